@@ -1,0 +1,104 @@
+//! Copies between tiles of any strides, blocked where the two are contiguous along different axes.
+
+use crate::{Span, Tile, TileMut};
+
+/// The side of the squares in which a transposing copy works: both squares stay in the first cache.
+const BLOCK: usize = 32;
+
+/// One of the two axes that the inner loops walk.
+#[derive(Clone, Copy)]
+struct Walk {
+    count: usize,
+    from: isize,
+    to: isize,
+}
+
+impl TileMut {
+    /// Fills this tile from `source`, by position. Panics if their shapes or types differ.
+    pub fn copy_from(&mut self, source: &Tile) {
+        let shape = self.shape();
+        assert_eq!((self.dtype(), &shape), (source.dtype(), &source.shape()));
+        if self.region().volume() == 0 {
+            return;
+        }
+        let fastest = |strides: &[isize], besides: Option<usize>| {
+            (0..shape.len()).filter(|&a| shape[a] > 1 && Some(a) != besides).min_by_key(|&a| strides[a].unsigned_abs())
+        };
+        let inner = fastest(self.strides(), None);
+        let outer = fastest(source.strides(), inner);
+        let walk = |axis: Option<usize>| match axis {
+            Some(axis) => Walk { count: shape[axis], from: source.strides()[axis], to: self.strides()[axis] },
+            None => Walk { count: 1, from: 0, to: 0 },
+        };
+        let (mut inner_walk, mut outer_walk) = (walk(inner), walk(outer));
+        let row = inner_walk.count as isize;
+        if (outer_walk.from, outer_walk.to) == (row * inner_walk.from, row * inner_walk.to) {
+            inner_walk.count *= std::mem::replace(&mut outer_walk.count, 1);
+        }
+        let mut planes = crate::Region::whole(&shape);
+        for axis in inner.into_iter().chain(outer) {
+            planes[axis] = Span::new(0, 1);
+        }
+        let (size, start) = (self.dtype().size(), self.as_mut_ptr());
+        planes.for_each_index(|index| {
+            let offset = |strides: &[isize]| -> isize {
+                index.iter().zip(strides).map(|(&index, stride)| index as isize * stride * size as isize).sum()
+            };
+            let from = source.as_ptr().wrapping_offset(offset(source.strides()));
+            let to = start.wrapping_offset(offset(self.strides()));
+            // SAFETY: the walks stay inside both tiles, which have one shape; this one is exclusive, so they are apart.
+            unsafe {
+                match size {
+                    1 => copy_plane::<u8>(from, to, outer_walk, inner_walk),
+                    2 => copy_plane::<u16>(from.cast(), to.cast(), outer_walk, inner_walk),
+                    4 => copy_plane::<u32>(from.cast(), to.cast(), outer_walk, inner_walk),
+                    _ => copy_plane::<u64>(from.cast(), to.cast(), outer_walk, inner_walk),
+                }
+            }
+        });
+    }
+}
+
+/// # Safety
+/// Every element that the two walks reach must be readable through `from` and, apart from those, writable through `to`.
+unsafe fn copy_plane<T: Copy>(from: *const T, to: *mut T, outer: Walk, inner: Walk) {
+    let by_rows = inner.to == 1 && matches!(inner.from, 0 | 1);
+    let width = if by_rows { inner.count } else { BLOCK };
+    for rows in Span::new(0, outer.count).chunks(BLOCK) {
+        for columns in Span::new(0, inner.count).chunks(width) {
+            for row in rows.start as isize..rows.end as isize {
+                // SAFETY: `row` and `columns` are within the walks.
+                unsafe {
+                    let from = from.offset(row * outer.from + columns.start as isize * inner.from);
+                    let to = to.offset(row * outer.to + columns.start as isize * inner.to);
+                    match (by_rows, inner.from) {
+                        (true, 0) => std::slice::from_raw_parts_mut(to, columns.len()).fill(*from),
+                        (true, _) => to.copy_from_nonoverlapping(from, columns.len()),
+                        _ => (0..columns.len() as isize)
+                            .for_each(|column| *to.offset(column * inner.to) = *from.offset(column * inner.from)),
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::*;
+
+    #[test]
+    fn every_permutation_of_a_slice_is_copied() {
+        let whole = Tile::from_vec((0..5 * 40 * 70).collect::<Vec<i32>>(), &[5, 40, 70]).unwrap();
+        let part = whole.slice(&[Span::new(1, 4), Span::new(2, 39), Span::new(0, 70)].into());
+        for axes in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+            for order in [Order::RowMajor, Order::ColumnMajor] {
+                let source = part.permuted(&axes);
+                let mut copy =
+                    TileMut::zeros(DType::I32, source.region().clone(), order, &Budget::unlimited()).unwrap();
+                copy.copy_from(&source);
+                assert_eq!(copy.freeze().to_f64_vec(), source.to_f64_vec());
+            }
+        }
+    }
+}

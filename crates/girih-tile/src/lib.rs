@@ -1,0 +1,29 @@
+//! The vocabulary that every other Girih crate shares: element types, tiles, memory leases, and the traits that
+//! files implement to be read and written a tile at a time.
+
+mod budget;
+mod buffer;
+mod cancel;
+mod copy;
+mod dense_file;
+mod dtype;
+mod error;
+mod pool;
+mod region;
+mod scalar;
+mod shared;
+mod source;
+mod tile;
+
+pub use budget::{Budget, Lease, format_bytes};
+pub use cancel::Cancellation;
+pub use dense_file::{DenseFile, Traffic};
+pub use dtype::{DType, Element, Kind};
+pub use error::{Error, Result};
+pub use half::f16;
+pub use pool::TilePool;
+pub use region::{Order, Region, Span};
+pub use scalar::Scalar;
+pub use shared::SharedTile;
+pub use source::{Access, Descriptor, IoContext, TileSink, TileSource};
+pub use tile::{Layout, Tile, TileMut};

@@ -1,0 +1,79 @@
+//! What a file offers in order to be read or written a tile at a time.
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cancellation, DType, Order, Region, Result, Tile, TileMut, TilePool};
+
+/// What a read or a write may use.
+#[derive(Clone, Copy)]
+pub struct IoContext<'a> {
+    /// Where its buffers come from.
+    pub pool: &'a TilePool,
+    pub cancellation: &'a Cancellation,
+}
+
+/// What the planner must know of a source to choose tiles for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// The order of the stored elements, which is also that of the tiles that it fills.
+    pub order: Order,
+    /// The size of the stored data.
+    pub stored_bytes: u64,
+    /// Set if the data must be decoded. Any part of a row then costs the whole row, and a read starts up to this
+    /// many rows before the first one wanted.
+    pub decoded_rows: Option<usize>,
+    /// The most that one read takes from its pool.
+    pub workspace_bytes: usize,
+}
+
+/// Names a source so that another process can open it, and can tell whether it has changed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Descriptor {
+    /// The format's name, such as `npy`.
+    pub format: String,
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// The time of the last change, in nanoseconds since 1970.
+    pub modified: i128,
+}
+
+/// An array that is read a tile at a time, from any number of threads at once.
+pub trait TileSource: Debug + Send + Sync {
+    fn dtype(&self) -> DType;
+
+    fn shape(&self) -> &[usize];
+
+    fn access(&self) -> Access;
+
+    /// Fills `tile`, which is dense in the source's order, with the elements of its region. Returns the stored
+    /// bytes that this read.
+    fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64>;
+
+    /// Starts to bring `region` from the disk, because it will be read soon. Uses none of the process's memory.
+    fn prefetch(&self, region: &Region);
+
+    /// `None` for data that no other process can reach.
+    fn descriptor(&self) -> Option<Descriptor>;
+}
+
+/// An array that is written a tile at a time. Nothing appears at its destination before
+/// [`commit`](Self::commit), and dropping it leaves nothing behind.
+pub trait TileSink: Send {
+    /// Whether tiles must be whole rows, in order.
+    fn is_sequential(&self) -> bool;
+
+    /// The most that one write takes from its pool.
+    fn workspace_bytes(&self) -> usize;
+
+    /// Stores `tile`, which is dense in row-major order. Returns the bytes written.
+    fn write(&mut self, tile: &Tile, context: IoContext<'_>) -> Result<u64>;
+
+    /// Does all that can still fail for lack of space, so that several sinks can be committed together.
+    fn flush(&mut self, cancellation: &Cancellation) -> Result<()>;
+
+    /// Puts the flushed output in place, whole.
+    fn commit(self: Box<Self>) -> Result<()>;
+}

@@ -1,0 +1,268 @@
+//! Dense tiles: strided boxes of a larger array, addressed by that array's own indices.
+
+use std::any::Any;
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::buffer::Buffer;
+use crate::{Budget, DType, Element, Order, Region, Result, Scalar};
+
+/// Whatever keeps a tile's memory alive.
+pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
+
+/// Where a tile lies in its array, and how its elements lie in memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    dtype: DType,
+    region: Region,
+    strides: SmallVec<[isize; 4]>,
+}
+
+impl Layout {
+    /// Elements with no gaps between them.
+    pub fn dense(dtype: DType, region: Region, order: Order) -> Self {
+        let mut strides: SmallVec<_> = SmallVec::from_elem(0, region.len());
+        let mut stride = 1isize;
+        for axis in order.axes(region.len()).rev() {
+            strides[axis] = stride;
+            stride = stride.saturating_mul(region[axis].len().max(1) as isize);
+        }
+        Self { dtype, region, strides }
+    }
+
+    /// Elements `strides` apart, counted in elements; a stride may be zero or negative.
+    pub fn strided(dtype: DType, region: Region, strides: &[isize]) -> Self {
+        assert_eq!(region.len(), strides.len());
+        Self { dtype, region, strides: strides.into() }
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn region(&self) -> &Region {
+        &self.region
+    }
+
+    pub fn shape(&self) -> SmallVec<[usize; 4]> {
+        self.region.shape()
+    }
+
+    /// The distance between neighbours along each axis, in elements.
+    pub fn strides(&self) -> &[isize] {
+        &self.strides
+    }
+
+    /// The bytes in the elements, without the gaps.
+    pub fn bytes(&self) -> usize {
+        self.region.volume().saturating_mul(self.dtype.size())
+    }
+
+    /// Whether the elements lie in this order with no gaps.
+    pub fn is_dense(&self, order: Order) -> bool {
+        let dense = Self::dense(self.dtype, self.region.clone(), order);
+        let agrees = |axis: usize| self.region[axis].len() == 1 || self.strides[axis] == dense.strides[axis];
+        self.region.volume() == 0 || (0..self.region.len()).all(agrees)
+    }
+
+    /// Bytes from the first element to the one at `index`.
+    fn offset(&self, index: impl Iterator<Item = usize>) -> isize {
+        let along_axes = index.zip(self.region.iter()).zip(&self.strides);
+        let elements: isize = along_axes.map(|((index, span), stride)| (index - span.start) as isize * stride).sum();
+        elements * self.dtype.size() as isize
+    }
+}
+
+/// A tile that can be read. Clones and slices share its memory.
+#[derive(Clone)]
+pub struct Tile {
+    layout: Layout,
+    /// The element at the region's first index.
+    data: *mut u8,
+    pub(crate) owner: Owner,
+}
+
+/// A tile that nothing else can read or write.
+#[derive(Debug)]
+pub struct TileMut(pub(crate) Tile);
+
+// SAFETY: `owner` keeps the memory alive on any thread, and it is written only through an exclusive `TileMut`.
+unsafe impl Send for Tile {}
+// SAFETY: a shared `Tile` only reads.
+unsafe impl Sync for Tile {}
+
+impl Tile {
+    /// A tile over memory that belongs to `owner`.
+    ///
+    /// # Safety
+    /// While `owner` lives, every element that `layout` places relative to `data` must be aligned, initialised and
+    /// readable, and must not be written while the tile is being read.
+    pub unsafe fn from_raw_parts(layout: Layout, data: *const u8, owner: Arc<dyn Any + Send + Sync>) -> Self {
+        Self { layout, data: data.cast_mut(), owner }
+    }
+
+    /// Takes over `values`, which are in row-major order. Returns `None` if their number is not the shape's.
+    pub fn from_vec<T: Element>(values: Vec<T>, shape: &[usize]) -> Option<Self> {
+        let layout = Layout::dense(T::DTYPE, Region::whole(shape), Order::RowMajor);
+        let data = values.as_ptr().cast::<u8>().cast_mut();
+        (layout.region.volume() == values.len()).then(|| Self { layout, data, owner: Arc::new(values) })
+    }
+
+    /// A tile of rank 0.
+    pub fn from_scalar(value: Scalar) -> Self {
+        let owner = Arc::new(value.bits());
+        let layout = Layout::dense(value.dtype(), Region::default(), Order::RowMajor);
+        Self { layout, data: Arc::as_ptr(&owner).cast::<u8>().cast_mut(), owner }
+    }
+
+    /// The address of the element at the region's first index.
+    pub fn as_ptr(&self) -> *const u8 {
+        self.data
+    }
+
+    /// The part of this tile in `region`. Panics if the tile does not contain it.
+    pub fn slice(&self, region: &Region) -> Self {
+        assert!(self.region.contains(region), "{region:?} is outside the tile {:?}", self.region);
+        let data = self.data.wrapping_offset(self.offset(region.iter().map(|span| span.start)));
+        Self { layout: Layout { region: region.clone(), ..self.layout.clone() }, data, owner: self.owner.clone() }
+    }
+
+    /// The same elements with axis `i` taken from axis `axes[i]`. Panics if `axes` is not a permutation.
+    pub fn permuted(&self, axes: &[usize]) -> Self {
+        assert!(axes.len() == self.region.len() && (0..axes.len()).all(|axis| axes.contains(&axis)));
+        let strides = axes.iter().map(|&axis| self.strides[axis]).collect();
+        Self { layout: Layout { dtype: self.dtype, region: self.region.select(axes), strides }, ..self.clone() }
+    }
+
+    /// The transpose of a tile of rank 2.
+    pub fn transposed(&self) -> Self {
+        self.permuted(&[1, 0])
+    }
+
+    fn address(&self, index: &[usize]) -> *mut u8 {
+        let inside = |(index, span): (&usize, &crate::Span)| (span.start..span.end).contains(index);
+        let valid = index.len() == self.region.len() && index.iter().zip(self.region.iter()).all(inside);
+        assert!(valid, "{index:?} is outside the tile {:?}", self.region);
+        self.data.wrapping_offset(self.offset(index.iter().copied()))
+    }
+
+    /// The element at `index`. Panics if the tile does not contain it.
+    pub fn get(&self, index: &[usize]) -> Scalar {
+        let address = self.address(index);
+        // SAFETY: `address` checked the index, so it points to an aligned element of this size.
+        let bits = unsafe {
+            match self.dtype.size() {
+                1 => address.read().into(),
+                2 => address.cast::<u16>().read().into(),
+                4 => address.cast::<u32>().read().into(),
+                _ => address.cast::<u64>().read(),
+            }
+        };
+        Scalar::from_bits(self.dtype, bits)
+    }
+
+    /// The tile's memory, if it is dense in this order.
+    pub fn as_bytes(&self, order: Order) -> Option<&[u8]> {
+        // SAFETY: a dense tile's elements are exactly these bytes.
+        self.is_dense(order).then(|| unsafe { std::slice::from_raw_parts(self.data, self.bytes()) })
+    }
+
+    /// The elements, if they are of type `T` and dense in row-major order.
+    pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
+        bytemuck::try_cast_slice(self.as_bytes(Order::RowMajor).filter(|_| holds::<T>(self.dtype))?).ok()
+    }
+
+    /// The elements in row-major order, converted to float64.
+    pub fn to_f64_vec(&self) -> Vec<f64> {
+        let mut values = Vec::with_capacity(self.region.volume());
+        self.region.for_each_index(|index| values.push(self.get(index).as_f64()));
+        values
+    }
+}
+
+fn holds<T: Element>(dtype: DType) -> bool {
+    dtype == T::DTYPE || (dtype, T::DTYPE) == (DType::Bool, DType::U8)
+}
+
+impl TileMut {
+    /// A dense tile of zeros, aligned to 64 bytes, that holds a lease on `budget`.
+    pub fn zeros(dtype: DType, region: Region, order: Order, budget: &Budget) -> Result<Self> {
+        let layout = Layout::dense(dtype, region, order);
+        let mut buffer = Buffer::new(layout.bytes(), budget)?;
+        Ok(Self(Tile { layout, data: buffer.as_mut_ptr(), owner: Arc::new(buffer) }))
+    }
+
+    /// # Safety
+    /// As for [`Tile::from_raw_parts`]; and the elements must be distinct, writable and used by nothing else.
+    pub(crate) unsafe fn from_raw_parts(layout: Layout, data: *mut u8, owner: Owner) -> Self {
+        Self(Tile { layout, data, owner })
+    }
+
+    /// Ends writing, so that the tile can be shared.
+    pub fn freeze(self) -> Tile {
+        self.0
+    }
+
+    /// The address of the element at the region's first index.
+    pub fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.0.data
+    }
+
+    /// The element at `index`. Panics if the tile does not contain it.
+    pub fn get(&self, index: &[usize]) -> Scalar {
+        self.0.get(index)
+    }
+
+    /// Replaces the element at `index`. Panics if the tile does not contain it, or has another type.
+    pub fn set(&mut self, index: &[usize], value: Scalar) {
+        assert_eq!(value.dtype(), self.dtype);
+        let bytes = value.bits().to_le_bytes();
+        // SAFETY: `address` checked the index, and the tile is exclusive.
+        unsafe { self.0.address(index).copy_from_nonoverlapping(bytes.as_ptr(), self.dtype.size()) }
+    }
+
+    /// Sets every element to `value`. Panics if the tile has another type.
+    pub fn fill(&mut self, value: Scalar) {
+        let mut everywhere = Tile::from_scalar(value);
+        let strides = SmallVec::from_elem(0, self.region.len());
+        everywhere.layout = Layout { dtype: value.dtype(), region: self.region.clone(), strides };
+        self.copy_from(&everywhere);
+    }
+
+    /// The tile's memory, if it is dense in this order.
+    pub fn as_bytes_mut(&mut self, order: Order) -> Option<&mut [u8]> {
+        // SAFETY: a dense tile's elements are exactly these bytes, and the tile is exclusive.
+        self.is_dense(order).then(|| unsafe { std::slice::from_raw_parts_mut(self.0.data, self.bytes()) })
+    }
+
+    /// The elements, if they are of type `T` and dense in row-major order.
+    pub fn as_mut_slice<T: Element>(&mut self) -> Option<&mut [T]> {
+        let matches = holds::<T>(self.dtype);
+        bytemuck::try_cast_slice_mut(self.as_bytes_mut(Order::RowMajor).filter(|_| matches)?).ok()
+    }
+}
+
+impl Deref for Tile {
+    type Target = Layout;
+
+    fn deref(&self) -> &Layout {
+        &self.layout
+    }
+}
+
+impl Deref for TileMut {
+    type Target = Layout;
+
+    fn deref(&self) -> &Layout {
+        &self.0.layout
+    }
+}
+
+impl fmt::Debug for Tile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Tile({} {:?})", self.dtype, self.region)
+    }
+}
