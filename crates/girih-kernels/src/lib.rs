@@ -1,1 +1,45 @@
+//! Tuned dense tile products and small factorisations.
+//!
+//! `product` picks a strategy from a product's shape and strides, and cuts the product into register-sized blocks.
+//! `micro` computes those blocks: it is written once for any vector width and element type, and `instructions`
+//! chooses one of its instances at run time. Only `micro` is generic; the rest sees bytes and function pointers.
+//!
+//! The order of each element's sum depends on shapes, strides and the instruction set, never on the number of
+//! threads or on addresses.
 
+mod eigh;
+mod instructions;
+mod matrix;
+mod micro;
+mod mirror;
+mod product;
+#[cfg(test)]
+mod random;
+mod workers;
+
+use girih_tile::{Cancellation, TilePool};
+
+pub use eigh::{eigh, eigh_bytes};
+pub use instructions::instruction_set;
+pub use mirror::mirror_upper;
+pub use product::{multiply, multiply_symmetric, workspace_bytes};
+
+/// What a kernel may use besides its operands.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The source of all workspace.
+    pub pool: &'a TilePool,
+    pub cancellation: &'a Cancellation,
+    /// The most threads that may work on the call. With more than one, the caller must be running on a worker of the
+    /// rayon pool that is to share the work; on any other thread the call works alone.
+    pub threads: usize,
+}
+
+/// What a product does with the old content of its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// Replaces it, without reading it.
+    Overwrite,
+    /// Adds to it.
+    Add,
+}
