@@ -1,0 +1,91 @@
+//! Reads tiles from a `.npy` file.
+
+use girih_tile::{Access, DType, DenseFile, Descriptor, IoContext, Layout, Region, Result, TileMut, TileSource};
+
+use super::header::{Header, data_bytes, shape_text};
+use crate::input::Input;
+use crate::output::check_tile;
+
+/// Elements are put right in pieces of this size, so that a cancellation is seen between them.
+const PIECE_BYTES: usize = 8 << 20;
+
+#[derive(Debug)]
+pub struct NpySource {
+    elements: DenseFile,
+    whole: Layout,
+    big_endian: bool,
+    descriptor: Descriptor,
+}
+
+impl NpySource {
+    pub fn open(input: Input) -> Result<Self> {
+        let Header { dtype, big_endian, order, shape, offset } = Header::read(&input)?;
+        let array = format!("{dtype} of shape {}", shape_text(&shape));
+        let Some(expected) = data_bytes(dtype, &shape).map(|bytes| offset + bytes) else {
+            return Err(input.error(format!("the .npy header promises {array}, which is more than any file can hold")));
+        };
+        if input.bytes != expected {
+            let fault = if input.bytes < expected { "is truncated" } else { "has extra data after its array" };
+            let sizes = format!("{expected} bytes expected for {array}, {} found", input.bytes);
+            return Err(input.error(format!("the file {fault}: {sizes}")));
+        }
+        let (descriptor, whole) = (input.descriptor("npy"), Layout::dense(dtype, Region::whole(&shape), order));
+        let elements = DenseFile { file: input.file, path: input.path, offset, dtype, shape, order };
+        Ok(Self { elements, whole, big_endian, descriptor })
+    }
+
+    /// Turns stored elements into the host's.
+    fn normalise(&self, bytes: &mut [u8]) {
+        match self.elements.dtype {
+            DType::Bool => bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0)),
+            dtype if self.big_endian => match dtype.size() {
+                2 => convert_each(bytes, |stored| u16::from_be_bytes(stored).to_ne_bytes()),
+                4 => convert_each(bytes, |stored| u32::from_be_bytes(stored).to_ne_bytes()),
+                8 => convert_each(bytes, |stored| u64::from_be_bytes(stored).to_ne_bytes()),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+}
+
+fn convert_each<const SIZE: usize>(bytes: &mut [u8], convert: impl Fn([u8; SIZE]) -> [u8; SIZE]) {
+    bytes.as_chunks_mut().0.iter_mut().for_each(|element| *element = convert(*element));
+}
+
+impl TileSource for NpySource {
+    fn dtype(&self) -> DType {
+        self.elements.dtype
+    }
+
+    fn shape(&self) -> &[usize] {
+        &self.elements.shape
+    }
+
+    fn access(&self) -> Access {
+        Access {
+            order: self.elements.order,
+            stored_bytes: self.whole.bytes() as u64,
+            decoded_rows: None,
+            workspace_bytes: DenseFile::WORKSPACE_BYTES,
+        }
+    }
+
+    fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64> {
+        check_tile(&self.whole, tile)?;
+        let bytes_read = self.elements.read(tile, context)?;
+        for piece in tile.as_bytes_mut(self.elements.order).unwrap_or_default().chunks_mut(PIECE_BYTES) {
+            context.cancellation.check()?;
+            self.normalise(piece);
+        }
+        Ok(bytes_read)
+    }
+
+    fn prefetch(&self, region: &Region) {
+        self.elements.prefetch(region);
+    }
+
+    fn descriptor(&self) -> Option<Descriptor> {
+        Some(self.descriptor.clone())
+    }
+}

@@ -1,0 +1,59 @@
+//! What all writers share: the choice of format, and a file that appears whole or not at all.
+
+mod destination;
+mod staged;
+mod writeback;
+
+use std::path::Path;
+
+use girih_tile::{Error, Layout, Region, Result};
+
+pub use destination::Destination;
+pub use staged::StagedFile;
+
+#[derive(Clone, Copy)]
+pub enum OutputFormat {
+    Npy,
+    Text { delimiter: u8 },
+}
+
+const EXTENSIONS: &[(&str, OutputFormat)] = &[
+    ("npy", OutputFormat::Npy),
+    ("csv", OutputFormat::Text { delimiter: b',' }),
+    ("tsv", OutputFormat::Text { delimiter: b'\t' }),
+];
+
+impl OutputFormat {
+    pub fn of(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default();
+        if let Some(&(_, format)) = EXTENSIONS.iter().find(|(name, _)| extension.eq_ignore_ascii_case(name)) {
+            return Ok(format);
+        }
+        if path.is_dir() {
+            return Err(destination::is_a_folder(path));
+        }
+        let known: Vec<_> = EXTENSIONS.iter().map(|(name, _)| format!(".{name}")).collect();
+        let cause = match extension.is_empty() {
+            true => "the name has no extension to choose a format by".into(),
+            false => format!("Girih cannot write .{} files", extension.display()),
+        };
+        Err(Error::Value(format!("{}: {cause}; use one of {}", path.display(), known.join(", "))))
+    }
+}
+
+/// Fails unless `tile` is a part of the array that `whole` describes.
+pub fn check_tile(whole: &Layout, tile: &Layout) -> Result<()> {
+    if tile.dtype() == whole.dtype() && whole.region().contains(tile.region()) {
+        return Ok(());
+    }
+    let describe = |layout: &Layout| format!("{} {:?}", layout.dtype(), layout.region());
+    Err(Error::Internal(format!("the tile {} is no part of the array {}", describe(tile), describe(whole))))
+}
+
+/// Keeps an output with holes in it from being put in place.
+pub fn check_complete(whole: &Region, elements_written: usize) -> Result<()> {
+    if elements_written >= whole.volume() {
+        return Ok(());
+    }
+    Err(Error::Internal(format!("only {elements_written} of an output's {} elements were written", whole.volume())))
+}

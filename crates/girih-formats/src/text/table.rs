@@ -1,0 +1,160 @@
+//! Works out from a sample where a table's numbers are and how they are written.
+
+use std::cmp::Reverse;
+
+use girih_tile::Error;
+
+use super::cursor::Delimiter;
+use super::fault::{Fault, Parsed};
+use super::header::{self, Parts, has_names, is_numbered};
+use super::number::{Cell, Decimal};
+use super::record::{Record, Spellings};
+use super::sample::{MOST_RECORDS, Sample};
+use crate::OpenOptions;
+use crate::input::Input;
+
+/// The form of every row.
+#[derive(Debug)]
+pub struct Table {
+    pub delimiter: Delimiter,
+    pub decimal: Decimal,
+    /// Where the rows start, after any titles and header.
+    pub start: u64,
+    pub has_row_names: bool,
+    pub columns: usize,
+    /// The empty fields that end each row.
+    pub trailing_fields: usize,
+    /// How many rows the guesses rest on.
+    pub sampled_rows: usize,
+}
+
+impl Table {
+    pub fn detect(input: &Input, options: &OpenOptions) -> Parsed<Self> {
+        check_options(options)?;
+        let Sample { delimiter, records, .. } = Sample::take(input, options)?;
+        let first = first_row(&records).ok_or_else(|| no_numbers(input, &records))?;
+        let width = records[first].fields;
+        let Parts { header, rows } = header::split(&records, first, delimiter, options.header)?;
+        if header.is_none() && first > 0 && options.header.is_none() && options.delimiter.is_none() {
+            check_for_one_column(&records[first - 1], rows, delimiter)?;
+        }
+        let trailing_fields = trailing_fields(header, rows, width);
+        let filled_width = width - trailing_fields;
+        let has_row_names = filled_width > 1 && (has_names(rows) || header_implies_names(header, rows, filled_width)?);
+        Ok(Self {
+            delimiter,
+            decimal: decimal_mark(rows, delimiter, options.decimal)?,
+            start: header.map_or_else(|| rows[0].offset, |header| header.end),
+            has_row_names,
+            columns: filled_width - usize::from(has_row_names),
+            trailing_fields,
+            sampled_rows: rows.len(),
+        })
+    }
+
+    pub fn fields(&self) -> usize {
+        usize::from(self.has_row_names) + self.columns + self.trailing_fields
+    }
+}
+
+fn check_options(options: &OpenOptions) -> Result<(), Error> {
+    let is_usable =
+        |byte: u8| matches!(byte, b' ' | b'\t') || (byte.is_ascii_punctuation() && !b"\"#+-.".contains(&byte));
+    if let Some(byte) = options.delimiter.filter(|&byte| !is_usable(byte)) {
+        let advice = "use a comma, a tab, a semicolon, a pipe or a space";
+        return Err(Error::Value(format!("'{}' cannot be a delimiter; {advice}", byte.escape_ascii())));
+    }
+    match options.decimal {
+        None | Some(b'.' | b',') => Ok(()),
+        Some(byte) => Err(Error::Value(format!("'{}' cannot be a decimal mark; use '.' or ','", byte.escape_ascii()))),
+    }
+}
+
+/// The first record that holds values and is as wide as most that do.
+fn first_row(records: &[Record]) -> Option<usize> {
+    let has_numbers = records.iter().any(|record| record.numbers > 0);
+    let is_row = |record: &Record| match has_numbers {
+        true => record.numbers > 0,
+        false => record.texts == 0 && !(record.has_name && record.filled_fields == 1),
+    };
+    let votes = |width: usize| {
+        let peers = records.iter().filter(|record| is_row(record) && record.fields == width);
+        // A title such as `Survey of 2025` has a number too, but counts for less.
+        peers.map(|record| if record.words() > 0 { 1 } else { 4 }).sum::<usize>()
+    };
+    let rows = (0..records.len()).filter(|&position| is_row(&records[position]));
+    rows.min_by_key(|&position| Reverse(votes(records[position].fields)))
+}
+
+fn no_numbers(input: &Input, records: &[Record]) -> Box<Fault> {
+    let place = if records.len() < MOST_RECORDS { "the file".into() } else { format!("the first {MOST_RECORDS} rows") };
+    // The first record may be a header, so the second shows the fault better.
+    match records.iter().take(2).rev().find_map(|record| record.first_text.as_ref()) {
+        Some(text) => {
+            let cause = format!("{} is not a number, and there is no row of numbers in {place}", text.excerpt);
+            Fault::in_line(text.offset, cause)
+        }
+        None => input.error("the file holds only comments and blank lines").into(),
+    }
+}
+
+/// `1,5` under a single name may be one number.
+fn check_for_one_column(above: &Record, rows: &[Record], delimiter: Delimiter) -> Parsed<()> {
+    let is_pair = |row: &Record| row.fields == 2 && row.spellings.whole == 2;
+    if delimiter == Delimiter::COMMA && above.fields == 1 && !rows[0].follows_gap && rows.iter().all(is_pair) {
+        let cause = "this could be a title over two columns, or the name of one column with decimal commas; set the \
+                     `delimiter` option to ',' for the first, or the `decimal` option to ',' for the second";
+        return Err(Fault::in_line(above.offset, cause));
+    }
+    Ok(())
+}
+
+/// The fields at the end of every row that are empty and have no name.
+fn trailing_fields(header: Option<&Record>, rows: &[Record], width: usize) -> usize {
+    let filled = rows.iter().chain(header).map(|record| record.filled_fields).max().unwrap_or(0);
+    let empty = width.saturating_sub(filled.max(1));
+    if header.is_some() { empty } else { empty.min(1) }
+}
+
+/// Whether the header marks the first column as row names, even if they are numbers.
+fn header_implies_names(header: Option<&Record>, rows: &[Record], width: usize) -> Parsed<bool> {
+    let Some(header) = header else { return Ok(false) };
+    if header.fields >= width {
+        return Ok(header.first == Cell::Empty);
+    }
+    // R leaves the column of row names out of the header.
+    if header.fields + 1 == width && (is_numbered(rows) || rows.iter().all(|row| row.first_is_quoted)) {
+        return Ok(true);
+    }
+    let cause = format!(
+        "the header has {} fields, but the rows have {width}; name every column, leave an empty name over a column \
+         of row names, or put a blank line under a title",
+        header.fields
+    );
+    Err(Fault::in_line(header.offset, cause))
+}
+
+fn decimal_mark(rows: &[Record], delimiter: Delimiter, stated: Option<u8>) -> Parsed<Decimal> {
+    let count = |of: fn(&Spellings) -> usize| rows.iter().map(|row| of(&row.spellings)).sum::<usize>();
+    let (points, sure_points) = (count(|spellings| spellings.points), count(|spellings| spellings.sure_points));
+    let (commas, sure_commas) = (count(|spellings| spellings.commas), count(|spellings| spellings.sure_commas));
+    // Spreadsheets use semicolons where the comma is the decimal mark and the point separates thousands.
+    let is_continental = delimiter == Delimiter::SEMICOLON;
+    Ok(match stated {
+        Some(b',') => Decimal::Comma,
+        Some(_) => Decimal::Point,
+        None if sure_commas > sure_points => Decimal::Comma,
+        None if sure_points > 0 => Decimal::Point,
+        None if is_continental && commas > 0 => Decimal::Comma,
+        None if is_continental && count(|spellings| spellings.whole) > 0 => {
+            let Some(number) = rows.iter().find_map(|row| row.first_point.as_ref()) else {
+                return Ok(Decimal::Unsettled);
+            };
+            let cause = "is ambiguous: if the point is a decimal mark, set the `decimal` option; if it separates \
+                         thousands, save the file without such separators";
+            return Err(Fault::in_field(number.offset, number.field, format!("{} {cause}", number.excerpt)));
+        }
+        None if points > 0 => Decimal::Point,
+        None => Decimal::Unsettled,
+    })
+}
