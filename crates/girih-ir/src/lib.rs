@@ -1,1 +1,21 @@
+//! The pattern IR: a pure program of nested parallel patterns, with a few named nodes.
+//!
+//! A [`Program`] is a tree of blocks of nodes in single-assignment form. The one [`Pattern`] node runs a body at each
+//! index of a domain and feeds its [`Sink`]s. Bodies compute scalars; arrays are made only by sinks and named nodes,
+//! and are used only by explicit reads. A [`Kernel`] is one pattern cut out of its program, to be run on a tile.
 
+#![forbid(unsafe_code)]
+
+mod arithmetic;
+mod kernel;
+mod op;
+mod operator;
+mod program;
+mod regions;
+
+pub use arithmetic::{check_index, evaluate_binary, evaluate_scalar, evaluate_unary};
+pub use kernel::{Bindings, Kernel, Launch};
+pub use op::{Fold, Matmul, Op, Pattern, Sink, SinkKind};
+pub use operator::{BinaryOp, UnaryOp};
+pub use program::{Block, BlockId, Definition, Node, NodeId, Program, Type, Value, Values};
+pub use regions::{Footprint, IndexClass, IndexUse};

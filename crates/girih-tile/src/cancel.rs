@@ -20,6 +20,11 @@ impl Cancellation {
         self.0.load(Ordering::Relaxed)
     }
 
+    /// The flag itself, for compiled code to watch.
+    pub fn flag(&self) -> &AtomicBool {
+        &self.0
+    }
+
     /// Fails with [`Error::Cancelled`] once cancelled.
     pub fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }

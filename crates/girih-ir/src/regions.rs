@@ -1,0 +1,336 @@
+//! Read regions: which box of each array a kernel reads when it runs on a box of its domain.
+//!
+//! The index arithmetic is evaluated on intervals of the launch's concrete ranges. Nothing is symbolic, so slices,
+//! stencils, reversals and reshapes need no cases of their own. The same intervals bound nested loops, which gives the
+//! launch's cost.
+
+mod interval;
+
+use girih_tile::{DType, Region, Scalar, Span};
+use rustc_hash::FxHashMap;
+
+use self::interval::Interval;
+use crate::{BinaryOp, BlockId, Definition, Op, Pattern, Program, UnaryOp, Value, Values};
+
+/// The rounds assumed for a loop in a body, whose real number depends on the data.
+const ASSUMED_ROUNDS: f64 = 16.0;
+
+/// How far an index can be told from the domain alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum IndexClass {
+    /// Arithmetic on the patterns' indices: a small box of the domain reads a small range.
+    Affine,
+    /// A position within a segment: the range follows from the offsets. It is taken to be the whole axis.
+    Segment,
+    /// It depends on the data, so that any position may be read.
+    Unknown,
+}
+
+/// How one axis of an array is indexed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexUse {
+    pub class: IndexClass,
+    /// A bit for each axis of the kernel's domain that moves the index.
+    pub axes: u64,
+}
+
+/// What a launch reads and costs.
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    /// For each array parameter, a box within the array that holds all that is read of it.
+    pub regions: Vec<Region>,
+    /// Whether every index was shown to be in range.
+    pub in_range: bool,
+    /// The work, counted in additions.
+    pub operations: f64,
+    /// The size of the arrays that nested nodes make.
+    pub nested_bytes: f64,
+}
+
+/// A way to get one interval from earlier ones, which are named by their positions.
+#[derive(Clone, Debug)]
+enum Rule {
+    Known(Interval),
+    Scalar(usize),
+    Axis(usize),
+    /// From zero to just under an extent.
+    Below(usize),
+    Binary(BinaryOp, usize, usize),
+    Either(usize, usize),
+    Check(usize, usize),
+}
+
+/// The rules for one kernel's indices and extents.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Analysis {
+    rules: Vec<Rule>,
+    /// For each axis of each array parameter: its index, and its extent.
+    reads: Vec<Vec<(usize, usize)>>,
+    pub uses: Vec<Vec<IndexUse>>,
+    /// Operations, the domain axes for which they repeat, and the extents of the nested loops around them.
+    work: Vec<(f64, u64, Vec<usize>)>,
+    /// The element size and the extents of each nested array.
+    nested: Vec<(usize, Vec<usize>)>,
+}
+
+impl Analysis {
+    pub fn new(program: &Program, scalar_count: usize) -> Self {
+        let root = &program[Program::ROOT];
+        let mut analyser = Analyser {
+            program,
+            scalar_count,
+            analysis: Self::default(),
+            formulas: FxHashMap::default(),
+            wanted: vec![false; program.value_count()],
+            axes: vec![0; program.value_count()],
+            extents: FxHashMap::default(),
+        };
+        analyser.mark_wanted();
+        for (position, &scalar) in root.parameters[..scalar_count].iter().enumerate() {
+            analyser.define(scalar, |_| (Rule::Scalar(position), IndexClass::Affine));
+        }
+        // An array that is used other than by a read is needed whole.
+        for &array in &root.parameters[scalar_count..] {
+            analyser.analysis.reads.push(Vec::new());
+            let unknown = IndexUse { class: IndexClass::Unknown, axes: 0 };
+            analyser.analysis.uses.push(vec![unknown; program.type_of(array).shape.len()]);
+        }
+        analyser.block(Program::ROOT, &Loops { axes: 0, extents: Vec::new(), rounds: 1.0 });
+        for (position, &array) in root.parameters[scalar_count..].iter().enumerate() {
+            if analyser.analysis.reads[position].is_empty() {
+                let extents = analyser.rules_of(&program.type_of(array).shape);
+                let whole = extents.into_iter().map(|extent| (analyser.add(Rule::Below(extent)), extent)).collect();
+                analyser.analysis.reads[position] = whole;
+            }
+        }
+        analyser.analysis
+    }
+
+    pub fn shaping_scalars(&self) -> impl Iterator<Item = usize> {
+        self.rules.iter().filter_map(|rule| if let Rule::Scalar(position) = rule { Some(*position) } else { None })
+    }
+
+    pub fn evaluate(&self, domain: &Region, scalars: &[Scalar]) -> Footprint {
+        let mut known: Vec<Interval> = Vec::with_capacity(self.rules.len());
+        for rule in &self.rules {
+            known.push(match *rule {
+                Rule::Known(interval) => interval,
+                Rule::Scalar(position) => Interval::point(scalars[position].bits() as i64),
+                Rule::Axis(axis) => Interval::new(domain[axis].start as i64, domain[axis].end as i64 - 1),
+                Rule::Below(extent) => known[extent].below(),
+                Rule::Binary(op, left, right) => known[left].binary(op, known[right]),
+                Rule::Either(left, right) => known[left].hull(known[right]),
+                Rule::Check(index, extent) => known[index].checked(known[extent]),
+            });
+        }
+        let mut in_range = true;
+        let mut region = |axes: &Vec<(usize, usize)>| {
+            if domain.volume() == 0 || axes.iter().any(|&(index, _)| known[index].is_empty()) {
+                return axes.iter().map(|_| Span::new(0, 0)).collect();
+            }
+            let span = |&(index, extent): &(usize, usize)| {
+                let (Interval { low, high }, extent) = (known[index], known[extent].high.max(0));
+                in_range &= 0 <= low && high < extent;
+                Span::new(low.clamp(0, extent) as usize, high.saturating_add(1).clamp(0, extent) as usize)
+            };
+            axes.iter().map(span).collect()
+        };
+        let regions = self.reads.iter().map(&mut region).collect();
+        let volume = |extents: &[usize]| extents.iter().map(|&extent| known[extent].typical_extent()).product::<f64>();
+        let repeats = |axes: u64| {
+            let lengths = domain.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 == 1);
+            lengths.map(|(_, span)| span.len() as f64).product::<f64>()
+        };
+        Footprint {
+            regions,
+            in_range,
+            operations: self.work.iter().map(|(cost, axes, extents)| cost * repeats(*axes) * volume(extents)).sum(),
+            nested_bytes: self.nested.iter().map(|(size, extents)| *size as f64 * volume(extents)).sum(),
+        }
+    }
+}
+
+/// The loops around a block of a nested node.
+#[derive(Clone)]
+struct Loops {
+    /// The axes of the kernel's domain on which the outermost nested node depends.
+    axes: u64,
+    extents: Vec<usize>,
+    rounds: f64,
+}
+
+struct Analyser<'a> {
+    program: &'a Program,
+    scalar_count: usize,
+    analysis: Analysis,
+    formulas: FxHashMap<Value, (usize, IndexClass)>,
+    /// Whether a value feeds an index or an extent.
+    wanted: Vec<bool>,
+    /// The axes of the kernel's domain on which each value depends.
+    axes: Vec<u64>,
+    /// The extent of each nested pattern's index.
+    extents: FxHashMap<Value, Value>,
+}
+
+impl Analyser<'_> {
+    fn mark_wanted(&mut self) {
+        let program = self.program;
+        let shapes =
+            |values: &[Value]| values.iter().flat_map(|&v| program.type_of(v).shape.clone()).collect::<Values>();
+        let mut pending = shapes(&program[Program::ROOT].parameters).to_vec();
+        program.walk(Program::ROOT, &mut |node| {
+            pending.extend(shapes(&program[node].results));
+            match &program[node].op {
+                Op::Read { index, .. } => pending.extend(index),
+                Op::Segment { row, limit, .. } => pending.extend([row, limit]),
+                Op::Pattern(pattern) => pending.extend(&pattern.domain),
+                _ => {}
+            }
+        });
+        while let Some(value) = pending.pop() {
+            if program.dtype(value) == DType::I64 && !std::mem::replace(&mut self.wanted[value.index()], true) {
+                let is_arithmetic =
+                    |op: &&Op| matches!(op, Op::Unary(..) | Op::Binary(..) | Op::Select { .. } | Op::CheckIndex { .. });
+                pending.extend(program.op_of(value).filter(is_arithmetic).into_iter().flat_map(Op::operands));
+            }
+        }
+    }
+
+    fn add(&mut self, rule: Rule) -> usize {
+        self.analysis.rules.push(rule);
+        self.analysis.rules.len() - 1
+    }
+
+    fn define(&mut self, value: Value, formula: impl FnOnce(&mut Self) -> (Rule, IndexClass)) {
+        if self.wanted[value.index()] {
+            let (rule, class) = formula(self);
+            let rule = self.add(rule);
+            self.formulas.insert(value, (rule, class));
+        }
+    }
+
+    fn formula(&mut self, value: Value) -> (usize, IndexClass) {
+        let known = self.formulas.get(&value).copied();
+        known.unwrap_or_else(|| (self.add(Rule::Known(Interval::ANY)), IndexClass::Unknown))
+    }
+
+    fn rules_of(&mut self, values: &[Value]) -> Vec<usize> {
+        values.iter().map(|&value| self.formula(value).0).collect()
+    }
+
+    fn block(&mut self, block: BlockId, loops: &Loops) {
+        let program = self.program;
+        let depth = program[block].depth;
+        for &id in &program[block].nodes {
+            let node = &program[id];
+            let uses = if node.op.blocks().is_empty() { node.op.operands().to_vec() } else { program.free_values(id) };
+            let axes = uses.iter().fold(0, |axes, value| axes | self.axes[value.index()]);
+            node.results.iter().for_each(|result| self.axes[result.index()] = axes);
+            let mut inner = Loops { axes: loops.axes | axes, ..loops.clone() };
+            let cost = match &node.op {
+                Op::Unary(op, _) => op.cost(),
+                Op::Binary(op, ..) => op.cost(),
+                op => u32::from(!matches!(op, Op::Constant(_))),
+            };
+            self.count(f64::from(cost), &inner);
+            for &array in node.results.iter().filter(|&&value| depth > 0 && !program.type_of(value).is_scalar()) {
+                let copies = if matches!(node.op, Op::While { .. }) { 2 } else { 1 };
+                let extents = self.rules_of(&program.type_of(array).shape);
+                self.analysis.nested.push((copies * program.dtype(array).size(), extents));
+            }
+            match &node.op {
+                Op::Pattern(pattern) => self.pattern(pattern, depth == 0, inner),
+                Op::If { .. } | Op::While { .. } => {
+                    inner.rounds *= if matches!(node.op, Op::While { .. }) { ASSUMED_ROUNDS } else { 1.0 };
+                    node.op.blocks().into_iter().for_each(|block| self.block(block, &inner));
+                }
+                op => self.scalar(op, &node.results),
+            }
+        }
+    }
+
+    fn count(&mut self, cost: f64, loops: &Loops) {
+        match self.analysis.work.iter_mut().find(|(_, axes, extents)| *axes == loops.axes && *extents == loops.extents)
+        {
+            Some((total, ..)) => *total += cost * loops.rounds,
+            None => self.analysis.work.push((cost * loops.rounds, loops.axes, loops.extents.clone())),
+        }
+    }
+
+    fn pattern(&mut self, pattern: &Pattern, outermost: bool, mut loops: Loops) {
+        let indices = &self.program[pattern.body].parameters;
+        for (axis, (&index, &extent)) in indices.iter().zip(&pattern.domain).enumerate() {
+            if outermost {
+                self.axes[index.index()] = 1 << axis;
+                self.define(index, |_| (Rule::Axis(axis), IndexClass::Affine));
+            } else {
+                let (rule, class) = self.formula(extent);
+                loops.extents.push(rule);
+                self.extents.insert(index, extent);
+                self.define(index, |_| (Rule::Below(rule), class));
+            }
+        }
+        self.block(pattern.body, &loops);
+        loops.axes |= indices.iter().fold(0, |axes, index| axes | self.axes[index.index()]);
+        for sink in &pattern.sinks {
+            self.count(sink.values.len() as f64, &loops);
+            sink.fold().into_iter().for_each(|fold| self.block(fold.combine, &loops));
+        }
+    }
+
+    fn scalar(&mut self, op: &Op, results: &[Value]) {
+        let mut combine = |left: Value, right: Value, rule: &dyn Fn(usize, usize) -> Rule| {
+            self.define(results[0], |this| {
+                let (left, right) = (this.formula(left), this.formula(right));
+                (rule(left.0, right.0), left.1.max(right.1))
+            });
+        };
+        match *op {
+            Op::Binary(op, left, right) => {
+                combine(left, right, &|left, right| Rule::Binary(op, left, right));
+                if let Some(limit) = self.segment_limit(op, left, right).or(self.segment_limit(op, right, left)) {
+                    self.define(results[0], |this| (Rule::Below(this.formula(limit).0), IndexClass::Segment));
+                }
+            }
+            Op::Select { then, otherwise, .. } => combine(then, otherwise, &Rule::Either),
+            Op::CheckIndex { index, extent } => combine(index, extent, &Rule::Check),
+            Op::Constant(value) => {
+                self.define(results[0], |_| (Rule::Known(Interval::point(value.bits() as i64)), IndexClass::Affine));
+            }
+            Op::Unary(UnaryOp::Negate, operand) => self.define(results[0], |this| {
+                let (zero, (operand, class)) = (this.add(Rule::Known(Interval::point(0))), this.formula(operand));
+                (Rule::Binary(BinaryOp::Subtract, zero, operand), class)
+            }),
+            Op::Read { array, ref index } => {
+                let index: Vec<_> =
+                    index.iter().map(|&value| (self.formula(value), self.axes[value.index()])).collect();
+                self.read(array, &index);
+            }
+            Op::Segment { offsets, row, .. } => {
+                let ((first, class), one) = (self.formula(row), self.add(Rule::Known(Interval::new(0, 1))));
+                let both = self.add(Rule::Binary(BinaryOp::Add, first, one));
+                self.read(offsets, &[((both, class), self.axes[row.index()])]);
+            }
+            _ => {}
+        }
+    }
+
+    /// The limit of the segment, if this is the sum of its start and of an index over its length.
+    fn segment_limit(&self, op: BinaryOp, start: Value, index: Value) -> Option<Value> {
+        let (BinaryOp::Add, Definition::Result(node, 0)) = (op, self.program.definition(start)) else { return None };
+        let Op::Segment { limit, .. } = self.program[node].op else { return None };
+        (self.extents.get(&index) == Some(&self.program[node].results[1])).then_some(limit)
+    }
+
+    fn read(&mut self, array: Value, index: &[((usize, IndexClass), u64)]) {
+        let Definition::Parameter(Program::ROOT, position) = self.program.definition(array) else { return };
+        let extents = self.rules_of(&self.program.type_of(array).shape);
+        let position = position - self.scalar_count;
+        self.analysis.reads[position] = index.iter().map(|((rule, _), _)| *rule).zip(extents).collect();
+        let usage = |&((_, class), axes): &(_, u64)| IndexUse {
+            class,
+            axes: if class == IndexClass::Affine { axes } else { 0 },
+        };
+        self.analysis.uses[position] = index.iter().map(usage).collect();
+    }
+}

@@ -1,0 +1,75 @@
+//! What goes into a run, and what comes out.
+
+use std::sync::Arc;
+
+use girih_ir::Program;
+use girih_tile::{Cancellation, DType, Tile, TileSink, TileSource};
+use smallvec::SmallVec;
+
+use crate::Report;
+
+/// A program as the front end built it, with an argument for each parameter and a destination for each result.
+pub struct Job {
+    pub program: Program,
+    pub arguments: Vec<Stored>,
+    pub destinations: Vec<Destination>,
+}
+
+/// An array that exists. A scalar is a tile of rank 0.
+#[derive(Clone, Debug)]
+pub enum Stored {
+    /// The whole array, from index 0, with any strides.
+    Memory(Tile),
+    Source(Arc<dyn TileSource>),
+}
+
+/// Where a result goes.
+pub enum Destination {
+    /// Into a new row-major tile that shares its memory with nothing. The run is refused if that cannot fit.
+    Memory,
+    /// Into memory if there is room, and otherwise into a spill file that lasts as long as the result.
+    Kept,
+    Sink(Box<dyn TileSink>),
+}
+
+/// What a run gives back.
+pub struct Outcome {
+    /// `None` for a result that went to a sink.
+    pub results: Vec<Option<Stored>>,
+    pub report: Report,
+}
+
+/// How a caller follows a run and stops it.
+#[derive(Clone, Copy)]
+pub struct Monitor<'a> {
+    pub cancellation: &'a Cancellation,
+    /// Called on the caller's thread, several times a second during long work.
+    pub progress: Option<&'a dyn Fn(&Progress<'_>)>,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    /// The name of the stage under way.
+    pub stage: &'a str,
+    /// The projected share of the run that is done; inside a loop, the share of the round.
+    pub fraction: f64,
+    /// The round of the innermost loop, from 1.
+    pub round: Option<u64>,
+}
+
+impl Stored {
+    pub fn dtype(&self) -> DType {
+        match self {
+            Self::Memory(tile) => tile.dtype(),
+            Self::Source(source) => source.dtype(),
+        }
+    }
+
+    pub fn shape(&self) -> SmallVec<[usize; 4]> {
+        match self {
+            Self::Memory(tile) => tile.shape(),
+            Self::Source(source) => source.shape().into(),
+        }
+    }
+}

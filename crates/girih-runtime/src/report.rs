@@ -1,0 +1,111 @@
+//! What a plan projects, and what a run measured.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// A report keeps the timings of at most this many tasks, so that it stays small however long the run.
+pub(crate) const MOST_TASK_TIMINGS: usize = 4096;
+
+/// A plan, described.
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    /// The stages, for people to read.
+    pub text: String,
+    /// The number of stages, each of which is one loop over tiles.
+    pub loops: usize,
+    pub peak_memory: u64,
+    /// From files and spills. A loop counts as one round, here and in `flops`.
+    pub bytes_read: u64,
+    pub flops: f64,
+}
+
+/// The measurements of one run, or of several in a row.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    pub seconds: f64,
+    /// From files and spills; arrays in memory do not count.
+    pub bytes_read: u64,
+    pub bytes_written: u64,
+    pub bytes_spilled: u64,
+    pub peak_memory: u64,
+    /// Kernels compiled, not counting those found in the cache.
+    pub compilations: u64,
+    pub compile_seconds: f64,
+    /// Plans made, not counting those found in the cache.
+    pub plans: u64,
+    /// Tile tasks, by device.
+    pub tiles: BTreeMap<&'static str, u64>,
+    /// Tile products, by kernel.
+    pub products: BTreeMap<&'static str, u64>,
+    pub stages: Vec<StageReport>,
+    /// The first few thousand tasks.
+    pub tasks: Vec<TaskTiming>,
+}
+
+/// One stage, with all the times that a loop ran it added up.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct StageReport {
+    pub name: String,
+    pub runs: u64,
+    /// By the clock. The three parts below are summed over threads, so together they can be more.
+    pub seconds: f64,
+    pub read_seconds: f64,
+    pub compute_seconds: f64,
+    pub write_seconds: f64,
+    pub bytes_read: u64,
+    pub tiles: u64,
+}
+
+/// When one task ran, and where.
+#[derive(Clone, Debug, Serialize)]
+pub struct TaskTiming {
+    /// The same in every run of one plan on the same files.
+    pub id: String,
+    /// A position in the report's stages.
+    pub stage: usize,
+    pub thread: usize,
+    /// Seconds since the report began.
+    pub start: f64,
+    pub seconds: f64,
+    pub read_seconds: f64,
+}
+
+impl Report {
+    /// Adds the report of a run that began `offset` seconds after this report did. Stages of one name add up, so that
+    /// a loop on the host does not make the report grow.
+    pub fn absorb(&mut self, later: Self, offset: f64) {
+        self.seconds = self.seconds.max(offset + later.seconds);
+        self.bytes_read += later.bytes_read;
+        self.bytes_written += later.bytes_written;
+        self.bytes_spilled += later.bytes_spilled;
+        self.peak_memory = self.peak_memory.max(later.peak_memory);
+        self.compilations += later.compilations;
+        self.compile_seconds += later.compile_seconds;
+        self.plans += later.plans;
+        for (counts, more) in [(&mut self.tiles, later.tiles), (&mut self.products, later.products)] {
+            more.into_iter().for_each(|(name, count)| *counts.entry(name).or_default() += count);
+        }
+        let positions: Vec<_> = later.stages.into_iter().map(|stage| self.add_stage(stage)).collect();
+        let room = MOST_TASK_TIMINGS.saturating_sub(self.tasks.len());
+        let moved = |task: TaskTiming| TaskTiming { stage: positions[task.stage], start: task.start + offset, ..task };
+        self.tasks.extend(later.tasks.into_iter().take(room).map(moved));
+    }
+
+    /// Returns the stage's position.
+    pub(crate) fn add_stage(&mut self, stage: StageReport) -> usize {
+        let Some(position) = self.stages.iter().rposition(|known| known.name == stage.name) else {
+            self.stages.push(stage);
+            return self.stages.len() - 1;
+        };
+        let known = &mut self.stages[position];
+        known.runs += stage.runs;
+        known.seconds += stage.seconds;
+        known.read_seconds += stage.read_seconds;
+        known.compute_seconds += stage.compute_seconds;
+        known.write_seconds += stage.write_seconds;
+        known.bytes_read += stage.bytes_read;
+        known.tiles += stage.tiles;
+        position
+    }
+}

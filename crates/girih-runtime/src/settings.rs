@@ -1,0 +1,26 @@
+//! The options of one run, with every default filled in.
+
+use std::path::PathBuf;
+
+/// How patterns are run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tier {
+    /// The interpreter for tiny work, and native code for the rest.
+    Auto,
+    Native,
+    Interpreter,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The most bytes that the run may hold, its results included.
+    pub memory: usize,
+    pub threads: usize,
+    /// Whether patterns are merged into one another. Tiles are shared between them either way.
+    pub fusion: bool,
+    pub tier: Tier,
+    /// `None` picks a temporary folder that is on disk.
+    pub spill_dir: Option<PathBuf>,
+    /// Where compiled kernels are kept. `None` picks the user's cache.
+    pub cache_dir: Option<PathBuf>,
+}
