@@ -7,15 +7,23 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod interpreter;
 mod kernel;
 mod op;
 mod operator;
+mod passes;
 mod program;
 mod regions;
+mod text;
+mod verify;
 
 pub use arithmetic::{check_index, evaluate_binary, evaluate_scalar, evaluate_unary};
+pub use interpreter::{NamedNodes, Plain, interpret, interpret_launch};
 pub use kernel::{Bindings, Kernel, Launch};
 pub use op::{Fold, Matmul, Op, Pattern, Sink, SinkKind};
 pub use operator::{BinaryOp, UnaryOp};
+pub use passes::{Optimised, optimise};
 pub use program::{Block, BlockId, Definition, Node, NodeId, Program, Type, Value, Values};
 pub use regions::{Footprint, IndexClass, IndexUse};
+pub use text::parse;
+pub use verify::verify;

@@ -89,7 +89,7 @@ pub enum SinkKind {
     KeyedFold { key: Value, size: Option<Value>, kept: Vec<usize>, fold: Fold },
     /// Flat map: the values taken, in order. Their number is a result that comes first.
     Append,
-    /// The inclusive prefixes along `axis`; each result has the domain's shape.
+    /// The inclusive prefixes along `axis`; each result has the domain's shape. A false guard repeats the prefix.
     Scan { axis: usize, fold: Fold },
     /// A copy of `target` in which the one value replaces the element at `index`, or is combined with it by a block of
     /// two parameters. The index is in range as a read's is.
@@ -119,6 +119,20 @@ pub struct Matmul {
     pub dtype: DType,
     /// Set by the algebra pass where the operands are one array, transposed on one side only.
     pub symmetric: bool,
+}
+
+impl SinkKind {
+    /// The sink's name in the text form.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Write => "write",
+            Self::Fold { .. } => "fold",
+            Self::KeyedFold { .. } => "keyed_fold",
+            Self::Append => "append",
+            Self::Scan { .. } => "scan",
+            Self::Scatter { .. } => "scatter",
+        }
+    }
 }
 
 impl Sink {

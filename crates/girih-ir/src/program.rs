@@ -196,6 +196,12 @@ impl Program {
         }
     }
 
+    /// Whether two lists of extents are known to be equal: each pair is one value, or two equal constants.
+    pub fn same_shape(&self, left: &[Value], right: &[Value]) -> bool {
+        let same = |(&a, &b): (&Value, &Value)| a == b || self.constant(a).is_some_and(|a| Some(a) == self.constant(b));
+        left.len() == right.len() && left.iter().zip(right).all(same)
+    }
+
     /// Calls `visit` with each node of `block`, and after each with the nodes of the blocks that it owns.
     pub fn walk(&self, block: BlockId, visit: &mut impl FnMut(NodeId)) {
         for &node in &self[block].nodes {

@@ -1,0 +1,206 @@
+//! The interpreter: the specification of the IR, the oracle of the tests, and the tier for tiny work.
+//!
+//! It shares nothing with lowering. Each value has one slot, which the next run of its node overwrites.
+
+mod named;
+mod sinks;
+
+use girih_tile::{Budget, Cancellation, DType, Error, Region, Result, Scalar, Span, Tile, TilePool};
+use smallvec::SmallVec;
+
+pub use self::named::{NamedNodes, Plain};
+use crate::{BlockId, Kernel, Launch, Matmul, Node, Op, Program, Value, evaluate_scalar};
+
+/// The bytes up to which a whole program's idle arrays are kept for reuse.
+const POOL_ALLOWANCE: usize = 1 << 20;
+
+/// A position in an array.
+type Position = SmallVec<[usize; 4]>;
+
+/// Runs a verified program on whole arrays. A scalar is a tile of rank 0.
+pub fn interpret(program: &Program, arguments: &[Tile], named: &dyn NamedNodes) -> Result<Vec<Tile>> {
+    let (pool, cancellation) = (TilePool::new(&Budget::unlimited(), POOL_ALLOWANCE), Cancellation::default());
+    let mut machine = Machine::new(program, named, &pool, &cancellation);
+    let root = &program[Program::ROOT];
+    if arguments.len() != root.parameters.len() {
+        return Err(Error::Internal(format!("{} arguments for {} parameters", arguments.len(), root.parameters.len())));
+    }
+    for (&parameter, argument) in root.parameters.iter().zip(arguments) {
+        let ty = program.type_of(parameter);
+        if argument.dtype() != ty.dtype || *argument.region() != machine.region(&ty.shape) {
+            return Err(Error::Internal(format!("{argument:?} does not fit the parameter {parameter:?}")));
+        }
+        match ty.is_scalar() {
+            true => machine.scalars[parameter.index()] = argument.get(&[]),
+            false => machine.arrays[parameter.index()] = Some(argument.clone()),
+        }
+    }
+    machine.block(Program::ROOT)?;
+    let result = |&value: &Value| match machine.get(value) {
+        (_, Some(array)) => array,
+        (scalar, None) => Tile::from_scalar(scalar),
+    };
+    Ok(root.yields.iter().map(result).collect())
+}
+
+/// Runs `kernel` on one box of its domain. Folds combine with what the outputs hold.
+pub fn interpret_launch(kernel: &Kernel, launch: &mut Launch<'_>, named: &dyn NamedNodes) -> Result<()> {
+    kernel.check(launch)?;
+    let mut machine = Machine::new(kernel.program(), named, launch.pool, launch.cancellation);
+    for (parameter, &scalar) in kernel.scalar_parameters().iter().zip(launch.scalars) {
+        machine.scalars[parameter.index()] = scalar;
+    }
+    for (parameter, tile) in kernel.array_parameters().iter().zip(launch.arrays) {
+        machine.arrays[parameter.index()] = Some(tile.clone());
+    }
+    machine.pattern_into(kernel.pattern(), launch.domain, launch.outputs)
+}
+
+/// What a value's slot holds: the array if there is one, and else the scalar.
+type Slot = (Scalar, Option<Tile>);
+
+struct Machine<'a> {
+    program: &'a Program,
+    named: &'a dyn NamedNodes,
+    pool: &'a TilePool,
+    cancellation: &'a Cancellation,
+    scalars: Vec<Scalar>,
+    arrays: Vec<Option<Tile>>,
+}
+
+impl<'a> Machine<'a> {
+    /// The root's constants are set at once, because the types of parameters may name them.
+    fn new(
+        program: &'a Program,
+        named: &'a dyn NamedNodes,
+        pool: &'a TilePool,
+        cancellation: &'a Cancellation,
+    ) -> Self {
+        let mut scalars = vec![Scalar::from(false); program.value_count()];
+        for &node in &program[Program::ROOT].nodes {
+            if let Op::Constant(value) = program[node].op {
+                scalars[program[node].results[0].index()] = value;
+            }
+        }
+        Self { program, named, pool, cancellation, scalars, arrays: vec![None; program.value_count()] }
+    }
+
+    fn scalar(&self, value: Value) -> Scalar {
+        self.scalars[value.index()]
+    }
+
+    fn integer(&self, value: Value) -> i64 {
+        self.scalar(value).bits() as i64
+    }
+
+    fn array(&self, value: Value) -> Result<&Tile> {
+        self.arrays[value.index()].as_ref().ok_or_else(|| Error::Internal(format!("{value:?} holds no array")))
+    }
+
+    fn region(&self, extents: &[Value]) -> Region {
+        extents.iter().map(|&extent| Span::new(0, self.integer(extent).max(0) as usize)).collect()
+    }
+
+    fn get(&self, value: Value) -> Slot {
+        (self.scalar(value), self.arrays[value.index()].clone())
+    }
+
+    /// All of `sources` are read before any of `targets` is written, as the two may overlap.
+    fn assign(&mut self, targets: &[Value], sources: &[Value]) {
+        let slots: SmallVec<[Slot; 4]> = sources.iter().map(|&value| self.get(value)).collect();
+        for (target, slot) in targets.iter().zip(slots) {
+            (self.scalars[target.index()], self.arrays[target.index()]) = slot;
+        }
+    }
+
+    /// Drops the arrays of an earlier run, so that their memory can serve the next.
+    fn release(&mut self, values: &[Value]) {
+        values.iter().for_each(|value| self.arrays[value.index()] = None);
+    }
+
+    fn block(&mut self, block: BlockId) -> Result<()> {
+        let program = self.program;
+        program[block].nodes.iter().try_for_each(|&node| self.node(&program[node]))
+    }
+
+    fn node(&mut self, Node { op, results, .. }: &Node) -> Result<()> {
+        if let Some(result) = evaluate_scalar(op, |value| self.scalar(value)) {
+            self.scalars[results[0].index()] = result?;
+            return Ok(());
+        }
+        if let Op::Read { array, index } = op {
+            self.scalars[results[0].index()] = self.read(*array, index.iter().map(|&value| self.integer(value)))?;
+            return Ok(());
+        }
+        self.release(results);
+        match *op {
+            Op::Segment { offsets, row, limit } => self.segment(offsets, row, limit, results)?,
+            Op::Pattern(ref pattern) => self.pattern(pattern, results)?,
+            Op::If { condition, then, otherwise } => {
+                let branch = if self.scalar(condition).is_true() { then } else { otherwise };
+                self.block(branch)?;
+                self.assign(results, &self.program[branch].yields);
+            }
+            Op::While { condition, ref initial, body } => self.repeat(condition, initial, body, results)?,
+            Op::Matmul(product) => self.arrays[results[0].index()] = Some(self.matmul(product)?),
+            Op::Eigh(matrix) => {
+                let (values, vectors) = self.named.eigh(self.array(matrix)?)?;
+                self.arrays[results[0].index()] = Some(values);
+                self.arrays[results[1].index()] = Some(vectors);
+            }
+            _ => unreachable!("{op:?} is a scalar operation"),
+        }
+        Ok(())
+    }
+
+    fn read(&self, array: Value, index: impl Iterator<Item = i64> + Clone) -> Result<Scalar> {
+        let tile = self.array(array)?;
+        Ok(tile.get(&position_in(tile.region(), index)?))
+    }
+
+    fn segment(&mut self, offsets: Value, row: Value, limit: Value, results: &[Value]) -> Result<()> {
+        let (row, limit) = (self.integer(row), self.integer(limit));
+        let offset = |row| self.read(offsets, [row].into_iter()).map(Scalar::as_integer);
+        let (start, end) = (offset(row)?, offset(row.saturating_add(1))?);
+        if start < 0 || end < start || end > limit.into() {
+            return Err(Error::Index(format!("segment {start}..{end} is out of range for {limit} values")));
+        }
+        self.scalars[results[0].index()] = Scalar::from_integer(DType::I64, start);
+        self.scalars[results[1].index()] = Scalar::from_integer(DType::I64, end - start);
+        Ok(())
+    }
+
+    fn repeat(&mut self, condition: Value, initial: &[Value], body: BlockId, results: &[Value]) -> Result<()> {
+        let (carried, yields) = (&self.program[body].parameters, &self.program[body].yields);
+        let mut again = self.scalar(condition);
+        self.assign(carried, initial);
+        while again.is_true() {
+            self.cancellation.check()?;
+            self.block(body)?;
+            again = self.scalar(yields[0]);
+            self.assign(carried, &yields[1..]);
+        }
+        self.assign(results, carried);
+        self.release(carried);
+        Ok(())
+    }
+
+    fn matmul(&self, product: Matmul) -> Result<Tile> {
+        let operand =
+            |value, transposed| self.array(value).map(|x| if transposed { x.transposed() } else { x.clone() });
+        let left = operand(product.left, product.left_transposed)?;
+        let right = operand(product.right, product.right_transposed)?;
+        if left.shape()[1] != right.shape()[0] {
+            return Err(Error::Value(format!("cannot multiply shapes {:?} and {:?}", left.shape(), right.shape())));
+        }
+        self.named.matmul(&left, &right, product.dtype)
+    }
+}
+
+fn position_in(region: &Region, index: impl Iterator<Item = i64> + Clone) -> Result<Position> {
+    let inside = |(index, span): (i64, &Span)| index >= 0 && (span.start..span.end).contains(&(index as usize));
+    match index.clone().zip(region.iter()).all(inside) {
+        true => Ok(index.map(|index| index as usize).collect()),
+        false => Err(Error::Internal(format!("the index {:?} is outside {region:?}", index.collect::<Vec<_>>()))),
+    }
+}

@@ -1,0 +1,80 @@
+//! The named nodes, which the interpreter reaches through a trait, and their plainest implementation.
+
+use girih_tile::{Budget, DType, Error, Order, Region, Result, Scalar, Tile, TileMut};
+
+/// Jacobi's method converges quadratically, so only a matrix that holds a NaN takes this many sweeps.
+const MOST_SWEEPS: usize = 60;
+
+/// The operations that are not written as patterns. Operands may have any strides.
+pub trait NamedNodes {
+    /// The product, with elements of `dtype`.
+    fn matmul(&self, left: &Tile, right: &Tile, dtype: DType) -> Result<Tile>;
+
+    /// The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns. Reads the lower triangle.
+    fn eigh(&self, matrix: &Tile) -> Result<(Tile, Tile)>;
+}
+
+/// The oracle's named nodes: a triple loop and Jacobi rotations, both in float64.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Plain;
+
+impl NamedNodes for Plain {
+    fn matmul(&self, left: &Tile, right: &Tile, dtype: DType) -> Result<Tile> {
+        let (rows, inner, columns) = (left.shape()[0], left.shape()[1], right.shape()[1]);
+        let (left, right) = (left.to_f64_vec(), right.to_f64_vec());
+        tabulate(dtype, &[rows, columns], |at| {
+            (0..inner).fold(0.0, |sum, k| sum + left[at[0] * inner + k] * right[k * columns + at[1]])
+        })
+    }
+
+    fn eigh(&self, matrix: &Tile) -> Result<(Tile, Tile)> {
+        let (size, dtype) = (matrix.shape()[0], matrix.dtype());
+        if matrix.shape()[1] != size {
+            return Err(Error::Value(format!("eigh needs a square matrix, not the shape {:?}", matrix.shape())));
+        }
+        let given = matrix.to_f64_vec();
+        let square = |element: &dyn Fn(usize, usize) -> f64| -> Vec<Vec<f64>> {
+            (0..size).map(|i| (0..size).map(|j| element(i, j)).collect()).collect()
+        };
+        let mut matrix = square(&|i, j| given[i.max(j) * size + i.min(j)]);
+        let mut vectors = square(&|i, j| f64::from(i == j));
+        for _ in 0..MOST_SWEEPS {
+            let pairs = (0..size).flat_map(|q| (0..q).map(move |p| (p, q)));
+            if pairs.filter(|&(p, q)| rotate(&mut matrix, &mut vectors, p, q)).count() == 0 {
+                break;
+            }
+        }
+        let mut order: Vec<_> = (0..size).collect();
+        order.sort_by(|&a, &b| matrix[a][a].total_cmp(&matrix[b][b]));
+        let values = tabulate(dtype, &[size], |at| matrix[order[at[0]]][order[at[0]]])?;
+        Ok((values, tabulate(dtype, &[size, size], |at| vectors[at[0]][order[at[1]]])?))
+    }
+}
+
+/// Zeroes the element at `p, q`, unless it is negligible already. Returns whether it rotated.
+fn rotate(matrix: &mut [Vec<f64>], vectors: &mut [Vec<f64>], p: usize, q: usize) -> bool {
+    let (first, second, off) = (matrix[p][p], matrix[q][q], matrix[p][q]);
+    if off.abs() <= f64::EPSILON / 4.0 * first.abs().sqrt() * second.abs().sqrt() {
+        return false;
+    }
+    let ratio = (second - first) / (2.0 * off);
+    let tangent = ratio.signum() / (ratio.abs() + ratio.hypot(1.0));
+    let cosine = 1.0 / tangent.hypot(1.0);
+    let turn = |x: f64, y: f64| (cosine * (x - tangent * y), cosine * (tangent * x + y));
+    for row in matrix.iter_mut().chain(vectors) {
+        (row[p], row[q]) = turn(row[p], row[q]);
+    }
+    let (above, below) = matrix.split_at_mut(q);
+    for (x, y) in above[p].iter_mut().zip(&mut below[0]) {
+        (*x, *y) = turn(*x, *y);
+    }
+    (matrix[p][q], matrix[q][p]) = (0.0, 0.0);
+    true
+}
+
+fn tabulate(dtype: DType, shape: &[usize], element: impl Fn(&[usize]) -> f64) -> Result<Tile> {
+    let region = Region::whole(shape);
+    let mut tile = TileMut::zeros(dtype, region.clone(), Order::RowMajor, &Budget::unlimited())?;
+    region.for_each_index(|index| tile.set(index, Scalar::from_float(dtype, element(index))));
+    Ok(tile.freeze())
+}
