@@ -1,6 +1,6 @@
 //! Prints the array in a file as Girih reads it, copies it to another file, or times the reading.
 //!
-//!     cargo run -p girih-formats --example show -- FILE [OUTPUT | --time THREADS]
+//! `cargo run -p girih-formats --example show -- FILE [OUTPUT | --time THREADS]`
 
 use std::path::Path;
 use std::process::ExitCode;

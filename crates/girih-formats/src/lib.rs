@@ -5,10 +5,13 @@
 
 #![forbid(unsafe_code)]
 
+mod bounds;
 mod detect;
 mod input;
 mod npy;
 mod output;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::path::Path;

@@ -6,7 +6,8 @@ use std::path::Path;
 use girih_tile::{Cancellation, DType, DenseFile, Error, IoContext, Layout, Order, Region, Result, Tile, TileSink};
 
 use super::header::{self, MOST_AXES};
-use crate::output::{StagedFile, check_complete, check_tile};
+use crate::bounds::{check_complete, check_tile};
+use crate::output::StagedFile;
 
 /// A larger tile is written in parts, so that the disk can keep up between them.
 const PART_BYTES: usize = 16 << 20;

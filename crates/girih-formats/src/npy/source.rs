@@ -3,8 +3,8 @@
 use girih_tile::{Access, DType, DenseFile, Descriptor, IoContext, Layout, Region, Result, TileMut, TileSource};
 
 use super::header::{Header, data_bytes, shape_text};
+use crate::bounds::check_tile;
 use crate::input::Input;
-use crate::output::check_tile;
 
 /// Elements are put right in pieces of this size, so that a cancellation is seen between them.
 const PIECE_BYTES: usize = 8 << 20;

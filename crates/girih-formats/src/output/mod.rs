@@ -6,7 +6,7 @@ mod writeback;
 
 use std::path::Path;
 
-use girih_tile::{Error, Layout, Region, Result};
+use girih_tile::{Error, Result};
 
 pub use destination::Destination;
 pub use staged::StagedFile;
@@ -39,21 +39,4 @@ impl OutputFormat {
         };
         Err(Error::Value(format!("{}: {cause}; use one of {}", path.display(), known.join(", "))))
     }
-}
-
-/// Fails unless `tile` is a part of the array that `whole` describes.
-pub fn check_tile(whole: &Layout, tile: &Layout) -> Result<()> {
-    if tile.dtype() == whole.dtype() && whole.region().contains(tile.region()) {
-        return Ok(());
-    }
-    let describe = |layout: &Layout| format!("{} {:?}", layout.dtype(), layout.region());
-    Err(Error::Internal(format!("the tile {} is no part of the array {}", describe(tile), describe(whole))))
-}
-
-/// Keeps an output with holes in it from being put in place.
-pub fn check_complete(whole: &Region, elements_written: usize) -> Result<()> {
-    if elements_written >= whole.volume() {
-        return Ok(());
-    }
-    Err(Error::Internal(format!("only {elements_written} of an output's {} elements were written", whole.volume())))
 }

@@ -163,8 +163,7 @@ impl<'a> Cursor<'a> {
         loop {
             match self.buffered().first().copied() {
                 Some(byte @ (b'\n' | b'\r')) => self.breaks[usize::from(byte == b'\r')] += 1,
-                // DOS programs end a file with Ctrl-Z.
-                Some(b' ' | 0x1a) => {}
+                Some(b' ') => {}
                 Some(b'\t') if self.delimiter != Delimiter::TAB => {}
                 Some(b'#') => {
                     if self.buffered().len() < 16 {
@@ -268,9 +267,12 @@ fn split_field(text: &[u8], delimiter: Delimiter, is_all: bool) -> Option<Split>
     };
     if text.get(start) == Some(&b'"') {
         let close = closing_quote(text, start + 1)?;
-        // In a title such as `"Big" survey`, the quotes are plain text.
         if !matches!(delimiter.ending(&text[close + 1..]), Ending::MoreContent) {
             return finish(start + 1..close, close + 1, true);
+        }
+        // In a title such as `"Big" survey`, the quotes are plain text. One from a later line closes nothing.
+        if memchr2(b'\n', b'\r', &text[start..close]).is_some() {
+            return None;
         }
     }
     let end = delimiter.find_end(&text[start..]).map_or(text.len(), |length| start + length);

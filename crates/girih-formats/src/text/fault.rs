@@ -48,6 +48,16 @@ impl From<Error> for Box<Fault> {
     }
 }
 
+/// Names the first column that the row lacks, or has too many.
+pub fn ragged(offset: u64, fields: usize, expected: usize) -> Box<Fault> {
+    let cause = format!("this row has {}, but the table has {expected}", count_of_fields(fields));
+    Fault::in_field(offset, fields.min(expected), cause)
+}
+
+pub fn count_of_fields(count: usize) -> String {
+    format!("{count} field{}", if count == 1 { "" } else { "s" })
+}
+
 /// The line that holds the byte at `offset`, counted from 1.
 fn line_of(offset: u64, input: &Input, cancellation: &Cancellation) -> Result<u64> {
     let mut buffer = vec![0; COUNTING_BYTES];

@@ -2,10 +2,9 @@
 //! could be either is refused.
 
 use super::cursor::Delimiter;
-use super::fault::{Fault, Parsed};
+use super::fault::{Fault, Parsed, count_of_fields, ragged};
 use super::number::{Cell, Spelling};
 use super::record::Record;
-use super::rows::ragged;
 
 const ADVICE: &str = "set the `header` option to say which";
 const YEARS: std::ops::RangeInclusive<f64> = 1800.0..=2200.0;
@@ -28,13 +27,19 @@ pub fn split(records: &[Record], first: usize, delimiter: Delimiter, stated: Opt
     let start = header.unwrap_or_else(|| first - rows_without_numbers(records, first));
     for (position, title) in records[..start].iter().enumerate() {
         let is_set_apart = header.is_some() || records[position + 1..=start].iter().any(|record| record.follows_gap);
-        let is_like_data = title.numbers > 0 && title.numbers >= title.words();
+        let is_like_data = !title.is_empty() && title.numbers >= title.words();
         let is_only_data = title.words() == 0 && (title.numbers > 1 || header.is_none());
         if is_like_data && (is_only_data || !is_set_apart) {
             return Err(ragged(title.offset, title.fields, width));
         }
     }
     let rows = &records[start + usize::from(header.is_some())..];
+    if let [second, ..] = rows
+        && let Some(text) = second.first_text.as_ref().filter(|_| second.numbers == 0 && second.texts > 0)
+    {
+        let advice = "if this line belongs to the header, as a row of units does, set the `header` option to true";
+        return Err(Fault::in_field(text.offset, text.field, format!("{} is not a number; {advice}", text.excerpt)));
+    }
     Ok(Parts { header: header.map(|position| &records[position]), rows })
 }
 
@@ -53,6 +58,12 @@ pub fn is_numbered(rows: &[Record]) -> bool {
     rows.len() >= 2 && (counts_from(0) || counts_from(1))
 }
 
+pub fn mismatch(header: &Record, width: usize) -> Box<Fault> {
+    let advice = "name every column, leave an empty name over a column of row names, or put a blank line under a title";
+    let cause = format!("the header has {}, but the rows have {width}; {advice}", count_of_fields(header.fields));
+    Fault::in_line(header.offset, cause)
+}
+
 /// The position of a header that holds no numbers.
 fn text_header(records: &[Record], first: usize, delimiter: Delimiter, stated: Option<bool>) -> Parsed<Option<usize>> {
     let (width, filled_width) = (records[first].fields, records[first].filled_fields);
@@ -61,15 +72,21 @@ fn text_header(records: &[Record], first: usize, delimiter: Delimiter, stated: O
     let fits = |record: &Record| record.filled_fields <= width && record.fields + 1 >= filled_width;
     let is_header = |record: &Record| is_text(record) && fits(record) && (record.fields > 1 || width == 1);
     let Some(mut position) = records[..first].iter().rposition(is_header) else {
-        return match records[..first].last() {
-            Some(above) if is_text(above) && delimiter != Delimiter::BLANKS && !records[first].follows_gap => {
-                let cause = format!("the header has {} fields, but the rows have {width}", above.fields);
-                if above.fields > 1 { Err(Fault::in_line(above.offset, cause)) } else { Ok(None) }
-            }
-            // One name over two fields: R's header of a single column, or one whose lines end in a delimiter.
-            Some(above) if above.has_name && above.fields == 1 && stated == Some(true) => Ok(Some(first - 1)),
-            _ => Ok(None),
+        let Some(above) = records[..first].last().filter(|_| !records[first].follows_gap) else { return Ok(None) };
+        let is_one_name = above.has_name && above.fields == 1;
+        let is_over_index = is_one_name && filled_width == 2 && is_numbered(&records[first..]);
+        if is_over_index && above.first_is_quoted && records[first].first_is_quoted {
+            return Ok(Some(first - 1));
+        }
+        // Between blanks, any title has several fields. `1,5` under one name has a message of its own.
+        let is_like_header = match is_over_index {
+            true => stated.is_none() && (delimiter != Delimiter::COMMA || records[first].spellings.points > 0),
+            false => is_text(above) && above.fields > 1 && delimiter != Delimiter::BLANKS,
         };
+        if is_like_header || (stated == Some(true) && (is_one_name || is_text(above))) {
+            return Err(mismatch(above, width));
+        }
+        return Ok(None);
     };
     if records[position].fields < filled_width && records[position + 1].follows_gap {
         return Ok(None);
@@ -112,12 +129,12 @@ fn is_header_with_numbers(top: &Record, rows: &[Record]) -> Parsed<bool> {
     let is_count = is_rising && progression.start == 0.0 && progression.step == 1.0 && progression.is_even;
     let words = if named { top.texts } else { top.words() };
     if let Some(text) = top.first_text.as_ref().filter(|_| words > 0) {
+        // If the next row has text too, the fault is a column of text, which the parser will report.
+        if rows[0].texts > 0 {
+            return Ok(false);
+        }
         if words > top.numbers || (progression.is_even && is_years) || (is_count && top.numbers >= 2) {
             return Ok(true);
-        }
-        // If other rows have text too, the fault is a column of text, which the parser will report.
-        if rows.iter().any(|row| row.texts > 0) {
-            return Ok(false);
         }
         let cause = format!("{} is not a number, so this line is a header or is damaged; {ADVICE}", text.excerpt);
         return Err(Fault::in_field(text.offset, text.field, cause));

@@ -31,7 +31,7 @@ struct Mark {
 }
 
 pub struct RowIndex {
-    /// Ends with a mark for the end of the file.
+    /// Ends with a mark for the end of the table.
     marks: Vec<Mark>,
     pub rows: usize,
     /// The most rows from one mark to the next.
@@ -55,12 +55,12 @@ struct Scan<'a> {
 
 impl RowIndex {
     pub fn build(input: &Input, table: &Table, options: &OpenOptions) -> Parsed<Self> {
-        let block_bytes = input.bytes.div_ceil(MOST_BLOCKS).max(LEAST_BLOCK_BYTES);
+        let block_bytes = table.body.end.div_ceil(MOST_BLOCKS).max(LEAST_BLOCK_BYTES);
         let scan = Scan { input, table, block_bytes, cancellation: &options.cancellation };
         let threads = options.threads.clamp(1, MOST_THREADS) as u64;
-        let run_bytes = input.bytes.div_ceil(block_bytes).div_ceil(threads).max(LEAST_BLOCKS_IN_A_RUN) * block_bytes;
-        let cuts = (table.start / run_bytes + 1..input.bytes.div_ceil(run_bytes)).map(|run| run * run_bytes);
-        let runs = scan.in_parallel(&cuts.chain([input.bytes]).collect::<Vec<_>>())?;
+        let run_bytes = table.body.end.div_ceil(block_bytes).div_ceil(threads).max(LEAST_BLOCKS_IN_A_RUN) * block_bytes;
+        let cuts = (table.body.start / run_bytes + 1..table.body.end.div_ceil(run_bytes)).map(|run| run * run_bytes);
+        let runs = scan.in_parallel(&cuts.chain([table.body.end]).collect::<Vec<_>>())?;
 
         let mut marks = Vec::with_capacity(runs.iter().map(|run| run.marks.len()).sum::<usize>() + 1);
         let mut rows = 0;
@@ -68,7 +68,7 @@ impl RowIndex {
             marks.extend(run.marks.iter().map(|mark| Mark { row: rows + mark.row, ..*mark }));
             rows += run.rows;
         }
-        marks.push(Mark { row: rows, offset: input.bytes });
+        marks.push(Mark { row: rows, offset: table.body.end });
         let widest_gap = marks.windows(2).map(|pair| pair[1].row - pair[0].row).max().unwrap_or(1);
         Ok(Self { marks, rows, widest_gap })
     }
@@ -96,7 +96,7 @@ impl Scan<'_> {
                 thread::Builder::new().spawn_scoped(scope, move || self.run(start - 1..end, true)).ok()
             };
             let guesses: Vec<_> = ends.windows(2).map(guess).collect();
-            let mut runs = vec![self.run(self.table.start..ends[0], false)?];
+            let mut runs = vec![self.run(self.table.body.start..ends[0], false)?];
             for (guess, &end) in guesses.into_iter().zip(&ends[1..]) {
                 let start = runs[runs.len() - 1].bytes.end;
                 let joined = guess.map(|thread| thread.join()).transpose();
@@ -110,7 +110,7 @@ impl Scan<'_> {
     }
 
     fn run(&self, bytes: Range<u64>, starts_within_a_line: bool) -> Parsed<Run> {
-        let (mut buffer, rest) = (vec![0; BUFFER_BYTES], bytes.start..self.input.bytes);
+        let (mut buffer, rest) = (vec![0; BUFFER_BYTES], bytes.start..self.table.body.end);
         let mut cursor = Cursor::new(self.input, rest, self.table.delimiter, &mut buffer, self.cancellation);
         if starts_within_a_line {
             cursor.skip_line()?;
@@ -130,7 +130,7 @@ impl Scan<'_> {
         Ok(Run { marks, rows, bytes: start..cursor.offset() })
     }
 
-    /// Moves to the next row, or to the end of the file.
+    /// Moves to the next row, or to the end of the table.
     fn next_row(&self, cursor: &mut Cursor) -> Parsed<()> {
         while cursor.next_line()? == Line::Comment {
             if self.table.has_row_names && !cursor.buffered().starts_with(b"# ") {

@@ -3,7 +3,7 @@
 use girih_tile::Span;
 
 use super::cursor::{Cursor, Delimiter, Ending};
-use super::fault::{Fault, Parsed};
+use super::fault::{Fault, Parsed, ragged};
 use super::number::{Cell, Decimal, value_of};
 use super::table::Table;
 use crate::input::excerpt;
@@ -20,19 +20,17 @@ pub fn parse_row(cursor: &mut Cursor, table: &Table, wanted: Span, values: &mut 
         }
     };
     while !is_finished && column < table.columns {
-        if table.decimal != Decimal::Comma {
-            let (text, mut passed) = (cursor.buffered(), 0);
-            while !is_finished
-                && column < table.columns
-                && let Some((value, length, is_last)) = plain_number(&text[passed..], table.delimiter)
-            {
-                store(column, value);
-                (passed, column, is_finished) = (passed + length, column + 1, is_last);
-            }
-            cursor.advance(passed);
-            if is_finished || column == table.columns {
-                break;
-            }
+        let (text, mut passed) = (cursor.buffered(), 0);
+        while !is_finished
+            && column < table.columns
+            && let Some((value, length, is_last)) = plain_number(&text[passed..], table)
+        {
+            store(column, value);
+            (passed, column, is_finished) = (passed + length, column + 1, is_last);
+        }
+        cursor.advance(passed);
+        if is_finished || column == table.columns {
+            break;
         }
         let field = cursor.field()?;
         let value = value_of(field.text, table.decimal);
@@ -46,13 +44,24 @@ pub fn parse_row(cursor: &mut Cursor, table: &Table, wanted: Span, values: &mut 
     }
 }
 
-/// The usual field: a number with nothing around it but padding. Returns its value, the bytes to pass, and whether it
-/// ends its row. The parser finds the field's end, so the text is looked at only once.
+/// The usual field: a number with nothing around it but quotes or padding. Returns its value, the bytes to pass, and
+/// whether it ends its row. The parser finds the field's end, so the text is looked at only once.
 #[inline(always)]
-fn plain_number(text: &[u8], delimiter: Delimiter) -> Option<(f64, usize, bool)> {
-    let start = if text.first() == Some(&b' ') { delimiter.padding(text) } else { 0 };
-    let (value, length) = fast_float2::parse_partial(&text[start..]).ok()?;
-    let end = start + length;
+fn plain_number(text: &[u8], table: &Table) -> Option<(f64, usize, bool)> {
+    let delimiter = table.delimiter;
+    let (start, is_quoted) = match text.first()? {
+        b'"' => (1, true),
+        b' ' => (delimiter.padding(text), false),
+        _ => (0, false),
+    };
+    let (value, length) = match table.decimal == Decimal::Comma && (is_quoted || delimiter != Delimiter::COMMA) {
+        true => leading_number_with_comma(&text[start..])?,
+        false => fast_float2::parse_partial(&text[start..]).ok()?,
+    };
+    let end = start + length + usize::from(is_quoted);
+    if is_quoted && text.get(end - 1) != Some(&b'"') {
+        return None;
+    }
     if text.get(end) == Some(&delimiter.0) && delimiter != Delimiter::BLANKS {
         return Some((value, end + 1, false));
     }
@@ -61,6 +70,17 @@ fn plain_number(text: &[u8], delimiter: Delimiter) -> Option<(f64, usize, bool)>
         Ending::Record(length) => Some((value, end + length, true)),
         Ending::MoreContent | Ending::OutOfText => None,
     }
+}
+
+/// Parses a copy of the text ahead in which points and commas have changed places.
+fn leading_number_with_comma(text: &[u8]) -> Option<(f64, usize)> {
+    const WINDOW_BYTES: usize = 32;
+    let mut window = *text.first_chunk::<WINDOW_BYTES>()?;
+    for byte in &mut window {
+        *byte ^= if matches!(byte, b',' | b'.') { b',' ^ b'.' } else { 0 };
+    }
+    // A number that the window cuts short is not followed by a delimiter, so the caller will not take it.
+    fast_float2::parse_partial(window).ok()
 }
 
 /// Checks what is left of a row after its first `fields`: the right number of fields, all empty.
@@ -78,10 +98,4 @@ fn finish_row(cursor: &mut Cursor, table: &Table, start: u64, mut fields: usize,
         return Err(ragged(start, fields, table.fields()));
     }
     stray.map_or(Ok(()), Err)
-}
-
-pub fn ragged(offset: u64, fields: usize, expected: usize) -> Box<Fault> {
-    let plural = if fields == 1 { "" } else { "s" };
-    let cause = format!("this row has {fields} field{plural}, but the table has {expected}");
-    Fault::in_field(offset, fields.min(expected), cause)
 }

@@ -102,8 +102,10 @@ impl Fit {
         if self.numbers < other.numbers || self.misfits > other.misfits {
             return false;
         }
-        // Blanks find more numbers in `gene 1<tab>5` than tabs do, but no more sense.
-        let finds_more = self.numbers > other.numbers || self.changes_of_width < other.changes_of_width;
-        self.misfits < other.misfits || (finds_more && delimiter != Delimiter::BLANKS)
+        // Blanks find more numbers in `gene 1<tab>5` than tabs do, and some in `1 234,5`, so they must do more.
+        if delimiter == Delimiter::BLANKS {
+            return self.misfits < other.misfits && self.changes_of_width <= other.changes_of_width;
+        }
+        self.misfits < other.misfits || self.numbers > other.numbers || self.changes_of_width < other.changes_of_width
     }
 }

@@ -7,7 +7,8 @@ use girih_tile::{
     Cancellation, DType, Element, Error, IoContext, Layout, Order, Region, Result, Scalar, Tile, TileSink, f16,
 };
 
-use crate::output::{StagedFile, check_complete, check_tile};
+use crate::bounds::{check_complete, check_tile};
+use crate::output::StagedFile;
 
 const BUFFER_BYTES: usize = 128 << 10;
 /// More than any number and the byte after it take.

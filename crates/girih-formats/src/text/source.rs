@@ -1,18 +1,17 @@
 //! Reads tiles of float64 from a text table.
 
 use girih_tile::{
-    Access, Cancellation, DType, DenseFile, Descriptor, Error, IoContext, Layout, Order, Region, Result, Span, TileMut,
-    TileSource,
+    Access, DType, DenseFile, Descriptor, Error, IoContext, Layout, Order, Region, Result, Span, TileMut, TileSource,
 };
 
-use super::cursor::{BUFFER_BYTES, Cursor};
-use super::fault::Parsed;
+use super::cursor::{BUFFER_BYTES, Cursor, Field};
+use super::fault::{Fault, Parsed};
 use super::index::RowIndex;
 use super::rows::parse_row;
 use super::table::Table;
 use crate::OpenOptions;
-use crate::input::Input;
-use crate::output::check_tile;
+use crate::bounds::check_tile;
+use crate::input::{Input, excerpt};
 
 #[derive(Debug)]
 pub struct TextSource {
@@ -24,12 +23,7 @@ pub struct TextSource {
 
 impl TextSource {
     pub fn open(input: Input, options: &OpenOptions) -> Result<Self> {
-        let study = || {
-            let table = Table::detect(&input, options)?;
-            check_sampled_rows(&input, &table, &options.cancellation)?;
-            RowIndex::build(&input, &table, options).map(|index| (table, index))
-        };
-        let (table, index) = study().map_err(|fault| fault.into_error(&input, &options.cancellation))?;
+        let (table, index) = study(&input, options).map_err(|fault| fault.into_error(&input, &options.cancellation))?;
         Ok(Self { shape: [index.rows, table.columns], input, table, index })
     }
 
@@ -38,29 +32,58 @@ impl TextSource {
     }
 
     fn parse(&self, cursor: &mut Cursor, skipped_rows: usize, columns: Span, values: &mut [f64]) -> Parsed<()> {
-        let next_row = |cursor: &mut Cursor| -> Parsed<()> {
-            if cursor.next_record()? { Ok(()) } else { Err(self.input.changed().into()) }
-        };
-        for _ in 0..skipped_rows {
-            next_row(cursor)?;
-            cursor.skip_record()?;
-        }
-        for row in values.chunks_exact_mut(columns.len()) {
-            next_row(cursor)?;
+        for (position, row) in values.chunks_exact_mut(columns.len()).enumerate() {
+            go_to_row(cursor, if position == 0 { skipped_rows } else { 0 }, &self.input)?;
             parse_row(cursor, &self.table, columns, row)?;
         }
         Ok(())
     }
 }
 
-/// Refuses a table whose first rows are bad before the whole file is scanned.
-fn check_sampled_rows(input: &Input, table: &Table, cancellation: &Cancellation) -> Parsed<()> {
+/// Most bad files show it in their first rows or their last, so those are checked before any work starts.
+fn study(input: &Input, options: &OpenOptions) -> Parsed<(Table, RowIndex)> {
+    let table = Table::detect(input, options)?;
+    let check_row = |cursor: &mut Cursor| parse_row(cursor, &table, Span::new(0, 0), &mut []);
     let mut buffer = vec![0; BUFFER_BYTES];
-    let mut cursor = Cursor::new(input, table.start..input.bytes, table.delimiter, &mut buffer, cancellation);
+    let mut cursor = Cursor::new(input, table.body.clone(), table.delimiter, &mut buffer, &options.cancellation);
     for _ in 0..table.sampled_rows {
-        cursor.next_record()?;
-        parse_row(&mut cursor, table, Span::new(0, 0), &mut [])?;
+        go_to_row(&mut cursor, 0, input)?;
+        check_row(&mut cursor)?;
     }
+    let index = RowIndex::build(input, &table, options)?;
+    if index.rows > 1 {
+        let (bytes, skipped_rows) = index.locate(Span::new(index.rows - 1, index.rows));
+        cursor.seek(bytes.start);
+        go_to_row(&mut cursor, skipped_rows, input)?;
+        if table.has_row_names {
+            refuse_totals(&mut cursor)?;
+        }
+        check_row(&mut cursor)?;
+    }
+    Ok((table, index))
+}
+
+/// Moves past some rows to the start of one that the file is known to have.
+fn go_to_row(cursor: &mut Cursor, mut skipped_rows: usize, input: &Input) -> Parsed<()> {
+    while cursor.next_record()? {
+        if skipped_rows == 0 {
+            return Ok(());
+        }
+        cursor.skip_record()?;
+        skipped_rows -= 1;
+    }
+    Err(input.changed().into())
+}
+
+/// A spreadsheet's totals would pass for one more sample, and outweigh all the others.
+fn refuse_totals(cursor: &mut Cursor) -> Parsed<()> {
+    let Field { text, offset, .. } = cursor.field()?;
+    let name = text.trim_ascii().to_ascii_lowercase();
+    if matches!(name.strip_suffix(b":").unwrap_or(&name), b"total" | b"totals" | b"grand total" | b"sum") {
+        let advice = "remove it if it holds totals, or rename it if it is data";
+        return Err(Fault::in_line(offset, format!("the last row is named {}; {advice}", excerpt(text))));
+    }
+    cursor.seek(offset);
     Ok(())
 }
 

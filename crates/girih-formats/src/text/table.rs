@@ -1,8 +1,9 @@
 //! Works out from a sample where a table's numbers are and how they are written.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
-use girih_tile::Error;
+use girih_tile::{Cancellation, Error};
 
 use super::cursor::Delimiter;
 use super::fault::{Fault, Parsed};
@@ -18,8 +19,8 @@ use crate::input::Input;
 pub struct Table {
     pub delimiter: Delimiter,
     pub decimal: Decimal,
-    /// Where the rows start, after any titles and header.
-    pub start: u64,
+    /// The bytes that hold the rows: those after any titles and header.
+    pub body: Range<u64>,
     pub has_row_names: bool,
     pub columns: usize,
     /// The empty fields that end each row.
@@ -31,7 +32,9 @@ pub struct Table {
 impl Table {
     pub fn detect(input: &Input, options: &OpenOptions) -> Parsed<Self> {
         check_options(options)?;
-        let Sample { delimiter, records, .. } = Sample::take(input, options)?;
+        let Sample { delimiter, mut records, .. } = Sample::take(input, options)?;
+        let end = end_of_content(input, delimiter, &options.cancellation)?;
+        records.retain(|record| record.offset < end);
         let first = first_row(&records).ok_or_else(|| no_numbers(input, &records))?;
         let width = records[first].fields;
         let Parts { header, rows } = header::split(&records, first, delimiter, options.header)?;
@@ -40,11 +43,12 @@ impl Table {
         }
         let trailing_fields = trailing_fields(header, rows, width);
         let filled_width = width - trailing_fields;
-        let has_row_names = filled_width > 1 && (has_names(rows) || header_implies_names(header, rows, filled_width)?);
+        let has_row_names =
+            filled_width > 1 && (has_names(rows) || header_implies_names(header, rows, filled_width, delimiter)?);
         Ok(Self {
             delimiter,
             decimal: decimal_mark(rows, delimiter, options.decimal)?,
-            start: header.map_or_else(|| rows[0].offset, |header| header.end),
+            body: header.map_or_else(|| rows[0].offset, |header| header.end)..end,
             has_row_names,
             columns: filled_width - usize::from(has_row_names),
             trailing_fields,
@@ -70,6 +74,30 @@ fn check_options(options: &OpenOptions) -> Result<(), Error> {
     }
 }
 
+/// Where the last line ends that holds more than delimiters. Spreadsheets write such lines for cells that were
+/// cleared. Above other rows they stay, as rows of NaN, so that every row keeps its position.
+fn end_of_content(input: &Input, delimiter: Delimiter, cancellation: &Cancellation) -> Result<u64, Error> {
+    let mut buffer = [0; 4096];
+    let (mut position, mut end) = (input.bytes, input.bytes);
+    while position > 0 {
+        cancellation.check()?;
+        let length = position.min(buffer.len() as u64);
+        let piece = &mut buffer[..length as usize];
+        input.read_at(piece, position - length)?;
+        for &byte in piece.iter().rev() {
+            position -= 1;
+            match byte {
+                // DOS programs end a file with Ctrl-Z.
+                b'\n' | b'\r' | 0x1a => end = position,
+                b' ' | b'\t' => {}
+                _ if byte == delimiter.0 => {}
+                _ => return Ok(end),
+            }
+        }
+    }
+    Ok(0)
+}
+
 /// The first record that holds values and is as wide as most that do.
 fn first_row(records: &[Record]) -> Option<usize> {
     let has_numbers = records.iter().any(|record| record.numbers > 0);
@@ -80,7 +108,7 @@ fn first_row(records: &[Record]) -> Option<usize> {
     let votes = |width: usize| {
         let peers = records.iter().filter(|record| is_row(record) && record.fields == width);
         // A title such as `Survey of 2025` has a number too, but counts for less.
-        peers.map(|record| if record.words() > 0 { 1 } else { 4 }).sum::<usize>()
+        peers.map(|record| if record.words() >= record.numbers { 1 } else { 4 }).sum::<usize>()
     };
     let rows = (0..records.len()).filter(|&position| is_row(&records[position]));
     rows.min_by_key(|&position| Reverse(votes(records[position].fields)))
@@ -94,13 +122,13 @@ fn no_numbers(input: &Input, records: &[Record]) -> Box<Fault> {
             let cause = format!("{} is not a number, and there is no row of numbers in {place}", text.excerpt);
             Fault::in_line(text.offset, cause)
         }
-        None => input.error("the file holds only comments and blank lines").into(),
+        None => input.error("the file holds only comments, blank lines and delimiters").into(),
     }
 }
 
 /// `1,5` under a single name may be one number.
 fn check_for_one_column(above: &Record, rows: &[Record], delimiter: Delimiter) -> Parsed<()> {
-    let is_pair = |row: &Record| row.fields == 2 && row.spellings.whole == 2;
+    let is_pair = |row: &Record| row.fields <= 2 && row.numbers == row.fields && row.spellings.points == 0;
     if delimiter == Delimiter::COMMA && above.fields == 1 && !rows[0].follows_gap && rows.iter().all(is_pair) {
         let cause = "this could be a title over two columns, or the name of one column with decimal commas; set the \
                      `delimiter` option to ',' for the first, or the `decimal` option to ',' for the second";
@@ -117,21 +145,17 @@ fn trailing_fields(header: Option<&Record>, rows: &[Record], width: usize) -> us
 }
 
 /// Whether the header marks the first column as row names, even if they are numbers.
-fn header_implies_names(header: Option<&Record>, rows: &[Record], width: usize) -> Parsed<bool> {
+fn header_implies_names(header: Option<&Record>, rows: &[Record], width: usize, delimiter: Delimiter) -> Parsed<bool> {
     let Some(header) = header else { return Ok(false) };
     if header.fields >= width {
         return Ok(header.first == Cell::Empty);
     }
-    // R leaves the column of row names out of the header.
-    if header.fields + 1 == width && (is_numbered(rows) || rows.iter().all(|row| row.first_is_quoted)) {
+    // R leaves the column of row names out of the header. Between blanks, such a header could as well be a title.
+    let is_index = rows.iter().all(|row| row.first_is_quoted) || (is_numbered(rows) && delimiter != Delimiter::BLANKS);
+    if header.fields + 1 == width && is_index {
         return Ok(true);
     }
-    let cause = format!(
-        "the header has {} fields, but the rows have {width}; name every column, leave an empty name over a column \
-         of row names, or put a blank line under a title",
-        header.fields
-    );
-    Err(Fault::in_line(header.offset, cause))
+    Err(header::mismatch(header, width))
 }
 
 fn decimal_mark(rows: &[Record], delimiter: Delimiter, stated: Option<u8>) -> Parsed<Decimal> {

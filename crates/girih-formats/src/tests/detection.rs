@@ -1,0 +1,49 @@
+//! Which reader a file gets, and what is no file at all.
+
+use std::io::ErrorKind;
+
+use super::*;
+
+#[test]
+fn content_counts_and_the_extension_does_not() {
+    let scratch = Scratch::new();
+    save(&scratch.path("array.npy"), &Tile::from_vec(vec![7i16], &[1]).unwrap());
+    std::fs::rename(scratch.path("array.npy"), scratch.path("array.csv")).unwrap();
+    for (path, format) in [(scratch.path("array.csv"), "npy"), (scratch.file("text.npy", "1,2\n"), "csv")] {
+        let descriptor = open_plainly(&path).unwrap().descriptor().unwrap();
+        assert_eq!((&*descriptor.format, descriptor.bytes), (format, path.metadata().unwrap().len()));
+        assert_eq!(descriptor.path, path);
+    }
+}
+
+#[test]
+fn other_formats_are_refused_by_name() {
+    let cases: [(&[u8], &str); 14] = [
+        (b"PK\x03\x04\x14\0", ".npz"),
+        (b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
+        (b"PAR1\x15\x04", "Parquet"),
+        (b"\x1f\x8b\x08\0", "gzip"),
+        (b"\x28\xb5\x2f\xfd\x24", "zstd"),
+        (b"%%MatrixMarket matrix coordinate real general\n9 9 1\n1 1 2\n", "Matrix Market"),
+        (b"\xef\xbb\xbf%%MATRIXMARKET matrix array real general\n1 1\n2\n", "Matrix Market"),
+        (b"\n<!DOCTYPE html>\n404\n", "web page"),
+        (b"[[1,2],\n[3,4]]", "JSON"),
+        (b"\xff\xfe1\0,\x002\0", "UTF-16"),
+        (b"\x001\0,\x002", "UTF-16"),
+        (b"\xff\xfe\0\x001\0\0\0", "UTF-32"),
+        (&1.5f64.to_le_bytes(), "binary file"),
+        (b"", "empty"),
+    ];
+    cases.into_iter().for_each(|(content, name)| check_refused(content, name));
+}
+
+#[test]
+fn only_regular_files_are_opened() {
+    let scratch = Scratch::new();
+    assert!(matches!(open_plainly(&scratch.path("absent")), Err(Error::Io { kind: ErrorKind::NotFound, .. })));
+    assert!(matches!(open_plainly(&scratch.path("")), Err(Error::Io { kind: ErrorKind::IsADirectory, .. })));
+    let pipe = scratch.path("pipe.csv");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    assert!(open_plainly(&pipe).unwrap_err().to_string().contains("a pipe"));
+    assert!(crate::check_output_format(&pipe).unwrap_err().to_string().contains("a pipe"));
+}
