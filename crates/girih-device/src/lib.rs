@@ -1,1 +1,40 @@
+//! Compiles, caches, loads and launches kernels, behind one trait for every kind of device.
 
+mod native;
+
+use std::sync::Arc;
+
+pub use girih_codegen::{Specialisation, specialise};
+use girih_ir::{Kernel, Launch};
+use girih_tile::{Cancellation, Result};
+pub use native::Native;
+
+/// Something that runs kernels.
+pub trait Device: Send + Sync {
+    /// The name under which a report counts this device's tiles.
+    fn name(&self) -> &'static str;
+
+    /// Makes `kernel` ready for launches in which `offer` holds. Many threads may call this at once.
+    ///
+    /// Fails with `Error::Unsupported` if this kernel cannot be compiled, and with `Error::Device` if the compiler is
+    /// missing or fails.
+    fn compile(&self, kernel: &Arc<Kernel>, offer: &Specialisation, cancellation: &Cancellation) -> Result<Compiled>;
+}
+
+/// What [`Device::compile`] gives.
+#[derive(Clone)]
+pub struct Compiled {
+    pub kernel: Arc<dyn CompiledKernel>,
+    /// Whether it was found in memory or on disk.
+    pub was_cached: bool,
+}
+
+/// A kernel that is ready to run.
+pub trait CompiledKernel: Send + Sync {
+    /// Runs on one box, on the calling thread. A launch that does not fit its tiles, or that breaks a promise of the
+    /// specialisation, fails with `Error::Internal` before anything is written.
+    fn launch(&self, launch: &mut Launch<'_>) -> Result<()>;
+
+    /// The generated source.
+    fn source(&self) -> &str;
+}

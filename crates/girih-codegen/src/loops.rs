@@ -1,0 +1,232 @@
+//! The loop IR: structured loops over typed scalars and flat buffers.
+//!
+//! Every choice that can change a result, such as the order in which a fold combines, has been made by the time that a
+//! [`Function`] exists. Its back ends only spell it, so they agree with each other. Operators and casts mean what they
+//! do in the pattern IR, and are defined for all operands.
+
+use girih_ir::{BinaryOp, UnaryOp};
+use girih_tile::{DType, Scalar};
+
+/// A single-threaded function of a box of a kernel's domain.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    pub signature: Signature,
+    pub body: Vec<Statement>,
+}
+
+/// What a caller must pass.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Signature {
+    /// Indexed by [`BufferId`]. The caller passes an address for each that is not local, in this order. One that is
+    /// written overlaps no other.
+    pub buffers: Vec<Buffer>,
+    /// The caller passes the bits of each in an `int64`.
+    pub words: Vec<(Variable, Word)>,
+}
+
+/// Elements of one type, addressed by one offset.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Buffer {
+    pub dtype: DType,
+    pub storage: Storage,
+}
+
+/// A position in [`Signature::buffers`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferId(pub usize);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Storage {
+    /// Offset zero is the element at the tile's first index.
+    Tile(TileId),
+    /// Memory that the caller lends for the product of these extents.
+    Scratch(Vec<Extent>),
+    /// So many elements on the stack, or in registers.
+    Local(usize),
+}
+
+/// One of a launch's tiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TileId {
+    Input(usize),
+    Output(usize),
+}
+
+/// An extent that is known before a launch starts. A negative one counts as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    Constant(i64),
+    /// The kernel's scalar parameter at this position.
+    Scalar(usize),
+}
+
+/// The meaning of a scalar argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    /// The first index of the box on this axis.
+    Start(usize),
+    /// One past the last.
+    End(usize),
+    /// The kernel's scalar parameter at this position.
+    Scalar(usize),
+    /// The offset that the array's index zero would have, were the stride of `unit_axis` 1.
+    Origin { tile: TileId, unit_axis: Option<usize> },
+    /// In elements.
+    Stride { tile: TileId, axis: usize },
+}
+
+/// A scalar that is visible from its definition to the end of the enclosing list of statements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub number: u32,
+    pub dtype: DType,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Variable(Variable),
+    Constant(Scalar),
+}
+
+/// One step, which has no effect and cannot fail.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expression {
+    Copy(Operand),
+    Unary(UnaryOp, Operand),
+    Binary(BinaryOp, Operand, Operand),
+    Select {
+        condition: Operand,
+        then: Operand,
+        otherwise: Operand,
+    },
+    Cast(DType, Operand),
+    /// Any byte but zero is a true bool.
+    Load {
+        buffer: BufferId,
+        offset: Operand,
+    },
+    /// Whether the caller has asked the function to stop.
+    IsCancelled,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Statement {
+    Let(Variable, Expression),
+    Assign(Variable, Operand),
+    Store {
+        buffer: BufferId,
+        offset: Operand,
+        value: Operand,
+    },
+    For(Loop),
+    If {
+        condition: Operand,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
+    While {
+        condition: Variable,
+        body: Vec<Statement>,
+    },
+    /// Returns at once, with at most [`Fault::MOST_DETAILS`] `int64` details.
+    Fail {
+        fault: Fault,
+        details: Vec<Operand>,
+    },
+}
+
+/// Runs `body` for `index` in `start..end`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loop {
+    pub index: Variable,
+    pub start: Operand,
+    pub end: Operand,
+    pub step: i64,
+    pub role: Role,
+    pub body: Vec<Statement>,
+}
+
+/// How a loop's rounds are to be run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    Serial,
+    /// The bounds are constants, and the body is to be repeated in line.
+    Unrolled,
+    /// No round uses what another writes, none can fail, and any loop within is unrolled.
+    Vector,
+}
+
+/// Why a function stopped early. It returns this number, or else zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The details are the index and the extent.
+    Index = 1,
+    /// The details are the key and the number of keys.
+    Key,
+    /// The details are the segment's start, its end and the limit.
+    Segment,
+    /// An index that the program did not check is outside a nested array. The details are the index and the extent.
+    Unchecked,
+    Cancelled,
+}
+
+impl Fault {
+    pub const MOST_DETAILS: usize = 3;
+
+    pub fn from_status(status: i32) -> Option<Self> {
+        let all = [Self::Index, Self::Key, Self::Segment, Self::Unchecked, Self::Cancelled];
+        all.into_iter().find(|&fault| fault as i32 == status)
+    }
+}
+
+impl Signature {
+    /// The buffers whose addresses the caller passes.
+    pub fn passed_buffers(&self) -> impl Iterator<Item = (BufferId, &Buffer)> {
+        let buffers = self.buffers.iter().enumerate().map(|(position, buffer)| (BufferId(position), buffer));
+        buffers.filter(|(_, buffer)| !matches!(buffer.storage, Storage::Local(_)))
+    }
+}
+
+impl Operand {
+    pub fn dtype(self) -> DType {
+        match self {
+            Self::Variable(variable) => variable.dtype,
+            Self::Constant(value) => value.dtype(),
+        }
+    }
+
+    /// The value of an `int64` constant.
+    pub fn as_index(self) -> Option<i64> {
+        match self {
+            Self::Constant(value) if value.dtype() == DType::I64 => Some(value.bits() as i64),
+            _ => None,
+        }
+    }
+
+    /// The value of a bool constant.
+    pub fn as_bool(self) -> Option<bool> {
+        match self {
+            Self::Constant(value) if value.dtype() == DType::Bool => Some(value.is_true()),
+            _ => None,
+        }
+    }
+}
+
+impl From<Variable> for Operand {
+    fn from(variable: Variable) -> Self {
+        Self::Variable(variable)
+    }
+}
+
+impl From<i64> for Operand {
+    fn from(index: i64) -> Self {
+        Self::Constant(index.into())
+    }
+}
+
+impl From<bool> for Operand {
+    fn from(truth: bool) -> Self {
+        Self::Constant(truth.into())
+    }
+}

@@ -1,0 +1,147 @@
+//! Arrays as strided views of flat buffers, and the memory of nested ones.
+
+use girih_ir::{BinaryOp, Value};
+use girih_tile::{Error, Result, Scalar};
+
+use super::Lowerer;
+use super::emit::Place;
+use super::nest::Bounds;
+use crate::loops::{BufferId, Expression, Extent, Fault, Operand, Role, Storage, Variable};
+
+/// A nested array of at most this many elements needs no scratch, and may end up in registers.
+const LONGEST_LOCAL: i64 = 64;
+
+/// The element at an index is at `origin` plus the products of the index and `strides`.
+#[derive(Clone)]
+pub(super) struct View {
+    pub buffer: BufferId,
+    pub origin: Operand,
+    pub strides: Vec<Operand>,
+}
+
+/// Where a value is built.
+#[derive(Clone)]
+pub(super) enum Target {
+    Scalar(Variable),
+    Array(View),
+}
+
+impl Lowerer<'_> {
+    /// Makes room for a value of the type that `value` has.
+    pub fn allocate(&mut self, value: Value) -> Result<Target> {
+        let ty = self.program.type_of(value);
+        if ty.is_scalar() {
+            let zero = Operand::Constant(Scalar::from_bits(ty.dtype, 0));
+            return Ok(Target::Scalar(self.define(Expression::Copy(zero))));
+        }
+        let extents: Option<Vec<_>> = ty.shape.iter().map(|&extent| self.facts.extent(extent)).collect();
+        let extents = extents.ok_or_else(|| unsupported("a nested array whose size varies"))?;
+        let length = extents.iter().try_fold(1i64, |length, extent| match *extent {
+            Extent::Constant(extent) => length.checked_mul(extent.max(1)),
+            Extent::Scalar(_) => None,
+        });
+        let storage = match length {
+            Some(length @ ..=LONGEST_LOCAL) => Storage::Local(length as usize),
+            _ => Storage::Scratch(extents),
+        };
+        let mut strides = vec![Operand::from(1); ty.shape.len()];
+        for axis in (1..ty.shape.len()).rev() {
+            strides[axis - 1] = self.binary(BinaryOp::Multiply, strides[axis], self.scalar(ty.shape[axis]));
+        }
+        Ok(Target::Array(View { buffer: self.buffer(ty.dtype, storage), origin: 0.into(), strides }))
+    }
+
+    pub fn allocate_all(&mut self, values: &[Value]) -> Result<Vec<Target>> {
+        values.iter().map(|&value| self.allocate(value)).collect()
+    }
+
+    /// Makes each value stand for what its target holds now.
+    pub fn bind(&mut self, values: &[Value], targets: &[Target]) {
+        for (&value, target) in values.iter().zip(targets) {
+            match target {
+                Target::Scalar(variable) => {
+                    let operand = self.read(Place::Variable(*variable));
+                    self.scalars.insert(value, operand);
+                }
+                Target::Array(view) => drop(self.arrays.insert(value, view.clone())),
+            }
+        }
+    }
+
+    pub fn element(&mut self, view: &View, index: &[Operand]) -> Place {
+        let mut offset = view.origin;
+        for (&position, &stride) in index.iter().zip(&view.strides) {
+            let distance = self.binary(BinaryOp::Multiply, position, stride);
+            offset = self.binary(BinaryOp::Add, offset, distance);
+        }
+        Place::Element(view.buffer, offset)
+    }
+
+    pub fn places(&mut self, targets: &[Target], index: &[Operand]) -> Vec<Place> {
+        let place = |target: &Target| match target {
+            Target::Scalar(variable) => Place::Variable(*variable),
+            Target::Array(view) => self.element(view, index),
+        };
+        targets.iter().map(place).collect()
+    }
+
+    /// Tests each position that is not plainly within the shape of `array`. A launch's own check covers its tiles only.
+    pub fn bounded_index(&mut self, array: Value, index: &[Value]) -> Vec<Operand> {
+        for (&position, &extent) in index.iter().zip(&self.program.type_of(array).shape) {
+            if !self.facts.is_below(position, extent) {
+                self.require_below(self.scalar(position), self.scalar(extent));
+            }
+        }
+        self.scalars(index)
+    }
+
+    pub fn require_below(&mut self, position: Operand, extent: Operand) {
+        let outside = self.is_outside(position, extent);
+        self.fail_if(outside, Fault::Unchecked, &[position, extent]);
+    }
+
+    /// Sets all of `target`, which has the type of `like`, to `value`.
+    pub fn fill(&mut self, target: &Target, like: Value, value: Operand) -> Result<()> {
+        self.tabulate(target, &self.program.type_of(like).shape, Vec::new(), &|_, _| value)
+    }
+
+    /// Copies `source` to `target`, which has the type of `like`.
+    pub fn copy(&mut self, target: &Target, like: Value, source: Value) -> Result<()> {
+        let [shape, source_shape] = [like, source].map(|value| &self.program.type_of(value).shape);
+        if shape.is_empty() {
+            return self.fill(target, like, self.scalar(source));
+        }
+        if !shape.iter().map(|&e| self.facts.extent(e)).eq(source_shape.iter().map(|&e| self.facts.extent(e))) {
+            return Err(unsupported("a branch or a loop that changes an array's shape"));
+        }
+        let source = self.arrays[&source].clone();
+        self.tabulate(target, shape, Vec::new(), &|this, index| {
+            let element = this.element(&source, index);
+            this.read(element)
+        })
+    }
+
+    /// Writes each element whose index starts with `index`.
+    fn tabulate(
+        &mut self,
+        target: &Target,
+        shape: &[Value],
+        mut index: Vec<Operand>,
+        element: &dyn Fn(&mut Self, &[Operand]) -> Operand,
+    ) -> Result<()> {
+        let Some(&extent) = shape.get(index.len()) else {
+            let (value, places) = (element(self, &index), self.places(std::slice::from_ref(target), &index));
+            self.write(places[0], value);
+            return Ok(());
+        };
+        let role = if index.len() + 1 == shape.len() { Role::Vector } else { Role::Serial };
+        self.repeat(Bounds::below(self.scalar(extent)), 1, role, |this, position| {
+            index.push(position);
+            this.tabulate(target, shape, index, element)
+        })
+    }
+}
+
+pub(super) fn unsupported(what: &str) -> Error {
+    Error::Unsupported(format!("{what} cannot be compiled"))
+}

@@ -1,0 +1,147 @@
+//! Appends statements, folding away the index arithmetic and the branches that constants decide.
+
+use girih_ir::BinaryOp;
+use girih_tile::{DType, Result};
+
+use super::Lowerer;
+use super::nest::Bounds;
+use crate::loops::{Buffer, BufferId, Expression, Fault, Loop, Operand, Role, Statement, Storage, Variable};
+
+/// Something that can be read and written.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Variable(Variable),
+    Element(BufferId, Operand),
+}
+
+impl Lowerer<'_> {
+    pub fn variable(&mut self, dtype: DType) -> Variable {
+        self.variable_count += 1;
+        Variable { number: self.variable_count - 1, dtype }
+    }
+
+    pub fn buffer(&mut self, dtype: DType, storage: Storage) -> BufferId {
+        self.signature.buffers.push(Buffer { dtype, storage });
+        BufferId(self.signature.buffers.len() - 1)
+    }
+
+    pub fn define(&mut self, expression: Expression) -> Variable {
+        let variable = self.variable(match expression {
+            Expression::Copy(operand) | Expression::Select { then: operand, .. } => operand.dtype(),
+            Expression::Unary(op, operand) => op.result_dtype(operand.dtype()),
+            Expression::Binary(op, left, _) => op.result_dtype(left.dtype()),
+            Expression::Cast(dtype, _) => dtype,
+            Expression::Load { buffer, .. } => self.signature.buffers[buffer.0].dtype,
+            Expression::IsCancelled => DType::Bool,
+        });
+        self.statements.push(Statement::Let(variable, expression));
+        variable
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, left: impl Into<Operand>, right: impl Into<Operand>) -> Operand {
+        let (left, right) = (left.into(), right.into());
+        fold(op, left, right).unwrap_or_else(|| self.define(Expression::Binary(op, left, right)).into())
+    }
+
+    pub fn select(&mut self, condition: Operand, then: Operand, otherwise: Operand) -> Operand {
+        match condition.as_bool() {
+            Some(true) => then,
+            Some(false) => otherwise,
+            None => self.define(Expression::Select { condition, then, otherwise }).into(),
+        }
+    }
+
+    /// Whether `position` is not in `0..extent`.
+    pub fn is_outside(&mut self, position: Operand, extent: Operand) -> Operand {
+        let below = self.binary(BinaryOp::Less, position, 0);
+        let above = self.binary(BinaryOp::LessEqual, extent, position);
+        self.binary(BinaryOp::Or, below, above)
+    }
+
+    /// What `place` holds now; later writes do not change the result.
+    pub fn read(&mut self, place: Place) -> Operand {
+        self.read_to_variable(place).into()
+    }
+
+    pub fn read_to_variable(&mut self, place: Place) -> Variable {
+        self.define(match place {
+            Place::Variable(variable) => Expression::Copy(variable.into()),
+            Place::Element(buffer, offset) => Expression::Load { buffer, offset },
+        })
+    }
+
+    pub fn read_all(&mut self, places: &[Place]) -> Vec<Operand> {
+        places.iter().map(|&place| self.read(place)).collect()
+    }
+
+    pub fn write(&mut self, place: Place, value: Operand) {
+        self.statements.push(match place {
+            Place::Variable(variable) => Statement::Assign(variable, value),
+            Place::Element(buffer, offset) => Statement::Store { buffer, offset, value },
+        });
+    }
+
+    pub fn write_all(&mut self, places: &[Place], values: &[Operand]) {
+        places.iter().zip(values).for_each(|(&place, &value)| self.write(place, value));
+    }
+
+    /// The statements that `fill` appends.
+    pub fn collect(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<Vec<Statement>> {
+        let outer = std::mem::take(&mut self.statements);
+        fill(self)?;
+        Ok(std::mem::replace(&mut self.statements, outer))
+    }
+
+    pub fn only_if(&mut self, condition: Operand, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        match condition.as_bool() {
+            Some(true) => fill(self)?,
+            Some(false) => {}
+            None => {
+                let then = self.collect(fill)?;
+                self.statements.push(Statement::If { condition, then, otherwise: Vec::new() });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn fail_if(&mut self, condition: Operand, fault: Fault, details: &[Operand]) {
+        let then = vec![Statement::Fail { fault, details: details.to_vec() }];
+        self.statements.push(Statement::If { condition, then, otherwise: Vec::new() });
+    }
+
+    /// A loop whose body `fill` appends, given the index.
+    pub fn repeat(
+        &mut self,
+        Bounds { start, end }: Bounds,
+        step: i64,
+        role: Role,
+        fill: impl FnOnce(&mut Self, Operand) -> Result<()>,
+    ) -> Result<()> {
+        match start.as_index().zip(end.as_index()) {
+            Some((start, end)) if end <= start => Ok(()),
+            Some((first, end)) if end - first <= step => fill(self, start),
+            _ => {
+                let index = self.variable(DType::I64);
+                let body = self.collect(|this| fill(this, index.into()))?;
+                self.statements.push(Statement::For(Loop { index, start, end, step, role, body }));
+                Ok(())
+            }
+        }
+    }
+}
+
+fn fold(op: BinaryOp, left: Operand, right: Operand) -> Option<Operand> {
+    use BinaryOp::*;
+    Some(match (op, left.as_index(), right.as_index()) {
+        (Add, Some(x), Some(y)) => x.wrapping_add(y).into(),
+        (Subtract, Some(x), Some(y)) => x.wrapping_sub(y).into(),
+        (Multiply, Some(x), Some(y)) => x.wrapping_mul(y).into(),
+        (And, Some(x), Some(y)) => (x & y).into(),
+        (Less, Some(x), Some(y)) => (x < y).into(),
+        (Add | Subtract, _, Some(0)) | (Multiply, _, Some(1)) => left,
+        (Add, Some(0), _) | (Multiply, Some(1), _) => right,
+        (And, ..) if left.as_bool() == Some(true) => right,
+        (And, ..) if right.as_bool() == Some(true) => left,
+        _ => return None,
+    })
+}

@@ -1,0 +1,139 @@
+//! What is known about a kernel's values and nodes before any loop is opened.
+
+use girih_ir::{BlockId, Definition, Kernel, NodeId, Op, Pattern, Program, SinkKind, Value};
+use girih_tile::DType;
+use rustc_hash::FxHashMap;
+
+use crate::Specialisation;
+use crate::loops::Extent;
+
+/// A shorter loop fills no vector. It is unrolled, which lets the loop around it be the vector loop.
+const SHORTEST_VECTOR_LOOP: usize = 16;
+/// The most operations that unrolling may make of one pattern; compilation time grows with them.
+const LARGEST_UNROLLED: usize = 1024;
+
+pub(super) struct Facts<'a> {
+    pub program: &'a Program,
+    kernel: &'a Kernel,
+    specialisation: &'a Specialisation,
+    /// The extent over which each pattern's index runs.
+    ranges: FxHashMap<Value, Value>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(kernel: &'a Kernel, specialisation: &'a Specialisation) -> Self {
+        let (program, mut ranges) = (kernel.program(), FxHashMap::default());
+        program.walk(Program::ROOT, &mut |node| {
+            if let Some(pattern) = program[node].op.as_pattern() {
+                ranges.extend(program[pattern.body].parameters.iter().copied().zip(pattern.domain.iter().copied()));
+            }
+        });
+        Self { program, kernel, specialisation, ranges }
+    }
+
+    /// An `int64` as the caller can work it out, unless the kernel computes it.
+    pub fn extent(&self, value: Value) -> Option<Extent> {
+        match self.program.definition(value) {
+            _ if self.program.dtype(value) != DType::I64 => None,
+            Definition::Parameter(Program::ROOT, position) => {
+                Some(self.specialisation.scalar(position).map_or(Extent::Scalar(position), Extent::Constant))
+            }
+            _ => self.program.constant(value).map(|constant| Extent::Constant(constant.bits() as i64)),
+        }
+    }
+
+    /// The value of an `int64` that is the same in every launch.
+    pub fn known(&self, value: Value) -> Option<i64> {
+        match self.extent(value)? {
+            Extent::Constant(value) => Some(value),
+            Extent::Scalar(_) => None,
+        }
+    }
+
+    /// Whether `array` comes in one of the launch's input tiles.
+    pub fn is_input(&self, array: Value) -> bool {
+        matches!(self.program.definition(array), Definition::Parameter(Program::ROOT, _))
+    }
+
+    /// The axis along which the elements of `array` are neighbours in memory.
+    pub fn unit_axis(&self, array: Value) -> Option<usize> {
+        match self.program.definition(array) {
+            Definition::Parameter(Program::ROOT, position) => {
+                self.specialisation.unit_axis(position - self.kernel.scalar_parameters().len())
+            }
+            _ => self.program.type_of(array).shape.len().checked_sub(1),
+        }
+    }
+
+    /// Whether `position` is plainly in `0..extent`.
+    pub fn is_below(&self, position: Value, extent: Value) -> bool {
+        let range = match self.program.op_of(position) {
+            Some(Op::CheckIndex { extent, .. }) => Some(extent),
+            _ => self.ranges.get(&position),
+        };
+        let both = |value: Value| self.known(value).zip(self.known(extent));
+        match range {
+            Some(&range) => range == extent || both(range).is_some_and(|(range, extent)| range <= extent),
+            None => both(position).is_some_and(|(position, extent)| (0..extent).contains(&position)),
+        }
+    }
+
+    /// Whether `node` can stand in a vector loop: it cannot fail, makes no array, and any loop in it is unrolled.
+    pub fn is_straight(&self, node: NodeId) -> bool {
+        self.straight_size(node).is_some()
+    }
+
+    pub fn is_straight_block(&self, block: BlockId) -> bool {
+        self.block_size(block).is_some()
+    }
+
+    pub fn is_unrolled(&self, pattern: &Pattern) -> bool {
+        self.is_nested(pattern) && self.unrolled_size(pattern).is_some()
+    }
+
+    /// The number of rounds along `axis`. The kernel's own pattern runs on boxes of any size.
+    pub fn rounds(&self, pattern: &Pattern, axis: usize) -> Option<i64> {
+        self.known(pattern.domain[axis]).filter(|_| self.is_nested(pattern))
+    }
+
+    fn is_nested(&self, pattern: &Pattern) -> bool {
+        pattern.body != self.kernel.pattern().body
+    }
+
+    /// The number of operations in a straight node.
+    fn straight_size(&self, node: NodeId) -> Option<usize> {
+        let node = &self.program[node];
+        match &node.op {
+            _ if node.results.iter().any(|&result| !self.program.type_of(result).is_scalar()) => None,
+            Op::Constant(_) => Some(0),
+            Op::Unary(..) | Op::Binary(..) | Op::Select { .. } | Op::Cast(..) => Some(1),
+            Op::Read { array, index } => {
+                let mut axes = index.iter().zip(&self.program.type_of(*array).shape);
+                (self.is_input(*array) || axes.all(|(&position, &extent)| self.is_below(position, extent))).then_some(1)
+            }
+            Op::If { then, otherwise, .. } => Some(self.block_size(*then)? + self.block_size(*otherwise)?),
+            Op::Pattern(pattern) => self.unrolled_size(pattern),
+            Op::CheckIndex { .. } | Op::Segment { .. } | Op::While { .. } | Op::Matmul(_) | Op::Eigh(_) => None,
+        }
+    }
+
+    fn block_size(&self, block: BlockId) -> Option<usize> {
+        self.program[block].nodes.iter().map(|&node| self.straight_size(node)).sum()
+    }
+
+    fn unrolled_size(&self, pattern: &Pattern) -> Option<usize> {
+        let multiply = |rounds: usize, &extent: &Value| rounds.checked_mul(self.known(extent)?.try_into().ok()?);
+        let rounds = pattern.domain.iter().try_fold(1, multiply)?;
+        let is_pattern = |&node: &NodeId| self.program[node].op.as_pattern().is_some();
+        if rounds >= SHORTEST_VECTOR_LOOP && !self.program[pattern.body].nodes.iter().any(is_pattern) {
+            return None;
+        }
+        let combines = pattern.sinks.iter().map(|sink| match &sink.kind {
+            SinkKind::Write => Some(1),
+            SinkKind::Fold { fold, .. } => self.block_size(fold.combine).map(|size| size + 1),
+            _ => None,
+        });
+        let round = self.block_size(pattern.body)? + combines.sum::<Option<usize>>()?;
+        rounds.checked_mul(round).filter(|&size| size <= LARGEST_UNROLLED)
+    }
+}

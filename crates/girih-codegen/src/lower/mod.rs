@@ -1,0 +1,101 @@
+//! Lowers a kernel to loops.
+//!
+//! The kernel's pattern and those nested in it take one road. [`schedule`] orders a pattern's loops and gives each node
+//! of its body the outermost level that it can have; [`nest`] opens those loops; [`sinks`] feeds the results. The only
+//! difference is where results go: to the launch's tiles, or to variables and the scratch of [`arrays`].
+
+mod arrays;
+mod emit;
+mod facts;
+mod nest;
+mod nodes;
+mod schedule;
+mod sinks;
+
+use girih_ir::{Kernel, Program, Value};
+use girih_tile::{DType, Result};
+use rustc_hash::FxHashMap;
+
+use self::arrays::{Target, View};
+use self::facts::Facts;
+use self::nest::Bounds;
+use crate::Specialisation;
+use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
+
+/// The function that runs `kernel` on a box, given that `specialisation` holds. Fails with `Error::Unsupported` if the
+/// kernel nests a named node, or an array whose size is not known before the launch.
+///
+/// The function stays within its buffers if the launch passes `Kernel::check` and the box lies within the domain.
+pub fn lower(kernel: &Kernel, specialisation: &Specialisation) -> Result<Function> {
+    let (program, pattern) = (kernel.program(), kernel.pattern());
+    let facts = Facts::new(kernel, specialisation);
+    let mut lowerer = Lowerer {
+        program,
+        facts: &facts,
+        signature: Signature::default(),
+        statements: Vec::new(),
+        variable_count: 0,
+        scalars: FxHashMap::default(),
+        arrays: FxHashMap::default(),
+    };
+    let bounds = |axis| Bounds {
+        start: lowerer.word(DType::I64, Word::Start(axis)),
+        end: lowerer.word(DType::I64, Word::End(axis)),
+    };
+    let bounds: Vec<_> = (0..pattern.domain.len()).map(bounds).collect();
+    for (position, &scalar) in kernel.scalar_parameters().iter().enumerate() {
+        let operand = match facts.known(scalar) {
+            Some(value) => value.into(),
+            None => lowerer.word(program.dtype(scalar), Word::Scalar(position)),
+        };
+        lowerer.scalars.insert(scalar, operand);
+    }
+    for (position, &array) in kernel.array_parameters().iter().enumerate() {
+        let view = lowerer.tile(TileId::Input(position), array);
+        lowerer.arrays.insert(array, view);
+    }
+    let output = |(position, &result)| Target::Array(lowerer.tile(TileId::Output(position), result));
+    let outputs: Vec<_> = kernel.results().iter().enumerate().map(output).collect();
+    lowerer.nest(pattern, &bounds, &outputs)?;
+    Ok(Function { signature: lowerer.signature, body: lowerer.statements })
+}
+
+struct Lowerer<'a> {
+    program: &'a Program,
+    facts: &'a Facts<'a>,
+    signature: Signature,
+    /// The innermost list that is being written.
+    statements: Vec<Statement>,
+    variable_count: u32,
+    /// What each value stands for. A block that is lowered again replaces its entries.
+    scalars: FxHashMap<Value, Operand>,
+    arrays: FxHashMap<Value, View>,
+}
+
+impl Lowerer<'_> {
+    fn scalar(&self, value: Value) -> Operand {
+        self.program.constant(value).map_or_else(|| self.scalars[&value], Operand::Constant)
+    }
+
+    fn scalars(&self, values: &[Value]) -> Vec<Operand> {
+        values.iter().map(|&value| self.scalar(value)).collect()
+    }
+
+    fn word(&mut self, dtype: DType, word: Word) -> Operand {
+        let variable = self.variable(dtype);
+        self.signature.words.push((variable, word));
+        variable.into()
+    }
+
+    /// Takes the tile that holds part of `array` as an argument.
+    fn tile(&mut self, tile: TileId, array: Value) -> View {
+        let (ty, unit_axis) = (self.program.type_of(array), self.facts.unit_axis(array));
+        let buffer = self.buffer(ty.dtype, Storage::Tile(tile));
+        let origin = if ty.is_scalar() { 0.into() } else { self.word(DType::I64, Word::Origin { tile, unit_axis }) };
+        let stride = |axis| match Some(axis) == unit_axis {
+            true => 1.into(),
+            false => self.word(DType::I64, Word::Stride { tile, axis }),
+        };
+        View { buffer, origin, strides: (0..ty.shape.len()).map(stride).collect() }
+    }
+}

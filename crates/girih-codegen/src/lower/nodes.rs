@@ -1,0 +1,129 @@
+//! Lowers one node of a body.
+
+use girih_ir::{BinaryOp, BlockId, NodeId, Op, Value};
+use girih_tile::{DType, Result};
+
+use super::Lowerer;
+use super::arrays::{Target, unsupported};
+use super::emit::Place;
+use super::nest::Bounds;
+use crate::loops::{Expression, Fault, Operand, Statement};
+
+impl Lowerer<'_> {
+    pub fn node(&mut self, node: NodeId) -> Result<()> {
+        let (op, results) = (&self.program[node].op, &self.program[node].results);
+        let result = match *op {
+            Op::Constant(value) => Operand::Constant(value),
+            Op::Unary(op, operand) => self.define(Expression::Unary(op, self.scalar(operand))).into(),
+            Op::Binary(op, left, right) => self.binary(op, self.scalar(left), self.scalar(right)),
+            Op::Select { condition, then, otherwise } => {
+                self.select(self.scalar(condition), self.scalar(then), self.scalar(otherwise))
+            }
+            Op::Cast(dtype, operand) => self.define(Expression::Cast(dtype, self.scalar(operand))).into(),
+            Op::Read { array, ref index } => {
+                let index =
+                    if self.facts.is_input(array) { self.scalars(index) } else { self.bounded_index(array, index) };
+                self.load(array, &index)
+            }
+            Op::CheckIndex { index, extent } => self.check_index(self.scalar(index), self.scalar(extent)),
+            Op::Segment { offsets, row, limit } => {
+                let (start, length) = self.segment(offsets, self.scalar(row), self.scalar(limit));
+                self.scalars.insert(results[1], length);
+                start
+            }
+            Op::Pattern(ref pattern) => {
+                let targets = self.start_results(pattern, results)?;
+                let bounds: Vec<_> = self.scalars(&pattern.domain).into_iter().map(Bounds::below).collect();
+                self.nest(pattern, &bounds, &targets)?;
+                self.bind(results, &targets);
+                return Ok(());
+            }
+            Op::If { condition, then, otherwise } => return self.branch(condition, [then, otherwise], results),
+            Op::While { condition, ref initial, body } => return self.iterate(condition, initial, body, results),
+            Op::Matmul(_) | Op::Eigh(_) => return Err(unsupported("a nested matrix product or factorisation")),
+        };
+        self.scalars.insert(results[0], result);
+        Ok(())
+    }
+
+    fn load(&mut self, array: Value, index: &[Operand]) -> Operand {
+        if index.is_empty() {
+            return self.scalar(array);
+        }
+        let element = self.element(&self.arrays[&array].clone(), index);
+        self.read(element)
+    }
+
+    fn check_index(&mut self, index: Operand, extent: Operand) -> Operand {
+        let (is_negative, from_end) =
+            (self.binary(BinaryOp::Less, index, 0), self.binary(BinaryOp::Add, index, extent));
+        let position = self.select(is_negative, from_end, index);
+        let outside = self.is_outside(position, extent);
+        self.fail_if(outside, Fault::Index, &[index, extent]);
+        position
+    }
+
+    /// The start and the length of a row.
+    fn segment(&mut self, offsets: Value, row: Operand, limit: Operand) -> (Operand, Operand) {
+        let [start, end] = [row, self.binary(BinaryOp::Add, row, 1)].map(|position| {
+            if !self.facts.is_input(offsets) {
+                self.require_below(position, self.scalar(self.program.type_of(offsets).shape[0]));
+            }
+            let offset = self.load(offsets, &[position]);
+            self.define(Expression::Cast(DType::I64, offset)).into()
+        });
+        for (lower, upper) in [(0.into(), start), (start, end), (end, limit)] {
+            let disordered = self.binary(BinaryOp::Less, upper, lower);
+            self.fail_if(disordered, Fault::Segment, &[start, end, limit]);
+        }
+        (start, self.binary(BinaryOp::Subtract, end, start))
+    }
+
+    fn branch(&mut self, condition: Value, blocks: [BlockId; 2], results: &[Value]) -> Result<()> {
+        let targets = self.allocate_all(results)?;
+        let [then, otherwise] = blocks.map(|block| {
+            self.collect(|this| {
+                this.program[block].nodes.iter().try_for_each(|&node| this.node(node))?;
+                this.copy_all(&targets, results, &this.program[block].yields)
+            })
+        });
+        self.statements.push(Statement::If { condition: self.scalar(condition), then: then?, otherwise: otherwise? });
+        self.bind(results, &targets);
+        Ok(())
+    }
+
+    fn iterate(&mut self, condition: Value, initial: &[Value], body: BlockId, results: &[Value]) -> Result<()> {
+        let (block, carried) = (&self.program[body], self.allocate_all(results)?);
+        self.copy_all(&carried, results, initial)?;
+        let condition = self.define(Expression::Copy(self.scalar(condition)));
+        let body = self.collect(|this| {
+            let is_cancelled = this.define(Expression::IsCancelled);
+            this.fail_if(is_cancelled.into(), Fault::Cancelled, &[]);
+            this.bind(&block.parameters, &carried);
+            block.nodes.iter().try_for_each(|&node| this.node(node))?;
+            this.write(Place::Variable(condition), this.scalar(block.yields[0]));
+            this.carry(&carried, &block.parameters, &block.yields[1..])
+        })?;
+        self.statements.push(Statement::While { condition, body });
+        self.bind(results, &carried);
+        Ok(())
+    }
+
+    /// Replaces a loop's carried values by the next ones, all at once.
+    fn carry(&mut self, carried: &[Target], parameters: &[Value], next: &[Value]) -> Result<()> {
+        let changed = || (0..carried.len()).filter(|&at| next[at] != parameters[at]);
+        for value in changed().map(|at| next[at]) {
+            // A carried array that moves to another position is saved before its own is overwritten.
+            if parameters.contains(&value) && !self.program.type_of(value).is_scalar() {
+                let saved = self.allocate(value)?;
+                self.copy(&saved, value, value)?;
+                self.bind(&[value], &[saved]);
+            }
+        }
+        changed().try_for_each(|at| self.copy(&carried[at], parameters[at], next[at]))
+    }
+
+    fn copy_all(&mut self, targets: &[Target], like: &[Value], sources: &[Value]) -> Result<()> {
+        (0..targets.len()).try_for_each(|at| self.copy(&targets[at], like[at], sources[at]))
+    }
+}

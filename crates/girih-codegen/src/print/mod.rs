@@ -1,0 +1,192 @@
+//! Prints the loop IR in a language of the C family. All that differs between those is in a [`Dialect`].
+//!
+//! The text holds only numbers and names made here, never anything that a user wrote.
+
+mod c;
+mod dialect;
+mod literal;
+
+use girih_tile::{DType, Scalar};
+
+pub use self::c::C;
+pub use self::dialect::Dialect;
+use self::dialect::{expand, type_name};
+use crate::loops::{
+    BufferId, Expression, Function, Loop, Operand, Role, Signature, Statement, Storage, TileId, Variable,
+};
+
+/// The symbol of the printed function. In [`C`] its type is
+/// `int (void *const *buffers, const int64_t *words, int64_t *details, const uint8_t *cancelled)`, where the first two
+/// follow the function's `Signature`, and the result and the details are those of a `Fault`.
+pub const ENTRY_POINT: &str = "girih_kernel";
+
+/// A source file that needs no header.
+pub fn print(function: &Function, dialect: &Dialect) -> String {
+    let mut printer = Printer { dialect, signature: &function.signature, text: String::new(), depth: 0 };
+    printer.function(function);
+    let mut text = printer.text;
+    // A helper calls only those before it.
+    for (name, definition) in dialect.helpers.iter().rev() {
+        if text.contains(&format!("{name}(")) {
+            text = format!("{definition}\n\n{text}");
+        }
+    }
+    format!("{}\n\n{text}", dialect.prelude)
+}
+
+struct Printer<'a> {
+    dialect: &'a Dialect,
+    signature: &'a Signature,
+    text: String,
+    depth: usize,
+}
+
+impl Printer<'_> {
+    fn function(&mut self, function: &Function) {
+        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        for (position, (id, buffer)) in self.signature.passed_buffers().enumerate() {
+            let access = if matches!(buffer.storage, Storage::Tile(TileId::Input(_))) { "const " } else { "" };
+            let pointer = expand(self.dialect.pointer, stored(buffer.dtype), &[]);
+            parameters.push(format!("{access}{pointer} {}", self.buffer(id)));
+            arguments.push(format!("buffers[{position}]"));
+        }
+        for (position, &(variable, _)) in self.signature.words.iter().enumerate() {
+            parameters.push(format!("{} {}", type_name(variable.dtype), name(variable)));
+            let word = format!("words[{position}]");
+            arguments.push(expand((self.dialect.from_bits)(variable.dtype), variable.dtype, &[word]));
+        }
+        let list = |items: Vec<String>| items.iter().map(|item| format!("{item}, ")).collect::<String>();
+        self.line(&expand(self.dialect.header, DType::I32, &[list(parameters)]));
+        self.depth += 1;
+        for (position, buffer) in self.signature.buffers.iter().enumerate() {
+            if let Storage::Local(length) = buffer.storage {
+                self.line(&format!(
+                    "{} {}[{length}];",
+                    type_name(stored(buffer.dtype)),
+                    self.buffer(BufferId(position))
+                ));
+            }
+        }
+        function.body.iter().for_each(|statement| self.statement(statement));
+        self.depth -= 1;
+        self.line(&expand(self.dialect.footer, DType::I32, &[ENTRY_POINT.into(), list(arguments)]));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Let(variable, expression) => {
+                let value = self.expression(expression);
+                self.line(&format!("{} {} = {value};", type_name(variable.dtype), name(*variable)));
+            }
+            Statement::Assign(variable, value) => {
+                self.line(&format!("{} = {};", name(*variable), self.operand(*value)))
+            }
+            Statement::Store { buffer, offset, value } => {
+                self.line(&format!("{} = {};", self.element(*buffer, *offset), self.operand(*value)));
+            }
+            Statement::For(Loop { index, start, end, step, role, body }) => {
+                let [index, start, end] = [(*index).into(), *start, *end].map(|operand| self.operand(operand));
+                match role {
+                    Role::Serial => {}
+                    Role::Unrolled => self.line(self.dialect.unrolled_loop),
+                    Role::Vector => self.line(self.dialect.vector_loop),
+                }
+                self.block(&format!("for (i64 {index} = {start}; {index} < {end}; {index} += {step})"), body);
+            }
+            Statement::If { condition, then, otherwise } => {
+                self.block(&format!("if ({})", self.operand(*condition)), then);
+                if !otherwise.is_empty() {
+                    self.block("else", otherwise);
+                }
+            }
+            Statement::While { condition, body } => self.block(&format!("while ({})", name(*condition)), body),
+            Statement::Fail { fault, details } => {
+                for (position, &detail) in details.iter().enumerate() {
+                    self.line(&format!("details[{position}] = {};", self.operand(detail)));
+                }
+                self.line(&format!("return {}; // {fault:?}", *fault as i32));
+            }
+        }
+    }
+
+    fn expression(&self, expression: &Expression) -> String {
+        let apply = |template: &str, operands: &[Operand]| {
+            let texts: Vec<_> = operands.iter().map(|&operand| self.operand(operand)).collect();
+            expand(template, operands[0].dtype(), &texts)
+        };
+        match *expression {
+            Expression::Copy(operand) => self.operand(operand),
+            Expression::Unary(op, operand) => apply(&(self.dialect.unary)(op, operand.dtype()), &[operand]),
+            Expression::Binary(op, left, right) => apply((self.dialect.binary)(op, left.dtype()), &[left, right]),
+            Expression::Select { condition, then, otherwise } => apply("$0 ? $1 : $2", &[condition, then, otherwise]),
+            Expression::Cast(dtype, operand) => self.cast(self.operand(operand), operand.dtype(), dtype),
+            Expression::Load { buffer, offset } => match self.signature.buffers[buffer.0].dtype {
+                DType::Bool => format!("{} != 0", self.element(buffer, offset)),
+                _ => self.element(buffer, offset),
+            },
+            Expression::IsCancelled => self.dialect.is_cancelled.into(),
+        }
+    }
+
+    /// float16 is held as its bits, and converted by way of float32.
+    fn cast(&self, value: String, from: DType, to: DType) -> String {
+        match (from, to) {
+            _ if from == to => value,
+            (DType::F16, _) => self.cast(format!("f32_from_f16({value})"), DType::F32, to),
+            (DType::F64, DType::F16) => format!("f16_from_f32(round_to_odd({value}))"),
+            (_, DType::F16) => format!("f16_from_f32({})", self.cast(value, from, DType::F32)),
+            (_, DType::Bool) => format!("{value} != 0"),
+            _ => match to.integer_range().filter(|_| from.is_float()) {
+                Some((least, greatest)) => {
+                    // Both limits are exact in either float type, which the greatest value itself is not.
+                    let limits = [(from, least), (from, greatest + 1), (to, least), (to, greatest)];
+                    let limits = limits.map(|(dtype, limit)| self.literal(Scalar::from_integer(dtype, limit)));
+                    let operands: Vec<_> = [value].into_iter().chain(limits).collect();
+                    expand("$0 != $0 ? 0 : $0 <= $1 ? $3 : $0 >= $2 ? $4 : ($T)$0", to, &operands)
+                }
+                None => expand("($T)$0", to, &[value]),
+            },
+        }
+    }
+
+    fn operand(&self, operand: Operand) -> String {
+        match operand {
+            Operand::Variable(variable) => name(variable),
+            Operand::Constant(value) => self.literal(value),
+        }
+    }
+
+    fn element(&self, buffer: BufferId, offset: Operand) -> String {
+        format!("{}[{}]", self.buffer(buffer), self.operand(offset))
+    }
+
+    fn buffer(&self, buffer: BufferId) -> String {
+        match self.signature.buffers[buffer.0].storage {
+            Storage::Tile(TileId::Input(position)) => format!("input{position}"),
+            Storage::Tile(TileId::Output(position)) => format!("output{position}"),
+            Storage::Scratch(_) => format!("scratch{}", buffer.0),
+            Storage::Local(_) => format!("local{}", buffer.0),
+        }
+    }
+
+    fn block(&mut self, opening: &str, body: &[Statement]) {
+        self.line(&format!("{opening} {{"));
+        self.depth += 1;
+        body.iter().for_each(|statement| self.statement(statement));
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    fn line(&mut self, line: &str) {
+        self.text.extend(std::iter::repeat_n("  ", self.depth).chain([line, "\n"]));
+    }
+}
+
+fn name(variable: Variable) -> String {
+    format!("v{}", variable.number)
+}
+
+/// A bool in memory is a byte that may hold any value.
+fn stored(dtype: DType) -> DType {
+    if dtype == DType::Bool { DType::U8 } else { dtype }
+}

@@ -1,0 +1,124 @@
+//! Calls a loaded kernel, having checked all that its code takes on trust.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use girih_codegen::Specialisation;
+use girih_codegen::loops::{Buffer, Extent, Fault, Signature, Storage, TileId, Word};
+use girih_ir::{Kernel, Launch, check_index};
+use girih_tile::{Error, Layout, Order, Region, Result, Span, TileMut};
+use smallvec::SmallVec;
+
+use super::loaded::Loaded;
+use crate::CompiledKernel;
+
+/// A kernel, and the code that was made from it under this specialisation.
+pub(super) struct NativeKernel {
+    pub kernel: Arc<Kernel>,
+    pub specialisation: Specialisation,
+    pub signature: Signature,
+    pub source: String,
+    pub loaded: Loaded,
+}
+
+impl CompiledKernel for NativeKernel {
+    fn launch(&self, launch: &mut Launch<'_>) -> Result<()> {
+        self.kernel.check(launch)?;
+        if launch.domain.volume() == 0 {
+            return Ok(());
+        }
+        self.check_promises(launch)?;
+        let words: SmallVec<[i64; 32]> = self.signature.words.iter().map(|&(_, word)| evaluate(word, launch)).collect();
+        let mut scratch = Vec::new();
+        let addresses = self.signature.passed_buffers().map(|(_, buffer)| address(buffer, launch, &mut scratch));
+        let addresses = addresses.collect::<Result<SmallVec<[_; 16]>>>()?;
+        let mut details = [0; Fault::MOST_DETAILS];
+        let cancelled = launch.cancellation.flag().as_ptr().cast();
+        // SAFETY: the arguments follow the signature that the code was printed from, and the two checks above are the
+        // conditions under which lowered code stays within its buffers. Outputs and scratch are exclusive, the flag is
+        // read atomically, and the library and all the memory outlive the call.
+        let status =
+            unsafe { (self.loaded.entry_point)(addresses.as_ptr(), words.as_ptr(), details.as_mut_ptr(), cancelled) };
+        Fault::from_status(status).map_or(Ok(()), |fault| Err(explain(fault, details)))
+    }
+
+    fn source(&self) -> &str {
+        &self.source
+    }
+}
+
+impl NativeKernel {
+    fn check_promises(&self, launch: &Launch<'_>) -> Result<()> {
+        let Specialisation { unit_axes, scalars } = &self.specialisation;
+        let units_hold = launch.arrays.iter().zip(unit_axes).all(|(tile, axis)| {
+            let is_unit = |axis| tile.strides().get(axis) == Some(&1) || tile.shape().get(axis) <= Some(&1);
+            tile.region().volume() == 0 || axis.is_none_or(is_unit)
+        });
+        let scalars_hold = (launch.scalars.iter().zip(scalars))
+            .all(|(given, promised)| promised.is_none_or(|promised| *given == promised.into()));
+        let extents =
+            self.kernel.pattern().domain.iter().map(|&extent| self.kernel.root_scalar(extent, launch.scalars));
+        let is_inside = launch.domain.iter().zip(extents).all(|(span, extent)| span.end as i128 <= extent.as_integer());
+        match units_hold && scalars_hold && is_inside {
+            true => Ok(()),
+            false => Err(Error::Internal(format!(
+                "a launch on {:?} with {:?} is outside its domain, or breaks {:?}",
+                launch.domain, launch.scalars, self.specialisation
+            ))),
+        }
+    }
+}
+
+fn evaluate(word: Word, launch: &Launch<'_>) -> i64 {
+    let layout = |tile| -> &Layout {
+        match tile {
+            TileId::Input(position) => &launch.arrays[position],
+            TileId::Output(position) => &launch.outputs[position],
+        }
+    };
+    match word {
+        Word::Start(axis) => launch.domain[axis].start as i64,
+        Word::End(axis) => launch.domain[axis].end as i64,
+        Word::Scalar(position) => launch.scalars[position].bits() as i64,
+        // A tile of which nothing is read may have any rank.
+        Word::Stride { tile, axis } => layout(tile).strides().get(axis).map_or(0, |&stride| stride as i64),
+        Word::Origin { tile, unit_axis } => {
+            let axes = layout(tile).region().iter().zip(layout(tile).strides()).enumerate();
+            axes.fold(0i64, |origin, (axis, (span, &stride))| {
+                let stride = if Some(axis) == unit_axis { 1 } else { stride as i64 };
+                origin.wrapping_sub(stride.wrapping_mul(span.start as i64))
+            })
+        }
+    }
+}
+
+/// Where a buffer starts. Memory that is taken for it is kept in `scratch`.
+fn address(buffer: &Buffer, launch: &mut Launch<'_>, scratch: &mut Vec<TileMut>) -> Result<*mut c_void> {
+    Ok(match &buffer.storage {
+        Storage::Tile(TileId::Input(position)) => launch.arrays[*position].as_ptr().cast_mut().cast(),
+        Storage::Tile(TileId::Output(position)) => launch.outputs[*position].as_mut_ptr().cast(),
+        Storage::Scratch(extents) => {
+            let lengths = extents.iter().map(|extent| match *extent {
+                Extent::Constant(length) => length,
+                Extent::Scalar(position) => launch.scalars[position].bits() as i64,
+            });
+            let region: Region = lengths.map(|length| Span::new(0, length.max(0) as usize)).collect();
+            let mut tile = launch.pool.take(buffer.dtype, region, Order::RowMajor)?;
+            let address = tile.as_mut_ptr().cast();
+            scratch.push(tile);
+            address
+        }
+        Storage::Local(_) => std::ptr::null_mut(),
+    })
+}
+
+fn explain(fault: Fault, [first, second, third]: [i64; Fault::MOST_DETAILS]) -> Error {
+    let unchecked = || Error::Internal(format!("the unchecked index {first} is outside an axis of size {second}"));
+    match fault {
+        Fault::Index => check_index(first, second).err().unwrap_or_else(unchecked),
+        Fault::Key => Error::Index(format!("group key {first} is out of range for size {second}")),
+        Fault::Segment => Error::Index(format!("segment {first}..{second} is out of range for size {third}")),
+        Fault::Unchecked => unchecked(),
+        Fault::Cancelled => Error::Cancelled,
+    }
+}
