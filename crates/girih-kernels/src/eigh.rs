@@ -11,6 +11,8 @@ use crate::micro::LINE;
 
 /// faer's products pack at most this many terms of each operand, in a buffer of their own.
 const PACKED_TERMS: usize = 512;
+/// That buffer lasts as long as its thread. From this side it is large enough to be worth a thread that ends.
+const OWN_THREAD_FROM: usize = 128;
 
 /// The eigenvalues of a symmetric float32 or float64 matrix in ascending order, and its eigenvectors as the columns of a
 /// row-major matrix, both of its type and indexed from zero. Only the lower triangle is read.
@@ -35,7 +37,8 @@ pub fn eigh(matrix: &Tile, budget: &Budget) -> Result<(Tile, Tile)> {
     let scale = {
         let mut lower = zeros(DType::F64, &padded)?;
         let scale = copy_lower(&source, floats(&mut lower))?;
-        decompose(floats(&mut lower), floats(&mut values), floats(&mut vectors), budget)?;
+        let mut work = || decompose(floats(&mut lower), floats(&mut values), floats(&mut vectors), budget);
+        if side < OWN_THREAD_FROM { work() } else { on_own_thread(work) }?;
         scale
     };
     let (values, vectors) = (floats(&mut values), floats(&mut vectors));
@@ -111,6 +114,13 @@ fn decompose(lower: &[f64], values: &mut [f64], vectors: &mut [f64], budget: &Bu
         .map_err(|_| Error::Value("the eigenvalues did not converge".into()))
 }
 
+fn on_own_thread(work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
+    std::thread::scope(|scope| match std::thread::Builder::new().spawn_scoped(scope, work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(error) => Err(Error::MemoryLimit(format!("the system refused a thread: {error}"))),
+    })
+}
+
 /// Fills a dense tile of either float type.
 fn rounded(mut tile: TileMut, values: impl Iterator<Item = f64>) -> Tile {
     match tile.as_mut_slice::<f32>() {
@@ -118,4 +128,72 @@ fn rounded(mut tile: TileMut, values: impl Iterator<Item = f64>) -> Tile {
         None => floats(&mut tile).iter_mut().zip(values).for_each(|(double, value)| *double = value),
     }
     tile.freeze()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+
+    /// A matrix with `entry` in its lower triangle, and NaN above.
+    fn lower(dtype: DType, side: usize, mut entry: impl FnMut(usize, usize) -> f64) -> Tile {
+        let tile = TileMut::zeros(dtype, Region::whole(&[side, side]), Order::RowMajor, &Budget::unlimited());
+        let indices = (0..side * side).map(|index| (index / side, index % side));
+        rounded(tile.unwrap(), indices.map(|(row, column)| if column <= row { entry(row, column) } else { f64::NAN }))
+    }
+
+    /// Checks, under a budget of exactly `eigh_bytes`, that the vectors are orthonormal and rebuild the matrix.
+    fn check(matrix: &Tile, scale: f64) {
+        let side = matrix.shape()[0];
+        let budget = Budget::new(eigh_bytes(matrix.dtype(), side));
+        let (values, vectors) = eigh(matrix, &budget).unwrap();
+        assert_eq!(budget.used(), values.bytes() + vectors.bytes());
+        assert!(vectors.dtype() == matrix.dtype() && vectors.is_dense(Order::RowMajor));
+        let tolerance = if matrix.dtype() == DType::F32 { 1e-5 } else { 1e-12 } * side as f64;
+        let [matrix, values, vectors] = [matrix, &values, &vectors].map(Tile::to_f64_vec);
+        assert!(values.is_sorted());
+        for (row, column) in (0..side).flat_map(|row| (0..=row).map(move |column| (row, column))) {
+            let terms = || (0..side).map(|index| vectors[row * side + index] * vectors[column * side + index]);
+            let rebuilt: f64 = terms().zip(&values).map(|(term, value)| term * (value / scale)).sum();
+            assert!((rebuilt - matrix[row * side + column] / scale).abs() < tolerance, "side {side}");
+            assert!((terms().sum::<f64>() - f64::from(row == column)).abs() < tolerance, "side {side}");
+        }
+    }
+
+    #[test]
+    fn random_matrices_are_rebuilt_within_the_stated_memory() {
+        let mut random = Random::new(1);
+        for side in [0, 1, 2, 3, 17, 127, 128, 300] {
+            check(&lower(DType::F32, side, |_, _| random.signed_unit()), 1.0);
+            check(&lower(DType::F64, side, |_, _| random.signed_unit()), 1.0);
+        }
+    }
+
+    #[test]
+    fn degenerate_and_extreme_matrices_are_rebuilt() {
+        let mut random = Random::new(2);
+        for side in [5, 200] {
+            check(&lower(DType::F64, side, |_, _| 0.0), 1.0);
+            check(&lower(DType::F64, side, |_, _| 1.0), 1.0);
+            check(&lower(DType::F64, side, |row, column| f64::from(row == column)), 1.0);
+            check(&lower(DType::F64, side, |row, column| f64::from(row % 3 == 0 && column % 3 == 0)), 1.0);
+            check(
+                &lower(DType::F64, side, |row, column| random.signed_unit() * 0.8f64.powi((row + column) as i32)),
+                1.0,
+            );
+            for scale in [1e-300, 1e300] {
+                check(&lower(DType::F64, side, |_, _| random.signed_unit() * scale), scale);
+            }
+        }
+    }
+
+    #[test]
+    fn bad_matrices_are_errors() {
+        let budget = Budget::unlimited();
+        let infinite = lower(DType::F64, 3, |row, _| if row == 2 { f64::INFINITY } else { 1.0 });
+        assert!(matches!(eigh(&infinite, &budget), Err(Error::Value(_))));
+        assert!(matches!(eigh(&Tile::from_vec(vec![0.0; 6], &[2, 3]).unwrap(), &budget), Err(Error::Value(_))));
+        assert!(matches!(eigh(&Tile::from_vec(vec![0i32; 4], &[2, 2]).unwrap(), &budget), Err(Error::Type(_))));
+        assert!(matches!(eigh(&lower(DType::F64, 9, |_, _| 1.0), &Budget::new(999)), Err(Error::MemoryLimit(_))));
+    }
 }

@@ -1,7 +1,7 @@
 //! The main micro-kernel: a block of sums stays in registers, and gains one outer product for each term.
 
 use super::store::store;
-use super::vector::{Float, Target, lanes, prefetch, read, write};
+use super::vector::{Float, Target, lanes, opaque, prefetch, read, write};
 use super::{Ahead, Block, LINE};
 use crate::Update;
 use crate::matrix::{Matrix, Product};
@@ -9,7 +9,7 @@ use crate::matrix::{Matrix, Product};
 /// Terms in one turn of the main loop.
 const UNROLL: usize = 4;
 /// How many terms ahead the packed panels are fetched from the second-level cache.
-const TERMS_AHEAD: isize = 8;
+const TERMS_AHEAD: usize = 6;
 
 /// Computes a block of at most `ROWS` rows and `VECTORS` vectors.
 ///
@@ -82,33 +82,50 @@ impl<S: Target, T: Float, const ROWS: usize, const VECTORS: usize, const PACKED:
             }
             turns -= stretch;
             for _ in 0..stretch {
-                for index in 0..UNROLL {
-                    // SAFETY: all turns together take no more than the product's terms.
-                    unsafe { self.add_term(!PACKED || index == 0) }
+                // SAFETY: all turns together take no more than the product's terms.
+                unsafe {
+                    self.add_term::<0>();
+                    self.add_term::<1>();
+                    self.add_term::<2>();
+                    self.add_term::<3>();
                 }
             }
         }
         for _ in 0..product.depth() % UNROLL {
             // SAFETY: these are the terms that the turns left.
-            unsafe { self.add_term(true) }
+            unsafe { self.add_term::<0>() }
+        }
+    }
+
+    /// Prefetches for term number `INDEX` of a turn, so that a turn asks for each line about once.
+    #[inline(always)]
+    fn look_ahead<const INDEX: usize>(&mut self) {
+        let terms_per_line = UNROLL.min(LINE / Self::VECTOR_BYTES);
+        let terms = if PACKED { UNROLL } else { terms_per_line };
+        if INDEX.is_multiple_of(terms) {
+            prefetch::<false>(self.ahead.address);
+            self.ahead.address = self.ahead.address.wrapping_add(terms * self.ahead.step);
+        }
+        if PACKED {
+            if INDEX.is_multiple_of(terms_per_line) {
+                prefetch::<true>(self.left.at(0, TERMS_AHEAD));
+            }
+            let row_bytes = super::VECTORS * Self::VECTOR_BYTES;
+            for vector in 0..VECTORS {
+                let offset = vector * Self::VECTOR_BYTES;
+                if (INDEX * row_bytes + offset).is_multiple_of(LINE) {
+                    prefetch::<true>(self.right.at(TERMS_AHEAD, 0).wrapping_add(offset));
+                }
+            }
         }
     }
 
     /// # Safety
     /// As for [`multiply`], and a term must be left.
     #[inline(always)]
-    unsafe fn add_term(&mut self, look_ahead: bool) {
+    unsafe fn add_term<const INDEX: usize>(&mut self) {
+        self.look_ahead::<INDEX>();
         let Self { simd, left, right, .. } = *self;
-        if look_ahead {
-            prefetch::<false>(self.ahead.address);
-        }
-        self.ahead.address = self.ahead.address.wrapping_add(self.ahead.step);
-        if PACKED {
-            let later = right.data.wrapping_offset(TERMS_AHEAD * right.row_stride);
-            for line in 0..(VECTORS * Self::VECTOR_BYTES).div_ceil(LINE) {
-                prefetch::<true>(later.wrapping_add(line * LINE));
-            }
-        }
         let mut vectors = self.values[0];
         for (index, vector) in vectors.iter_mut().enumerate() {
             // SAFETY: the caller vouches for these vectors.
@@ -121,8 +138,8 @@ impl<S: Target, T: Float, const ROWS: usize, const VECTORS: usize, const PACKED:
                 *sum = T::multiply_add(simd, factor, vector, *sum);
             }
         }
-        self.left.data = left.at(0, 1);
-        self.right.data = right.at(1, 0);
+        self.left.data = opaque(left.at(0, 1));
+        self.right.data = if PACKED { right.at(1, 0) } else { opaque(right.at(1, 0)) };
     }
 
     /// # Safety

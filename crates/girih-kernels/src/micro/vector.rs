@@ -141,6 +141,19 @@ pub(super) unsafe fn write<V: Copy>(address: *mut u8, value: V) {
     unsafe { (*address.cast::<Unaligned<V>>()).0 = value }
 }
 
+/// The same address, hidden from the optimiser. Left to itself, it derives each address of an unrolled loop from the
+/// one before, and those additions take issue slots from the multiplications.
+#[inline(always)]
+pub(super) fn opaque(address: *mut u8) -> *mut u8 {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    let address = address.map_addr(|mut bits| {
+        // SAFETY: the assembly is only a comment.
+        unsafe { std::arch::asm!("/* {0} */", inout(reg) bits, options(pure, nomem, nostack, preserves_flags)) };
+        bits
+    });
+    address
+}
+
 /// Asks for the line at any `address` to be brought into the first-level cache if `NEAR`, or else the second.
 #[inline(always)]
 pub(super) fn prefetch<const NEAR: bool>(address: *const u8) {

@@ -75,7 +75,7 @@ impl Job {
     }
 
     fn run_unsegmented(self, context: &Context<'_>) -> Result<()> {
-        match thin::Plan::new(self) {
+        match thin::Plan::new(self, context.threads) {
             Some(plan) => plan.run(context),
             None => packed::run(self, context),
         }

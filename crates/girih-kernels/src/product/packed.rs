@@ -13,9 +13,9 @@ use crate::micro::{Ahead, Block, LINE, VECTORS};
 use crate::workers::{Workspace, share};
 
 /// Bytes in the terms of one row that are summed in registers, between updates of the output.
-const RUN_BYTES: usize = 2048;
-/// Rows of the left operand that are packed at once. The right operand is packed again for each such slab.
-const SLAB_ROWS: usize = 2048;
+const RUN_BYTES: usize = 3072;
+/// The most rows of the left operand that are packed at once. The right operand is packed again for each such slab.
+const MOST_SLAB_ROWS: usize = 2048;
 /// Up to this side, packing is so much of a symmetric product that one copy serves as both operands.
 const ONE_COPY_SIDE: usize = 1024;
 /// No instruction set keeps more than this in the second-level cache.
@@ -29,7 +29,7 @@ pub(super) fn run(job: Job, context: &Context<'_>) -> Result<()> {
     let Shape { rows, columns, depth, size } = job.shape();
     let kernels = job.kernels;
     let run = even_size(depth, RUN_BYTES / size, 1);
-    let slab_rows = even_size(rows, SLAB_ROWS, kernels.columns());
+    let slab_rows = even_size(rows, most_slab_rows(columns), kernels.columns());
     let one_copy = job.symmetric && rows <= ONE_COPY_SIDE;
     let left_width = if one_copy { kernels.columns() } else { kernels.rows };
     let task_panels = (kernels.cached_bytes / (run * size)).min(MOST_TASK_COLUMNS) / kernels.columns();
@@ -59,7 +59,12 @@ pub(super) fn run(job: Job, context: &Context<'_>) -> Result<()> {
 pub(super) fn workspace_bytes(Shape { rows, columns, depth, size }: Shape, threads: usize) -> usize {
     let (run_bytes, padding) = (depth.min(RUN_BYTES / size) * size, VECTORS * LINE / size);
     let right = MOST_CACHED_BYTES.min((columns.min(MOST_TASK_COLUMNS) + padding) * run_bytes);
-    ((rows.min(SLAB_ROWS) + padding) * run_bytes).saturating_add(threads.saturating_mul(right))
+    ((rows.min(most_slab_rows(columns)) + padding) * run_bytes).saturating_add(threads.saturating_mul(right))
+}
+
+/// With few columns, packing the right operand again costs little beside packing the left, and saves memory.
+fn most_slab_rows(columns: usize) -> usize {
+    columns.saturating_mul(4).clamp(MOST_SLAB_ROWS / 4, MOST_SLAB_ROWS)
 }
 
 /// A packed operand: its first panel, which has a row for each term. The others follow.

@@ -5,23 +5,26 @@ use girih_tile::{Result, Span};
 
 use super::{Job, Shape};
 use crate::Context;
-use crate::matrix::{Matrix, Product, even_size, piece};
+use crate::matrix::{Matrix, Product, piece};
 use crate::micro::{Ahead, Block, DOT_ROWS, LINE, VECTORS};
 use crate::workers::share;
 
 /// The longest side of an output that is computed in one strip.
 const SMALL_SIDE: usize = 64;
 /// The most columns of a tall output.
-const TALL_COLUMNS: usize = 96;
+const TALL_COLUMNS: usize = 128;
 /// The most rows of a wide output.
 const WIDE_ROWS: usize = 16;
-/// The most elements in the output of a strip, and the most along its long side.
+/// The most elements in the output of a strip.
 const STRIP_AREA: usize = 32 << 10;
-const STRIP_LENGTH: usize = 1024;
+/// The most rows in a strip: enough to pay for copying the right operand again.
+const STRIP_ROWS: usize = 512;
+/// The most columns in a strip of a wide output: long streams, but sums that stay in cache.
+const STRIP_COLUMNS: usize = 4096;
 /// The most terms that are summed in the operands' precision.
 const MOST_RUN: usize = 1024;
 /// The most bytes of an operand that are copied for one run of terms.
-const COPIED_BYTES: usize = 192 << 10;
+const COPIED_BYTES: usize = 256 << 10;
 /// The most bytes that a run of terms reads over and over, if they are to stay in the first-level cache.
 const NEAR_BYTES: usize = 24 << 10;
 /// Rows of a wide operand that are read side by side; the processor's prefetcher follows no more streams.
@@ -45,7 +48,7 @@ pub(super) struct Plan {
     form: Form,
     /// Terms that are summed in registers.
     run: usize,
-    /// Rows, or columns of a wide output, in a task.
+    /// Rows, or columns of a wide output, in a task. Only this depends on the number of threads.
     strip: usize,
     /// Bytes in the copy of each operand for a run of terms, or zero if it is read in place.
     left_bytes: usize,
@@ -79,12 +82,12 @@ fn choose(job: &Job) -> Option<(Form, Product)> {
 
 impl Plan {
     /// Returns `None` if both operands are worth packing.
-    pub fn new(job: Job) -> Option<Self> {
+    pub fn new(job: Job, threads: usize) -> Option<Self> {
         let (form, product) = choose(&job)?;
         let job = Job { product, ..job };
         let (Shape { rows, columns, depth, size }, Product { out, left, right, .. }) = (job.shape(), product);
         let padded_columns = job.kernels.vectors(columns) * job.kernels.lanes;
-        let (most_run, strip, copied_rows, copied_columns) = match form {
+        let (most_run, copied_rows, copied_columns) = match form {
             Form::Tall => {
                 let in_place = right.has_contiguous_rows() && columns >= job.kernels.lanes && rows <= SMALL_SIDE;
                 let most_run = if rows <= SMALL_SIDE {
@@ -92,25 +95,26 @@ impl Plan {
                 } else {
                     COPIED_BYTES / (padded_columns * size)
                 };
-                let strip = (STRIP_AREA / columns).min(STRIP_LENGTH / 2) / job.kernels.rows * job.kernels.rows;
-                (most_run, strip, 0, if in_place { 0 } else { padded_columns })
+                (most_run, 0, if in_place { 0 } else { padded_columns })
             }
-            Form::Wide => {
-                let most_run = (NEAR_BYTES / (columns * size)).max(WIDE_RUN);
-                // Even strips are all wider than a vector, as their last blocks need.
-                (most_run, even_size(columns, STRIP_LENGTH, job.kernels.lanes), 0, 0)
-            }
+            Form::Wide => ((NEAR_BYTES / (columns * size)).max(WIDE_RUN), 0, 0),
             Form::Dots => {
                 let copied = |operand: Matrix, count| if operand.has_contiguous_rows() { 0 } else { count };
-                (MOST_RUN, STRIP_LENGTH / 8, copied(left, DOT_ROWS), copied(right.transposed(), columns))
+                (MOST_RUN, copied(left, DOT_ROWS), copied(right.transposed(), columns))
             }
         };
         let run = depth.min(most_run).min(MOST_RUN);
-        let strip_area = if form == Form::Wide { rows * strip.min(columns) } else { strip.min(rows) * columns };
+        let (length, breadth, most_strip, unit) = match form {
+            Form::Wide => (columns, rows, STRIP_COLUMNS, job.kernels.columns()),
+            Form::Tall => (rows, columns, STRIP_ROWS, job.kernels.rows),
+            Form::Dots => (rows, columns, STRIP_ROWS, DOT_ROWS),
+        };
+        let fair_share = length.div_ceil(threads).max(SMALL_SIDE).next_multiple_of(unit);
+        let strip = fair_share.min(most_strip.min(STRIP_AREA / breadth) / unit * unit);
         let scattered = !out.has_contiguous_rows() && depth > run && form == Form::Wide;
         let needs_totals = scattered || (out.size < size_of::<f64>() && depth > MOST_RUN);
         let [left_bytes, right_bytes] = [copied_rows, copied_columns].map(|n| (n * run * size).next_multiple_of(LINE));
-        let totals_bytes = if needs_totals { strip_area * size_of::<f64>() } else { 0 };
+        let totals_bytes = if needs_totals { strip.min(length) * breadth * size_of::<f64>() } else { 0 };
         Some(Self { job, form, run, strip, left_bytes, right_bytes, totals_bytes })
     }
 
@@ -163,20 +167,30 @@ impl Plan {
     }
 
     fn sweep_tall(&self, part: Product) {
-        let (Matrix { rows, columns, .. }, height) = (part.out, self.job.kernels.rows);
-        let blocks = |row| self.column_blocks(Span::new(self.job.first_column(row), columns));
+        let (Matrix { rows, columns, .. }, kernels, height) = (part.out, self.job.kernels, self.job.kernels.rows);
+        // Laid out from the bottom right corner, the blocks of a triangle are ragged only in its first few rows.
+        let from_corner = self.job.symmetric && self.right_bytes == 0;
+        let shift = if from_corner { rows.next_multiple_of(height) - rows } else { 0 };
+        let bands = || {
+            let shifted = Span::new(0, rows + shift).chunks(height);
+            shifted.map(|band| Span::new(band.start.saturating_sub(shift), band.end - shift))
+        };
+        let wanted = |row: usize| {
+            let from_end = || columns.saturating_sub(kernels.vectors(columns - row) * kernels.lanes);
+            Span::new(if from_corner { from_end() } else { self.job.first_column(row) }, columns)
+        };
         let mut ahead = if rows > SMALL_SIDE {
-            let terms = blocks(0).count() * part.depth();
-            look_ahead(part.left.with_rows(Span::new(0, height)), terms)
+            let terms = self.block_count(wanted(0)) * part.depth();
+            self.look_ahead(part.left.with_rows(Span::new(0, height)), terms)
         } else if self.job.product.depth() > self.run {
-            let terms = (0..rows).step_by(height).map(|row| blocks(row).count()).sum::<usize>() * part.depth();
+            let terms = bands().map(|band| self.block_count(wanted(band.start))).sum::<usize>() * part.depth();
             let wider = if rows > columns || self.right_bytes > 0 { part.left.transposed() } else { part.right };
-            look_ahead(wider, terms)
+            self.look_ahead(wider, terms)
         } else {
             Ahead::idle(&part.left)
         };
-        for block_rows in Span::new(0, rows).chunks(height) {
-            for block_columns in blocks(block_rows.start) {
+        for block_rows in bands() {
+            for block_columns in self.column_blocks(wanted(block_rows.start)) {
                 self.multiply_block(part.with_rows(block_rows).with_columns(block_columns), &mut ahead);
             }
         }
@@ -184,9 +198,9 @@ impl Plan {
 
     fn sweep_wide(&self, part: Product) {
         let (Matrix { rows, columns, .. }, height) = (part.out, self.job.kernels.rows);
-        let blocks = || self.column_blocks(Span::new(0, columns));
-        let mut ahead = look_ahead(part.right, blocks().count() * rows.div_ceil(height) * part.depth());
-        for block_columns in blocks() {
+        let wanted = Span::new(0, columns);
+        let mut ahead = self.look_ahead(part.right, self.block_count(wanted) * rows.div_ceil(height) * part.depth());
+        for block_columns in self.column_blocks(wanted) {
             for block_rows in Span::new(0, rows).chunks(height) {
                 self.multiply_block(part.with_rows(block_rows).with_columns(block_columns), &mut ahead);
             }
@@ -205,6 +219,11 @@ impl Plan {
                 unsafe { self.job.kernels.dot[rows.len() - 1][columns.len() - 1](&block) }
             }
         }
+    }
+
+    /// About as many as [`Self::column_blocks`] gives, and never more.
+    fn block_count(&self, columns: Span) -> usize {
+        self.job.kernels.vectors(columns.len()).div_ceil(VECTORS)
     }
 
     /// Cuts `columns`, which end with the strip's, into blocks of whole vectors and perhaps a last one that is not.
@@ -236,18 +255,21 @@ impl Plan {
         // place, `column_blocks` left enough columns before the block for the overlap.
         unsafe { kernels.strided[rows - 1][vectors - 1](&block) }
     }
-}
 
-/// Fetches as many rows again as `current` has, over `terms` terms, if the rows follow each other closely enough to be
-/// one stream. Separate streams are left to the processor.
-fn look_ahead(current: Matrix, terms: usize) -> Ahead {
-    let row_bytes = current.columns * current.size;
-    let stride = usize::try_from(current.row_stride).unwrap_or(0);
-    if !current.has_contiguous_rows() || !(row_bytes..=row_bytes + row_bytes / 2).contains(&stride) {
-        return Ahead::idle(&current);
+    /// Fetches as many rows again as `current` has, over `terms` terms, if the rows follow each other closely enough to be
+    /// one stream. Separate streams are left to the processor.
+    fn look_ahead(&self, current: Matrix, terms: usize) -> Ahead {
+        let row_bytes = current.columns * current.size;
+        let stride = usize::try_from(current.row_stride).unwrap_or(0);
+        if !current.has_contiguous_rows() || !(row_bytes..=row_bytes + row_bytes / 2).contains(&stride) {
+            return Ahead::idle(&current);
+        }
+        let bytes = current.rows * stride;
+        Ahead {
+            address: current.data.wrapping_add(bytes.max(AHEAD_BYTES)),
+            step: bytes.div_ceil(terms).min(self.job.kernels.lanes * current.size),
+        }
     }
-    let bytes = current.rows * stride;
-    Ahead { address: current.data.wrapping_add(bytes.max(AHEAD_BYTES)), step: bytes.div_ceil(terms).min(LINE) }
 }
 
 pub(super) fn workspace_bytes(Shape { rows, columns, depth, size }: Shape, threads: usize) -> usize {
