@@ -117,7 +117,7 @@ fn explain(fault: Fault, [first, second, third]: [i64; Fault::MOST_DETAILS]) -> 
     match fault {
         Fault::Index => check_index(first, second).err().unwrap_or_else(unchecked),
         Fault::Key => Error::Index(format!("group key {first} is out of range for size {second}")),
-        Fault::Segment => Error::Index(format!("segment {first}..{second} is out of range for size {third}")),
+        Fault::Segment => Error::Index(format!("segment {first}..{second} is out of range for {third} values")),
         Fault::Unchecked => unchecked(),
         Fault::Cancelled => Error::Cancelled,
     }

@@ -1,0 +1,49 @@
+//! Tests of compiled kernels against the interpreter, in one binary.
+
+mod caches;
+mod case;
+mod errors;
+mod operators;
+mod patterns;
+
+use std::sync::Arc;
+
+use case::Case;
+use girih_device::{CompiledKernel, Device, Native, Specialisation};
+use girih_ir::{Plain, interpret_launch};
+use girih_tile::{Region, Result, Span, Tile, TileMut};
+
+fn compile(case: &Case, offer: &Specialisation) -> Result<Arc<dyn CompiledKernel>> {
+    let cache = tempfile::tempdir().unwrap();
+    Ok(Native::new(Some(cache.path())).compile(&case.kernel, offer, &case.cancellation)?.kernel)
+}
+
+/// The outputs after a launch on each of `boxes`, from `compiled` or else from the interpreter.
+fn run(case: &Case, compiled: Option<&dyn CompiledKernel>, boxes: &[Region]) -> Result<Vec<Tile>> {
+    let mut outputs = case.outputs(&boxes.iter().fold(boxes[0].clone(), |all, next| all.hull(next)));
+    for domain in boxes {
+        case.launch(domain, &mut outputs, |launch| match compiled {
+            Some(compiled) => compiled.launch(launch),
+            None => interpret_launch(&case.kernel, launch, &Plain),
+        })?;
+    }
+    Ok(outputs.into_iter().map(TileMut::freeze).collect())
+}
+
+/// Compares the tiers on the whole domain, and on an inner box that is run in uneven pieces, one of them empty.
+fn check(case: &Case, compiled: &dyn CompiledKernel) {
+    let whole = case.domain();
+    let inner: Region = whole.iter().map(|span| Span::new(span.end.min(2), span.end.saturating_sub(1))).collect();
+    let pieces = [(0, 1), (1, 1), (1, usize::MAX)].map(|(from, to): (usize, usize)| {
+        let cut = |span: Span, offset| span.start.saturating_add(offset).min(span.end);
+        let spans = inner.iter().enumerate();
+        spans.map(|(axis, &span)| if axis == 0 { Span::new(cut(span, from), cut(span, to)) } else { span }).collect()
+    });
+    for boxes in [&[whole][..], &pieces] {
+        let [found, expected] = [Some(compiled), None].map(|tier| run(case, tier, boxes).unwrap());
+        for (found, expected) in found.iter().zip(&expected).map(|(a, b)| (a.to_f64_vec(), b.to_f64_vec())) {
+            let agree = found.iter().zip(&expected).all(|(a, b)| a == b || (a - b).abs() <= 1e-12 * b.abs().max(1.0));
+            assert!(agree, "on {boxes:?}:\n{found:?} is not\n{expected:?} in\n{}", compiled.source());
+        }
+    }
+}
