@@ -243,6 +243,15 @@ impl TileMut {
         let matches = holds::<T>(self.dtype);
         bytemuck::try_cast_slice_mut(self.as_bytes_mut(Order::RowMajor).filter(|_| matches)?).ok()
     }
+
+    /// The row at this position in the tile. Panics unless the tile is a matrix of `T` with contiguous rows.
+    pub fn row_mut<T: Element>(&mut self, position: usize) -> &mut [T] {
+        let (rows, columns) = (self.region[0], self.region[1]);
+        assert!(holds::<T>(self.dtype) && (columns.len() <= 1 || self.strides[1] == 1));
+        let first = self.0.address(&[rows.start + position, columns.start]);
+        // SAFETY: `address` checked the index, the row's elements are adjacent, and the tile is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(first.cast(), columns.len()) }
+    }
 }
 
 impl Deref for Tile {

@@ -1,0 +1,186 @@
+//! Works out what one step of a stage must fetch and compute.
+//!
+//! Demand runs backwards from the boxes that the step is to produce, through each node's read regions, to the stored
+//! arrays. Nearby boxes of one array are merged, which is how consumers come to share a tile. The planner prices the
+//! resulting [`Pass`], and the runtime runs the very same one.
+
+use std::collections::BTreeMap;
+
+use girih_tile::{Region, Span};
+use rustc_hash::FxHashMap;
+
+use crate::graph::{ArrayId, Graph, NodeId, Scalars, Shape, Work};
+
+/// For each reducing node that is not run in one piece: the size of a piece along each of its axes.
+pub(crate) type Chunks = FxHashMap<NodeId, Shape>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Demand<'a> {
+    pub graph: &'a Graph,
+    /// For each node, whether its consumers take its outputs from storage.
+    pub stored: &'a [bool],
+    pub chunks: &'a Chunks,
+    pub scalars: &'a Scalars,
+}
+
+/// What a step is to produce.
+#[derive(Default)]
+pub(crate) struct Goals {
+    /// Finished boxes of nodes' outputs.
+    pub emits: Vec<(NodeId, Region)>,
+    /// Boxes of nodes' extents, to be combined into accumulators.
+    pub updates: Vec<(NodeId, Region)>,
+}
+
+pub(crate) struct Pass {
+    /// In the order in which they can be run.
+    pub actions: Vec<Action>,
+    pub emits: Vec<Emit>,
+    pub updates: Vec<Call>,
+}
+
+pub(crate) enum Action {
+    Fetch(ArrayId, Region),
+    Compute(Call),
+    /// A reduction over a box too large for one call. Each of its pieces is a pass of its own.
+    Chunked(NodeId, Region),
+    /// A box of a symmetric product, which is the transpose of one already computed.
+    Mirror(ArrayId, Region),
+}
+
+/// A node on one box of its extents.
+pub(crate) struct Call {
+    pub node: NodeId,
+    pub domain: Region,
+    /// The box needed of each input.
+    pub reads: Vec<Region>,
+    /// For a pattern: its work, and the memory for its nested arrays.
+    pub operations: f64,
+    pub nested_bytes: f64,
+}
+
+/// A finished box that leaves the step.
+pub(crate) struct Emit {
+    pub array: ArrayId,
+    pub region: Region,
+    /// The array that `array` merely copies. If the pass computes just this box of it, it is computed in place.
+    pub origin: ArrayId,
+}
+
+impl Demand<'_> {
+    pub fn pass(&self, goals: &Goals) -> Pass {
+        let graph = self.graph;
+        let is_fetched = |array: ArrayId| {
+            let node = graph[array].producer;
+            self.stored[node.0] && !goals.emits.iter().any(|(emitted, _)| *emitted == node)
+        };
+        // A node computes all its outputs together, so its boxes are filed under the first.
+        let mut wanted = BTreeMap::<ArrayId, Vec<Region>>::new();
+        let want = |wanted: &mut BTreeMap<_, _>, array: ArrayId, region: &Region| {
+            let holder = if is_fetched(array) { array } else { graph.producer(array).outputs[0] };
+            if region.volume() > 0 {
+                add_box(wanted.entry(holder).or_default(), region.clone());
+            }
+        };
+        let call = |wanted: &mut BTreeMap<_, _>, node: NodeId, domain: Region| {
+            let call = self.call(node, domain);
+            graph[node].inputs.iter().zip(&call.reads).for_each(|(&input, region)| want(wanted, input, region));
+            call
+        };
+
+        let updates = goals.updates.iter().map(|(node, domain)| call(&mut wanted, *node, domain.clone())).collect();
+        let mut emits = Vec::new();
+        for (node, region) in &goals.emits {
+            want(&mut wanted, graph[*node].outputs[0], region);
+            for &array in &graph[*node].outputs {
+                let origin = if matches!(graph[*node].work, Work::Store(_)) { graph[*node].inputs[0] } else { array };
+                emits.push(Emit { array, region: region.clone(), origin });
+            }
+        }
+
+        let mut actions = Vec::new();
+        while let Some((array, boxes)) = wanted.pop_last() {
+            let (id, node) = (graph[array].producer, graph.producer(array));
+            // Backwards, like the rest, so that a mirror comes to stand after its original.
+            for (position, region) in boxes.iter().enumerate().rev() {
+                actions.push(if is_fetched(array) {
+                    Action::Fetch(array, region.clone())
+                } else if node.is_symmetric() && boxes[..position].contains(&region.select(&[1, 0])) {
+                    Action::Mirror(array, region.clone())
+                } else if self.chunks.contains_key(&id) {
+                    Action::Chunked(id, node.domain_for(region))
+                } else {
+                    Action::Compute(call(&mut wanted, id, node.domain_for(region)))
+                });
+            }
+        }
+        actions.reverse();
+        Pass { actions, emits, updates }
+    }
+
+    /// The pass for one piece of a chunked reduction.
+    pub fn piece_pass(&self, node: NodeId, piece: Region) -> Pass {
+        self.pass(&Goals { emits: Vec::new(), updates: vec![(node, piece)] })
+    }
+
+    /// The number of pieces in a chunked reduction.
+    pub fn piece_count(&self, node: NodeId) -> usize {
+        self.piece_counts(node).fold(1, usize::saturating_mul)
+    }
+
+    /// The piece with this number, counting with the last axis fastest.
+    pub fn piece(&self, node: NodeId, domain: &Region, mut number: usize) -> Region {
+        let mut piece = domain.clone();
+        for (axis, count) in self.piece_counts(node).enumerate().rev().filter(|&(_, count)| count > 1) {
+            let size = self.chunks[&node][axis];
+            let start = number % count * size;
+            piece[axis] = Span::new(start, domain[axis].end.min(start + size));
+            number /= count;
+        }
+        piece
+    }
+
+    fn piece_counts(&self, node: NodeId) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
+        self.graph[node].extents.iter().zip(&self.chunks[&node]).map(|(extent, &size)| extent.div_ceil(size).max(1))
+    }
+
+    fn call(&self, node: NodeId, domain: Region) -> Call {
+        if let Work::Pattern(kernel) = &self.graph[node].work {
+            let girih_ir::Footprint { regions, operations, nested_bytes, .. } =
+                kernel.footprint(&domain, &self.scalars[&node]);
+            return Call { node, domain, reads: regions, operations, nested_bytes };
+        }
+        let reads = self.graph[node].input_axes().iter().map(|axes| domain.select(axes)).collect();
+        Call { node, domain, reads, operations: 0.0, nested_bytes: 0.0 }
+    }
+}
+
+impl Pass {
+    /// The position of the emit in whose memory this box can be computed.
+    pub fn emit_of(&self, array: ArrayId, region: &Region) -> Option<usize> {
+        self.emits.iter().position(|emit| emit.origin == array && emit.region == *region)
+    }
+}
+
+/// Merges boxes wherever their hull is no larger than they are together. Distant reads stay apart.
+fn add_box(boxes: &mut Vec<Region>, mut region: Region) {
+    let is_near = |a: &Region, b: &Region| a.hull(b).volume() <= a.volume().saturating_add(b.volume());
+    while let Some(position) = boxes.iter().position(|other| is_near(other, &region)) {
+        region = region.hull(&boxes.remove(position));
+    }
+    boxes.push(region);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neighbours_merge_and_distant_boxes_do_not() {
+        let mut boxes = Vec::new();
+        for (start, end) in [(0, 10), (100, 110), (1, 11), (11, 20)] {
+            add_box(&mut boxes, Region::from([Span::new(start, end)]));
+        }
+        assert_eq!(boxes, [Region::from([Span::new(100, 110)]), Region::from([Span::new(0, 20)])]);
+    }
+}

@@ -1,0 +1,275 @@
+//! Runs one task: for each of its steps, fetches and computes the boxes that the step's pass names.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use girih_ir::Launch;
+use girih_kernels::Update;
+use girih_tile::{Budget, Cancellation, IoContext, Order, Region, Result, SharedTile, Tile, TileMut, TilePool};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::launchers::Launchers;
+use super::product;
+use crate::Stored;
+use crate::demand::{Action, Call, Demand, Pass};
+use crate::graph::{ArrayId, NodeId, Work};
+use crate::plan::{Flow, Plan, Stage};
+
+/// What all tasks of a stage share.
+pub(super) struct Shared<'a> {
+    pub plan: &'a Plan,
+    pub stage: &'a Stage,
+    pub demand: Demand<'a>,
+    pub values: &'a [Option<Stored>],
+    pub launchers: &'a Launchers,
+    /// The arrays that the stage fills in memory.
+    pub filling: &'a FxHashMap<ArrayId, SharedTile>,
+    pub budget: &'a Budget,
+    /// The memory for tasks' outputs.
+    pub outputs: TilePool,
+    pub cancellation: &'a Cancellation,
+    /// Set when the stage has ended, well or not.
+    pub abandoned: Cancellation,
+    pub calls_done: AtomicU64,
+    /// The elements taken from files so far, in bytes.
+    pub bytes_fetched: AtomicU64,
+}
+
+/// What a task yields.
+pub(super) struct Output {
+    /// The partial results of each accumulating root.
+    pub partials: Vec<(NodeId, Vec<TileMut>)>,
+    /// Finished boxes of arrays that go to files.
+    pub writes: Vec<(ArrayId, Tile)>,
+    pub measures: Measures,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Measures {
+    pub lane: usize,
+    pub start: Instant,
+    pub seconds: f64,
+    pub read_seconds: f64,
+    pub bytes_read: u64,
+    pub products: u64,
+}
+
+/// Runs tasks one after another, in memory that it reuses.
+pub(super) struct Lane<'a> {
+    shared: &'a Shared<'a>,
+    pool: TilePool,
+    product_threads: usize,
+    measures: Measures,
+}
+
+/// The boxes that a pass has so far.
+#[derive(Default)]
+struct Boxes(FxHashMap<ArrayId, SmallVec<[Tile; 2]>>);
+
+impl<'a> Lane<'a> {
+    pub fn new(shared: &'a Shared<'a>, lane: usize, flow: Flow) -> Self {
+        let pool = TilePool::new(shared.budget, flow.lane_bytes);
+        Self { shared, pool, product_threads: flow.product_threads, measures: Measures::start(lane) }
+    }
+
+    pub fn run(&mut self, task: usize) -> Result<Output> {
+        let Shared { plan, stage, demand, .. } = self.shared;
+        self.measures = Measures::start(self.measures.lane);
+        let (mut partials, mut writes) = (Vec::new(), Vec::new());
+        for root in stage.grid.roots.iter().filter(|root| root.accumulates) {
+            partials.push((root.node, self.partial_results(root.node, task)?));
+        }
+        let steps = stage.steps_of(task);
+        for step in steps.start..steps.end {
+            let pass = demand.pass(&stage.grid.goals(&plan.graph, step));
+            let mut targets = pass
+                .emits
+                .iter()
+                .map(|emit| self.target(emit.array, &emit.region).map(Some))
+                .collect::<Result<Vec<_>>>()?;
+            let boxes = self.act(&pass, &mut targets)?;
+            for call in &pass.updates {
+                let (_, outputs) =
+                    partials.iter_mut().find(|(node, _)| *node == call.node).expect("only roots are updated");
+                self.call(call, &boxes, outputs, Update::Add)?;
+            }
+            for (emit, target) in pass.emits.iter().zip(targets) {
+                let mut tile = self.find(&boxes, emit.array, &emit.region)?;
+                if let Some(mut target) = target {
+                    target.copy_from(&tile);
+                    tile = target.freeze();
+                }
+                if !self.shared.filling.contains_key(&emit.array) {
+                    writes.push((emit.array, tile));
+                }
+            }
+        }
+        self.measures.seconds = self.measures.start.elapsed().as_secs_f64();
+        Ok(Output { partials, writes, measures: self.measures })
+    }
+
+    fn partial_results(&self, node: NodeId, task: usize) -> Result<Vec<TileMut>> {
+        let graph = &self.shared.plan.graph;
+        let allocate = |&array: &ArrayId| {
+            let (dtype, whole) = (graph.accumulator_dtype(array), graph[array].whole());
+            // The first task's become the stored results, which must not keep a pool alive.
+            match task {
+                0 => TileMut::zeros(dtype, whole, Order::RowMajor, self.shared.budget),
+                _ => self.shared.outputs.take(dtype, whole, Order::RowMajor),
+            }
+        };
+        let mut outputs = graph[node].outputs.iter().map(allocate).collect::<Result<Vec<_>>>()?;
+        match graph[node].work {
+            Work::Product(_) => product::clear(&mut outputs[0]),
+            _ => self.fill_with_identities(node, &mut outputs),
+        }
+        Ok(outputs)
+    }
+
+    /// The memory in which a finished box leaves the step.
+    fn target(&self, array: ArrayId, region: &Region) -> Result<TileMut> {
+        match self.shared.filling.get(&array) {
+            Some(whole) => Ok(whole.claim(region)),
+            None => self.shared.outputs.take(self.shared.plan.graph[array].dtype, region.clone(), Order::RowMajor),
+        }
+    }
+
+    /// Does the actions of `pass`. A box that is computed in an emit's target takes that target.
+    fn act(&mut self, pass: &Pass, targets: &mut [Option<TileMut>]) -> Result<Boxes> {
+        let graph = &self.shared.plan.graph;
+        let mut boxes = Boxes::default();
+        let mut allocate = |pool: &TilePool, array: ArrayId, region: &Region| {
+            let target = pass.emit_of(array, region).and_then(|position| targets[position].take());
+            target.map_or_else(|| pool.take(graph[array].dtype, region.clone(), Order::RowMajor), Ok)
+        };
+        for action in &pass.actions {
+            self.shared.cancellation.check()?;
+            self.shared.abandoned.check()?;
+            let (id, domain) = match action {
+                Action::Fetch(array, region) => {
+                    boxes.add(*array, self.fetch(*array, region)?);
+                    continue;
+                }
+                Action::Mirror(array, region) => {
+                    let mut mirror = allocate(&self.pool, *array, region)?;
+                    mirror.copy_from(&self.find(&boxes, *array, &region.select(&[1, 0]))?.transposed());
+                    boxes.add(*array, mirror.freeze());
+                    continue;
+                }
+                Action::Compute(Call { node, domain, .. }) | Action::Chunked(node, domain) => (*node, domain),
+            };
+            let node = &graph[id];
+            if let (Work::View(_) | Work::Store(_), Action::Compute(call)) = (&node.work, action) {
+                let input = self.find(&boxes, node.inputs[0], &call.reads[0])?;
+                boxes
+                    .add(node.outputs[0], if let Work::View(axes) = &node.work { input.permuted(axes) } else { input });
+                self.shared.calls_done.fetch_add(1, Ordering::Relaxed);
+                continue;
+            }
+            let region = domain.select(&node.kept);
+            let outputs = node.outputs.iter().map(|&array| allocate(&self.pool, array, &region));
+            let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
+            self.fill_with_identities(id, &mut outputs);
+            match action {
+                Action::Compute(call) => self.call(call, &boxes, &mut outputs, Update::Overwrite)?,
+                _ => self.reduce_in_pieces(id, domain, &mut outputs)?,
+            }
+            if node.is_symmetric() && domain[0] == domain[1] {
+                girih_kernels::mirror_upper(&mut outputs[0], &self.context())?;
+            }
+            node.outputs.iter().zip(outputs).for_each(|(&array, tile)| boxes.add(array, tile.freeze()));
+        }
+        Ok(boxes)
+    }
+
+    fn reduce_in_pieces(&mut self, node: NodeId, domain: &Region, outputs: &mut [TileMut]) -> Result<()> {
+        let Shared { plan, demand, .. } = self.shared;
+        let dtype = plan.graph.accumulator_dtype(plan.graph[node].outputs[0]);
+        if dtype != outputs[0].dtype() {
+            let mut wide = [self.pool.take(dtype, outputs[0].region().clone(), Order::RowMajor)?];
+            self.reduce_in_pieces(node, domain, &mut wide)?;
+            product::narrow(&mut outputs[0], &mut wide[0]);
+            return Ok(());
+        }
+        for number in 0..demand.piece_count(node) {
+            let pass = demand.piece_pass(node, demand.piece(node, domain, number));
+            let boxes = self.act(&pass, &mut [])?;
+            self.call(&pass.updates[0], &boxes, outputs, if number == 0 { Update::Overwrite } else { Update::Add })?;
+        }
+        Ok(())
+    }
+
+    /// A fold always combines with what its outputs hold; `update` is for products.
+    fn call(&mut self, call: &Call, boxes: &Boxes, outputs: &mut [TileMut], update: Update) -> Result<()> {
+        let Shared { plan, demand, launchers, cancellation, .. } = self.shared;
+        let (node, domain) = (&plan.graph[call.node], &call.domain);
+        cancellation.check()?;
+        let inputs = node.inputs.iter().zip(&call.reads).map(|(&input, region)| self.find(boxes, input, region));
+        let arrays = &inputs.collect::<Result<Vec<_>>>()?;
+        if let Work::Product(product) = node.work {
+            self.measures.products += 1;
+            product::multiply(product, domain, arrays, &mut outputs[0], update, &self.context())?;
+        } else if domain.volume() > 0 {
+            let (scalars, pool) = (&demand.scalars[&call.node], &self.pool);
+            let routine = plan.routines.of_node[&call.node];
+            launchers.launch(routine, &mut Launch { domain, scalars, arrays, outputs, pool, cancellation })?;
+        }
+        self.shared.calls_done.fetch_add(1, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn fill_with_identities(&self, node: NodeId, outputs: &mut [TileMut]) {
+        if let Work::Pattern(kernel) = &self.shared.plan.graph[node].work {
+            let identities = kernel.identities(&self.shared.demand.scalars[&node]);
+            outputs
+                .iter_mut()
+                .zip(identities)
+                .for_each(|(tile, identity)| identity.into_iter().for_each(|i| tile.fill(i)));
+        }
+    }
+
+    fn fetch(&mut self, array: ArrayId, region: &Region) -> Result<Tile> {
+        match self.shared.values[array.0].as_ref().expect("a plan stores an array before it uses it") {
+            Stored::Memory(tile) => Ok(tile.slice(region)),
+            Stored::Source(source) => {
+                let (start, pool) = (Instant::now(), &self.pool);
+                let mut tile = pool.take(source.dtype(), region.clone(), source.access().order)?;
+                self.shared.bytes_fetched.fetch_add(tile.bytes() as u64, Ordering::Relaxed);
+                self.measures.bytes_read +=
+                    source.read(&mut tile, IoContext { pool, cancellation: self.shared.cancellation })?;
+                self.measures.read_seconds += start.elapsed().as_secs_f64();
+                Ok(tile.freeze())
+            }
+        }
+    }
+
+    /// An empty box is never computed, but a product still needs its shape.
+    fn find(&self, boxes: &Boxes, array: ArrayId, region: &Region) -> Result<Tile> {
+        if region.volume() == 0 {
+            return Ok(self.pool.take(self.shared.plan.graph[array].dtype, region.clone(), Order::RowMajor)?.freeze());
+        }
+        let tile = boxes.0.get(&array).and_then(|tiles| tiles.iter().find(|tile| tile.region().contains(region)));
+        Ok(tile.expect("a pass computes a box before it uses it").slice(region))
+    }
+
+    fn context(&self) -> girih_kernels::Context<'_> {
+        girih_kernels::Context {
+            pool: &self.pool,
+            cancellation: self.shared.cancellation,
+            threads: self.product_threads,
+        }
+    }
+}
+
+impl Boxes {
+    fn add(&mut self, array: ArrayId, tile: Tile) {
+        self.0.entry(array).or_default().push(tile);
+    }
+}
+
+impl Measures {
+    fn start(lane: usize) -> Self {
+        Self { lane, start: Instant::now(), seconds: 0.0, read_seconds: 0.0, bytes_read: 0, products: 0 }
+    }
+}

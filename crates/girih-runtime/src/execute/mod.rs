@@ -1,0 +1,262 @@
+//! Runs a plan's steps in order, holding the stored arrays between them.
+
+mod executor;
+mod lane;
+mod launchers;
+mod prefetch;
+mod product;
+mod spill;
+mod stage;
+mod threads;
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use girih_tile::{Budget, Cancellation, Error, IoContext, Order, Result, Scalar, Tile, TileMut, TilePool, TileSink};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::launchers::Launchers;
+use self::threads::Threads;
+use crate::graph::{ArrayId, NodeId, Work};
+use crate::plan::{Plan, Step, StepKind};
+use crate::{Destination, Job, Monitor, Outcome, Report, Settings, StageReport, Stored};
+
+/// Leases may pass the limit by this much before they fail. It covers reused buffers that are a little larger than
+/// asked for, and tiles that are a little larger than those priced.
+const GRACE_BYTES: usize = 16 << 20;
+/// How often a waiting caller looks for a cancellation and reports progress.
+const POLL: Duration = Duration::from_millis(50);
+/// An eigendecomposition of this order is over before an interruption could matter.
+const BRIEF_EIGH_ORDER: usize = 200;
+
+pub(crate) fn execute(
+    plan: &Plan,
+    job: Job,
+    digest: u64,
+    settings: &Settings,
+    monitor: Monitor<'_>,
+    start: Instant,
+) -> Result<Outcome> {
+    let mut report = Report::default();
+    report.tiles.insert("cpu", 0);
+    report.products.insert("dense", 0);
+    let launchers = Launchers::compile(&plan.routines, settings, monitor.cancellation, &mut report)?;
+    let sink = |destination| if let Destination::Sink(sink) = destination { Some(sink) } else { None };
+    let mut run = Run {
+        plan,
+        settings,
+        monitor,
+        launchers: &launchers,
+        threads: &Threads::new(settings.threads.max(1)),
+        budget: Budget::new(settings.memory.saturating_add(GRACE_BYTES)),
+        values: vec![None; plan.graph.arrays.len()],
+        sinks: job.destinations.into_iter().map(sink).collect(),
+        report,
+        start,
+        digest,
+        stage_runs: FxHashMap::default(),
+    };
+    run.take_arguments(job.arguments)?;
+    run.steps(&plan.steps, None)?;
+    run.finish()
+}
+
+struct Run<'a> {
+    plan: &'a Plan,
+    settings: &'a Settings,
+    monitor: Monitor<'a>,
+    launchers: &'a Launchers,
+    threads: &'a Threads,
+    budget: Budget,
+    /// The stored arrays that exist now.
+    values: Vec<Option<Stored>>,
+    sinks: Vec<Option<Box<dyn TileSink>>>,
+    report: Report,
+    start: Instant,
+    digest: u64,
+    /// How many times each stage has run.
+    stage_runs: FxHashMap<usize, u64>,
+}
+
+/// The part of a block's progress that one stage makes.
+#[derive(Clone, Copy)]
+struct Share {
+    before: f64,
+    own: f64,
+    round: Option<u64>,
+}
+
+impl Run<'_> {
+    fn take_arguments(&mut self, arguments: Vec<Stored>) -> Result<()> {
+        for (&id, mut argument) in self.plan.graph.arguments.iter().zip(arguments) {
+            let array = &self.plan.graph[id];
+            if (argument.dtype(), argument.shape()) != (array.dtype, array.shape.clone()) {
+                return Err(Error::Internal(format!("{argument:?} does not have its parameter's type")));
+            }
+            if let (Stored::Source(source), []) = (&argument, &array.shape[..]) {
+                let mut tile = TileMut::zeros(array.dtype, array.whole(), Order::RowMajor, &self.budget)?;
+                let pool = &TilePool::new(&self.budget, 0);
+                self.report.bytes_read +=
+                    source.read(&mut tile, IoContext { pool, cancellation: self.monitor.cancellation })?;
+                argument = Stored::Memory(tile.freeze());
+            }
+            self.values[id.0] = Some(argument);
+        }
+        Ok(())
+    }
+
+    fn steps(&mut self, steps: &[Step], round: Option<u64>) -> Result<()> {
+        let seconds = |step: &Step| if let StepKind::Stage(stage) = &step.kind { stage.price.seconds } else { 0.0 };
+        let total = steps.iter().map(seconds).sum::<f64>().max(f64::MIN_POSITIVE);
+        let mut share = Share { before: 0.0, own: 0.0, round };
+        for step in steps {
+            self.monitor.cancellation.check()?;
+            share = Share { before: share.before + share.own, own: seconds(step) / total, round };
+            match &step.kind {
+                StepKind::Whole(node) => self.whole(*node, share)?,
+                StepKind::Stage(stage) => self.stage(stage, share)?,
+                StepKind::Loop(node, body) => self.repeat(*node, body)?,
+            }
+            step.releases.iter().for_each(|array| self.values[array.0] = None);
+        }
+        Ok(())
+    }
+
+    fn whole(&mut self, id: NodeId, share: Share) -> Result<()> {
+        let node = &self.plan.graph[id];
+        let outputs = match &node.work {
+            Work::Scalar(op) => {
+                let operands = op.operands();
+                let get =
+                    |value| self.scalar(node.scalars[operands.iter().take_while(|&&other| other != value).count()]);
+                let value = girih_ir::evaluate_scalar(op, get);
+                let value = value.ok_or_else(|| Error::Internal(format!("{op:?} is outside any pattern")))??;
+                vec![Stored::Memory(Tile::from_scalar(value))]
+            }
+            Work::Eigh => self.eigh(self.tile(node.inputs[0]).clone(), share)?,
+            _ => vec![self.value(node.inputs[0]).clone()],
+        };
+        self.set(&node.outputs, outputs);
+        Ok(())
+    }
+
+    fn eigh(&mut self, matrix: Tile, share: Share) -> Result<Vec<Stored>> {
+        let (start, order, budget) = (Instant::now(), matrix.shape()[0], self.budget.clone());
+        let name = format!("eigh of {order} x {order}");
+        let decompose = move || crate::without_panics(|| girih_kernels::eigh(&matrix, &budget));
+        let (values, vectors) = match order <= BRIEF_EIGH_ORDER {
+            true => decompose(),
+            false => abandonable(decompose, self.monitor.cancellation, || self.show_progress(&name, share, 0.0)),
+        }?;
+        let seconds = start.elapsed().as_secs_f64();
+        self.report.add_stage(StageReport {
+            name,
+            runs: 1,
+            seconds,
+            compute_seconds: seconds,
+            ..StageReport::default()
+        });
+        Ok(vec![Stored::Memory(values), Stored::Memory(vectors)])
+    }
+
+    fn repeat(&mut self, id: NodeId, body: &[Step]) -> Result<()> {
+        let node = &self.plan.graph[id];
+        let Work::Loop(repeat) = &node.work else { unreachable!("only a loop has a body") };
+        let (mut condition, mut carried) = (self.scalar(node.scalars[0]), self.take(&node.inputs));
+        for round in 1.. {
+            self.monitor.cancellation.check()?;
+            if !condition.is_true() {
+                break;
+            }
+            self.set(&repeat.carried, carried);
+            self.steps(body, Some(round))?;
+            (condition, carried) = (self.scalar(repeat.next_condition), self.take(&repeat.next));
+        }
+        repeat.carried.iter().for_each(|array| self.values[array.0] = None);
+        self.set(&node.outputs, carried);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Outcome> {
+        let mut addresses = FxHashSet::default();
+        let mut results = Vec::new();
+        for array in &self.plan.graph.results {
+            // Two results can be one stored array, and a scalar can be an argument.
+            results.push(match self.values[array.0].take() {
+                Some(Stored::Memory(tile)) if tile.region().is_empty() || !addresses.insert(tile.as_ptr()) => {
+                    let mut copy = TileMut::zeros(tile.dtype(), tile.region().clone(), Order::RowMajor, &self.budget)?;
+                    copy.copy_from(&tile);
+                    Some(Stored::Memory(copy.freeze()))
+                }
+                result => result,
+            });
+        }
+        let mut sinks: Vec<_> = self.sinks.into_iter().flatten().collect();
+        if !sinks.is_empty() {
+            let start = Instant::now();
+            sinks.iter_mut().try_for_each(|sink| sink.flush(self.monitor.cancellation))?;
+            self.monitor.cancellation.check()?;
+            sinks.into_iter().try_for_each(|sink| sink.commit())?;
+            let (name, seconds) = ("commit to disk".into(), start.elapsed().as_secs_f64());
+            self.report.add_stage(StageReport {
+                name,
+                runs: 1,
+                seconds,
+                write_seconds: seconds,
+                ..StageReport::default()
+            });
+        }
+        self.report.peak_memory = self.budget.peak() as u64;
+        self.report.seconds = self.start.elapsed().as_secs_f64();
+        Ok(Outcome { results, report: self.report })
+    }
+
+    fn show_progress(&self, stage: &str, share: Share, done: f64) {
+        if let Some(show) = self.monitor.progress {
+            show(&crate::Progress { stage, fraction: share.before + share.own * done.min(1.0), round: share.round });
+        }
+    }
+
+    fn value(&self, array: ArrayId) -> &Stored {
+        self.values[array.0].as_ref().expect("a plan stores an array before it uses it")
+    }
+
+    fn tile(&self, array: ArrayId) -> &Tile {
+        let Stored::Memory(tile) = self.value(array) else { unreachable!("scalars and operands are never spilled") };
+        tile
+    }
+
+    fn scalar(&self, array: ArrayId) -> Scalar {
+        self.tile(array).get(&[])
+    }
+
+    fn set(&mut self, arrays: &[ArrayId], values: Vec<Stored>) {
+        arrays.iter().zip(values).for_each(|(array, value)| self.values[array.0] = Some(value));
+    }
+
+    /// The values that a loop carries. An array is a store made for the loop alone, and is moved; a scalar is not.
+    fn take(&mut self, arrays: &[ArrayId]) -> Vec<Stored> {
+        let values = arrays.iter().map(|&array| self.value(array).clone()).collect();
+        let moved = arrays.iter().filter(|&&array| !self.plan.graph[array].shape.is_empty());
+        moved.for_each(|array| self.values[array.0] = None);
+        values
+    }
+}
+
+/// Runs work that cannot be interrupted on a thread of its own, which a cancellation leaves to finish unheard.
+fn abandonable<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+    cancellation: &Cancellation,
+    waiting: impl Fn(),
+) -> Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || _ = sender.send(work())).map_err(threads::refused)?;
+    loop {
+        match receiver.recv_timeout(POLL) {
+            Ok(result) => return result,
+            Err(mpsc::RecvTimeoutError::Timeout) => cancellation.check()?,
+            Err(error) => return Err(Error::Internal(error.to_string())),
+        }
+        waiting();
+    }
+}

@@ -1,0 +1,213 @@
+//! Runs one stage: makes room for what it stores, has its tasks executed, and commits their outputs.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use girih_ir::Launch;
+use girih_tile::{Cancellation, IoContext, Order, Result, SharedTile, Tile, TileMut, TilePool, TileSink};
+use rustc_hash::FxHashMap;
+
+use super::executor::{Executor, Inline};
+use super::lane::{Measures, Output, Shared};
+use super::spill::Spill;
+use super::{POLL, Run, Share, prefetch, product};
+use crate::demand::Demand;
+use crate::graph::{ArrayId, NodeId, Work};
+use crate::plan::{Place, Stage};
+use crate::report::MOST_TASK_TIMINGS;
+use crate::{StageReport, Stored, Task, TaskTiming};
+
+/// A stage that is projected to be this short runs on the caller's thread.
+const INLINE_SECONDS: f64 = 300e-6;
+
+impl Run<'_> {
+    pub(super) fn stage(&mut self, stage: &Stage, share: Share) -> Result<()> {
+        let (start, plan, graph) = (Instant::now(), self.plan, &self.plan.graph);
+        let (filling, spills) = self.make_room(stage)?;
+        let scalars = &graph.scalars(&stage.nodes, |scalar| self.scalar(scalar));
+        let flow = stage.flow(self.threads.count);
+        let mut sinks = std::mem::take(&mut self.sinks);
+        let shared = Shared {
+            plan,
+            stage,
+            demand: Demand { graph, stored: &plan.storage.stored, chunks: &stage.chunks, scalars },
+            values: &self.values,
+            launchers: self.launchers,
+            filling: &filling,
+            budget: &self.budget,
+            outputs: TilePool::new(&self.budget, flow.window.saturating_mul(stage.tasks.output_bytes)),
+            cancellation: self.monitor.cancellation,
+            abandoned: Cancellation::default(),
+            calls_done: AtomicU64::new(0),
+            bytes_fetched: AtomicU64::new(0),
+        };
+        let mut committer = Committer {
+            shared: &shared,
+            sinks: &mut sinks,
+            spills: &spills,
+            pool: TilePool::new(&self.budget, usize::MAX),
+            totals: Vec::new(),
+            sums: Sums::default(),
+        };
+        let mut shown = start;
+        let mut commit = |output: Option<Output>| {
+            if shown.elapsed() >= POLL {
+                shown = Instant::now();
+                self.show_progress(
+                    &stage.name,
+                    share,
+                    shared.calls_done.load(Ordering::Relaxed) as f64 / stage.price.calls.max(1.0),
+                );
+            }
+            output.map_or(Ok(()), |output| committer.commit(output))
+        };
+        let executor: &dyn Executor = if stage.price.seconds < INLINE_SECONDS { &Inline } else { self.threads };
+        prefetch::while_running(&shared, flow, || executor.execute(&shared, flow, &mut commit))?;
+
+        let Committer { totals, sums, .. } = committer;
+        drop(shared);
+        self.sinks = sinks;
+        for (array, tile) in filling {
+            self.values[array.0] = Some(Stored::Memory(tile.into_inner().freeze()));
+        }
+        for (array, spill) in spills {
+            self.values[array.0] = Some(Stored::Source(Arc::new(spill)));
+        }
+        for (node, outputs) in totals {
+            let outputs = outputs.into_iter().map(|total| self.finish_total(node, total).map(Stored::Memory));
+            self.set(&graph[node].outputs, outputs.collect::<Result<_>>()?);
+        }
+        self.record(stage, start, sums);
+        Ok(())
+    }
+
+    fn make_room(&self, stage: &Stage) -> Result<(FxHashMap<ArrayId, SharedTile>, FxHashMap<ArrayId, Spill>)> {
+        let graph = &self.plan.graph;
+        let (mut filling, mut spills) = (FxHashMap::default(), FxHashMap::default());
+        for &id in stage.grid.roots.iter().filter(|root| !root.accumulates).flat_map(|root| &graph[root.node].outputs) {
+            let array = &graph[id];
+            match self.plan.places[id.0] {
+                Some(Place::Memory) => {
+                    let whole = TileMut::zeros(array.dtype, array.whole(), Order::RowMajor, &self.budget)?;
+                    filling.insert(id, SharedTile::new(whole));
+                }
+                Some(Place::File) => _ = spills.insert(id, Spill::create(array, self.settings.spill_dir.as_deref())?),
+                Some(Place::Sink(_)) | None => {}
+            }
+        }
+        Ok((filling, spills))
+    }
+
+    fn finish_total(&self, node: NodeId, mut total: TileMut) -> Result<Tile> {
+        let (graph, cancellation) = (&self.plan.graph, self.monitor.cancellation);
+        let array = &graph[graph[node].outputs[0]];
+        if matches!(graph[node].work, Work::Product(_)) && total.dtype() != array.dtype {
+            let mut narrow = TileMut::zeros(array.dtype, array.whole(), Order::RowMajor, &self.budget)?;
+            product::narrow(&mut narrow, &mut total);
+            total = narrow;
+        }
+        if graph[node].is_symmetric() {
+            let pool = &TilePool::new(&self.budget, 0);
+            girih_kernels::mirror_upper(&mut total, &girih_kernels::Context { pool, cancellation, threads: 1 })?;
+        }
+        Ok(total.freeze())
+    }
+
+    fn record(&mut self, stage: &Stage, start: Instant, sums: Sums) {
+        let Sums { stage: measured, first_tasks, products, bytes_written, bytes_spilled } = sums;
+        let report = &mut self.report;
+        report.bytes_read += measured.bytes_read;
+        report.bytes_written += bytes_written;
+        report.bytes_spilled += bytes_spilled;
+        *report.tiles.entry("cpu").or_default() += measured.tiles;
+        *report.products.entry("dense").or_default() += products;
+        let seconds = start.elapsed().as_secs_f64();
+        let position = report.add_stage(StageReport { name: stage.name.clone(), runs: 1, seconds, ..measured });
+
+        let runs = self.stage_runs.entry(stage.number).or_default();
+        let room = MOST_TASK_TIMINGS - report.tasks.len();
+        report.tasks.extend(first_tasks.into_iter().take(room).enumerate().map(|(index, task)| TaskTiming {
+            id: Task { job: self.digest, stage: stage.number, run: *runs, index }.to_string(),
+            stage: position,
+            thread: task.lane,
+            start: (task.start - self.start).as_secs_f64(),
+            seconds: task.seconds,
+            read_seconds: task.read_seconds,
+        }));
+        *runs += 1;
+    }
+}
+
+/// Merges and writes the outputs of tasks, in the order in which it is given them.
+struct Committer<'a> {
+    shared: &'a Shared<'a>,
+    sinks: &'a mut [Option<Box<dyn TileSink>>],
+    spills: &'a FxHashMap<ArrayId, Spill>,
+    pool: TilePool,
+    totals: Vec<(NodeId, Vec<TileMut>)>,
+    sums: Sums,
+}
+
+/// The measures of a stage's tasks, added up.
+#[derive(Default)]
+struct Sums {
+    stage: StageReport,
+    first_tasks: Vec<Measures>,
+    products: u64,
+    bytes_written: u64,
+    bytes_spilled: u64,
+}
+
+impl Committer<'_> {
+    fn commit(&mut self, Output { partials, writes, measures }: Output) -> Result<()> {
+        let (start, Shared { plan, cancellation, .. }) = (Instant::now(), self.shared);
+        if self.totals.is_empty() {
+            self.totals = partials;
+        } else {
+            for ((node, totals), (_, partials)) in self.totals.iter_mut().zip(partials) {
+                merge(self.shared, *node, totals, partials, &self.pool)?;
+            }
+        }
+        let merged = Instant::now();
+        for (array, tile) in &writes {
+            if let Some(Place::Sink(position)) = plan.places[array.0] {
+                let sink = self.sinks[position].as_mut().expect("the plan was made for these destinations");
+                self.sums.bytes_written += sink.write(tile, IoContext { pool: &self.pool, cancellation })?;
+            } else {
+                self.sums.bytes_spilled += self.spills[array].write(tile, cancellation)?;
+            }
+        }
+
+        let Sums { stage, first_tasks, products, .. } = &mut self.sums;
+        stage.read_seconds += measures.read_seconds;
+        stage.compute_seconds += measures.seconds - measures.read_seconds + (merged - start).as_secs_f64();
+        stage.write_seconds += if writes.is_empty() { 0.0 } else { merged.elapsed().as_secs_f64() };
+        stage.bytes_read += measures.bytes_read;
+        stage.tiles += 1;
+        *products += measures.products;
+        first_tasks.extend((first_tasks.len() < MOST_TASK_TIMINGS).then_some(measures));
+        Ok(())
+    }
+}
+
+fn merge(
+    shared: &Shared<'_>,
+    node: NodeId,
+    totals: &mut [TileMut],
+    mut partials: Vec<TileMut>,
+    pool: &TilePool,
+) -> Result<()> {
+    let Some(&routine) = shared.plan.routines.merger_of.get(&node) else {
+        product::add(&mut totals[0], &mut partials[0]);
+        return Ok(());
+    };
+    let (domain, cancellation) = (&totals[0].region().clone(), shared.cancellation);
+    let mut arrays: Vec<_> = partials.into_iter().map(TileMut::freeze).collect();
+    let mut scalars = shared.demand.scalars[&node].clone();
+    if domain.is_empty() {
+        scalars.extend(arrays.drain(..).map(|partial| partial.get(&[])));
+    }
+    let launch = &mut Launch { domain, scalars: &scalars, arrays: &arrays, outputs: totals, pool, cancellation };
+    shared.launchers.launch(routine, launch)
+}

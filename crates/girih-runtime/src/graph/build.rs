@@ -1,0 +1,194 @@
+//! Builds the graph of an optimised program for one set of sizes.
+
+use girih_ir::{BlockId, Op, Pattern, Program, SinkKind, Value};
+use girih_tile::{DType, Error, Result};
+use rustc_hash::FxHashMap;
+
+use super::{Array, ArrayId, Graph, Loop, Node, NodeId, Product, Purpose, Shape, Work};
+use crate::request::{Axes, Form, Request};
+use crate::structure::Structure;
+
+/// Axes are sets of bits in a word, and a stage may add a few of its own.
+const MOST_AXES: usize = 48;
+
+impl Graph {
+    pub fn new(structure: &Structure, request: &Request) -> Result<Self> {
+        let program = &structure.program;
+        let mut builder = Builder { structure, program, graph: Self::default(), ids: FxHashMap::default(), depth: 0 };
+        builder.arguments(&request.arguments)?;
+        builder.block(Program::ROOT)?;
+        for (position, (&value, &wish)) in program[Program::ROOT].yields.iter().zip(&request.wishes).enumerate() {
+            let result = builder.store(builder.ids[&value], Purpose::Result(position, wish));
+            builder.graph.results.push(result);
+        }
+        Ok(builder.graph)
+    }
+}
+
+struct Builder<'a> {
+    structure: &'a Structure,
+    program: &'a Program,
+    graph: Graph,
+    ids: FxHashMap<Value, ArrayId>,
+    depth: usize,
+}
+
+impl Builder<'_> {
+    fn arguments(&mut self, forms: &[Form]) -> Result<()> {
+        for (&parameter, form) in self.program[Program::ROOT].parameters.iter().zip(forms) {
+            let array = self.add(self.node(Work::Argument(form.clone()), Vec::new()), &[parameter])?[0];
+            self.graph.arguments.push(array);
+            match form {
+                Form::Scalar(known) => self.graph.arrays[array.0].known = *known,
+                // Everything reads a file through a view, so that storing the view keeps a copy of the file.
+                Form::File(_) => {
+                    let view = Work::View((0..self.graph[array].shape.len()).collect());
+                    let view = self.copy(view, array);
+                    self.ids.insert(parameter, view);
+                }
+                Form::Memory(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: BlockId) -> Result<()> {
+        for &id in &self.program[block].nodes {
+            let girih_ir::Node { op, results, .. } = &self.program[id];
+            let node = match op {
+                Op::Pattern(pattern) => self.pattern(id, pattern)?,
+                Op::Matmul(matmul) => {
+                    let girih_ir::Matmul { left_transposed, right_transposed, symmetric, .. } = *matmul;
+                    let work = Work::Product(Product { left_transposed, right_transposed, symmetric });
+                    let inputs = self.arrays(&[matmul.left, matmul.right]);
+                    let mut extents = self.shape(&self.program.type_of(results[0]).shape)?;
+                    extents.push(self.graph[inputs[0]].shape[usize::from(!left_transposed)]);
+                    Node { extents, kept: Axes::from_slice(&[0, 1]), ..self.node(work, inputs) }
+                }
+                Op::Eigh(matrix) => {
+                    let operand = self.store(self.ids[matrix], Purpose::Operand);
+                    self.node(Work::Eigh, vec![operand])
+                }
+                Op::While { condition, initial, body } => self.repeat(*condition, initial, *body)?,
+                _ => Node { scalars: self.arrays(&op.operands()), ..self.node(Work::Scalar(op.clone()), Vec::new()) },
+            };
+            let is_known = matches!(node.work, Work::Scalar(_))
+                && node.scalars.iter().all(|&scalar| self.graph[scalar].known.is_some());
+            let outputs = self.add(node, results)?;
+            if is_known {
+                // An index that fails its check stays unknown, and fails when the program runs.
+                let known = |value| self.graph[self.ids[&value]].known.expect("checked above");
+                self.graph.arrays[outputs[0].0].known = girih_ir::evaluate_scalar(op, known).and_then(Result::ok);
+            }
+        }
+        Ok(())
+    }
+
+    fn pattern(&self, id: girih_ir::NodeId, pattern: &Pattern) -> Result<Node> {
+        let extents = self.shape(&pattern.domain)?;
+        let layout = |sink: &girih_ir::Sink| match &sink.kind {
+            SinkKind::Fold { kept, .. } => (Axes::from_slice(kept), None, true),
+            SinkKind::KeyedFold { kept, size, .. } => (Axes::from_slice(kept), *size, true),
+            _ => ((0..extents.len()).collect(), None, false),
+        };
+        let first = pattern.sinks.first().map(layout);
+        let Some((kept, ..)) = first.clone().filter(|_| pattern.sinks.iter().all(|sink| Some(layout(sink)) == first))
+        else {
+            return Err(Error::Unsupported("the sinks of a top-level pattern must have one shape".into()));
+        };
+        let (kernel, bindings) = &self.structure.kernels[&id];
+        let node = match self.view_of(pattern) {
+            Some((array, axes)) => self.node(Work::View(axes), vec![self.ids[&array]]),
+            None => {
+                let node = self.node(Work::Pattern(kernel.clone()), self.arrays(&bindings.arrays));
+                Node { scalars: self.arrays(&bindings.scalars), ..node }
+            }
+        };
+        Ok(Node { extents, kept, ..node })
+    }
+
+    /// The array and its axes, if the pattern only transposes it or takes its first items.
+    fn view_of(&self, pattern: &Pattern) -> Option<(Value, Axes)> {
+        let body = &self.program[pattern.body];
+        let ([sink], [_]) = (&pattern.sinks[..], &body.nodes[..]) else { return None };
+        let (SinkKind::Write, &[value]) = (&sink.kind, &sink.values[..]) else { return None };
+        let Op::Read { array, index } = self.program.op_of(value)? else { return None };
+        let position = |parameter| index.iter().position(|index| index == parameter);
+        let axes: Axes = body.parameters.iter().map(position).collect::<Option<_>>()?;
+        (axes.len() == index.len()).then_some((*array, axes))
+    }
+
+    fn repeat(&mut self, condition: Value, initial: &[Value], body: BlockId) -> Result<Node> {
+        let block = &self.program[body];
+        // The carried arrays are numbered first, because each store names the one that it feeds.
+        let mut carried = Vec::new();
+        for &parameter in &block.parameters {
+            carried.extend(
+                self.add(Node { depth: self.depth + 1, ..self.node(Work::Carried, Vec::new()) }, &[parameter])?,
+            );
+        }
+        let carry = |this: &mut Self, values: &[Value]| -> Vec<ArrayId> {
+            let store = |(value, &carried): (&Value, &ArrayId)| match this.ids[value] {
+                scalar if this.graph[scalar].shape.is_empty() => scalar,
+                array => this.store(array, Purpose::Carry(carried)),
+            };
+            values.iter().zip(&carried).map(store).collect()
+        };
+        let inputs = carry(self, initial);
+        let start = self.graph.nodes.len();
+        self.depth += 1;
+        self.block(body)?;
+        let next = carry(self, &block.yields[1..]);
+        self.depth -= 1;
+        let next_condition = self.ids[&block.yields[0]];
+        let work = Work::Loop(Box::new(Loop { body: start..self.graph.nodes.len(), carried, next_condition, next }));
+        Ok(Node { scalars: self.arrays(&[condition]), ..self.node(work, inputs) })
+    }
+
+    fn store(&mut self, array: ArrayId, purpose: Purpose) -> ArrayId {
+        self.copy(Work::Store(purpose), array)
+    }
+
+    fn copy(&mut self, work: Work, array: ArrayId) -> ArrayId {
+        let (dtype, shape) = (self.graph[array].dtype, self.graph[array].shape.clone());
+        let node = Node { extents: shape.clone(), kept: (0..shape.len()).collect(), ..self.node(work, vec![array]) };
+        self.push(node, vec![(dtype, shape)])[0]
+    }
+
+    fn node(&self, work: Work, inputs: Vec<ArrayId>) -> Node {
+        let (scalars, outputs) = (Vec::new(), Vec::new());
+        Node { work, inputs, scalars, outputs, extents: Shape::new(), kept: Axes::new(), depth: self.depth }
+    }
+
+    /// Adds `node` as the producer of `values`.
+    fn add(&mut self, node: Node, values: &[Value]) -> Result<Vec<ArrayId>> {
+        let describe =
+            |&value: &Value| Ok((self.program.dtype(value), self.shape(&self.program.type_of(value).shape)?));
+        let outputs = self.push(node, values.iter().map(describe).collect::<Result<_>>()?);
+        self.ids.extend(values.iter().copied().zip(outputs.iter().copied()));
+        Ok(outputs)
+    }
+
+    fn push(&mut self, node: Node, types: Vec<(DType, Shape)>) -> Vec<ArrayId> {
+        let (producer, first) = (NodeId(self.graph.nodes.len()), self.graph.arrays.len());
+        self.graph.arrays.extend(types.into_iter().map(|(dtype, shape)| Array { dtype, shape, producer, known: None }));
+        let outputs: Vec<_> = (first..self.graph.arrays.len()).map(ArrayId).collect();
+        self.graph.nodes.push(Node { outputs: outputs.clone(), ..node });
+        outputs
+    }
+
+    fn arrays(&self, values: &[Value]) -> Vec<ArrayId> {
+        values.iter().map(|value| self.ids[value]).collect()
+    }
+
+    fn shape(&self, extents: &[Value]) -> Result<Shape> {
+        if extents.len() > MOST_AXES {
+            return Err(Error::Value(format!("an array can have at most {MOST_AXES} axes, not {}", extents.len())));
+        }
+        // An extent that is a constant may be defined after the parameter whose type names it.
+        let known =
+            |extent: &Value| self.program.constant(*extent).or_else(|| self.graph[*self.ids.get(extent)?].known);
+        let shape = extents.iter().map(|extent| Some(known(extent)?.as_integer().max(0) as usize));
+        shape.collect::<Option<_>>().ok_or_else(|| Error::Unsupported("an array's size must not depend on data".into()))
+    }
+}

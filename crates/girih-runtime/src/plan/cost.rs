@@ -1,0 +1,256 @@
+//! The cost model: the time and the memory of one pass.
+//!
+//! The rates are those of one ordinary core and a warm disk. They only rank tilings against each other. They are
+//! constants, not measurements of the machine, so that a plan and the bits of its results never depend on timing.
+
+use girih_tile::{DType, DenseFile, Order, Region, Traffic};
+use rustc_hash::FxHashMap;
+
+use super::{Place, Storage};
+use crate::demand::{Action, Call, Chunks, Demand, Goals, Pass};
+use crate::graph::{ArrayId, Graph, NodeId, Scalars, Work};
+use crate::request::Form;
+
+const ACTION_SECONDS: f64 = 2e-6;
+const OPERATION_SECONDS: f64 = 0.2e-9;
+/// To start an innermost loop.
+const ROW_SECONDS: f64 = 4e-9;
+/// One floating-point operation of a product, for each byte of its operands' type.
+const FLOP_SECONDS: f64 = 2.5e-12;
+const PACKED_BYTE_SECONDS: f64 = 0.12e-9;
+const DECODED_BYTE_SECONDS: f64 = 4e-9;
+/// The most that a byte of a temporary tile loses by not being in cache, which it begins to from [`CACHE_BYTES`].
+const UNCACHED_BYTE_SECONDS: f64 = 0.25e-9;
+const CACHE_BYTES: f64 = 512e3;
+/// A product with a result this large can spread over threads by itself, all but [`SERIAL_SHARE`] of it.
+const PARALLEL_PRODUCT_AREA: f64 = 256.0 * 256.0;
+const SERIAL_SHARE: f64 = 0.05;
+
+/// Seconds for a byte, and for each separate stretch of storage.
+struct Rate(f64, f64);
+
+const MEMORY_READ: Rate = Rate(0.1e-9, 60e-9);
+const MEMORY_WRITE: Rate = Rate(0.3e-9, 60e-9);
+const FILE_READ: Rate = Rate(0.5e-9, 4e-6);
+const FILE_WRITE: Rate = Rate(1.5e-9, 10e-6);
+
+impl Rate {
+    fn of(&self, traffic: Traffic) -> f64 {
+        self.0 * traffic.bytes + self.1 * traffic.pieces
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Price {
+    pub seconds: f64,
+    /// The part of that which other threads can share without another task.
+    pub shared_seconds: f64,
+    /// From files.
+    pub bytes_read: f64,
+    pub flops: f64,
+    /// The number of calls, by which progress is counted.
+    pub calls: f64,
+    /// The memory that running takes, with one thread to a product.
+    pub bytes: f64,
+    /// The memory for boxes that wait to be written.
+    pub held_bytes: f64,
+    /// The operands' type and the sizes of each product.
+    products: Vec<(DType, [usize; 3])>,
+}
+
+/// How much a stage does of one node.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    /// Elements of each output.
+    pub volume: f64,
+    pub operations: f64,
+}
+
+impl Price {
+    /// Adds the time and the work of `other`, `times` over; but not its memory.
+    pub fn add(&mut self, other: &Self, times: f64) {
+        self.seconds += times * other.seconds;
+        self.shared_seconds += times * other.shared_seconds;
+        self.bytes_read += times * other.bytes_read;
+        self.flops += times * other.flops;
+        self.calls += times * other.calls;
+        other.products.iter().for_each(|product| self.add_product(*product));
+    }
+
+    /// The most workspace that one of the products takes.
+    pub fn workspace_bytes(&self, threads: usize) -> usize {
+        let bytes = |&(dtype, [m, n, k]): &(DType, [usize; 3])| girih_kernels::workspace_bytes(dtype, m, n, k, threads);
+        self.products.iter().map(bytes).max().unwrap_or(0)
+    }
+
+    fn add_product(&mut self, product: (DType, [usize; 3])) {
+        if !self.products.contains(&product) {
+            self.products.push(product);
+        }
+    }
+}
+
+pub(super) struct Pricer<'a> {
+    pub graph: &'a Graph,
+    pub storage: &'a Storage,
+    pub places: &'a [Option<Place>],
+    pub scalars: &'a Scalars,
+}
+
+/// Collects [`Usage`], with each pass counted `times` over.
+pub(super) struct Tally<'a> {
+    pub usage: &'a mut FxHashMap<NodeId, Usage>,
+    pub times: f64,
+}
+
+impl Pricer<'_> {
+    /// The price of a step.
+    pub fn step(&self, goals: &Goals, chunks: &Chunks, tally: Tally<'_>) -> Price {
+        let demand = Demand { graph: self.graph, stored: &self.storage.stored, chunks, scalars: self.scalars };
+        let mut price = self.pass(&demand, &demand.pass(goals), tally, true);
+        price.bytes += price.workspace_bytes(1) as f64;
+        price
+    }
+
+    /// Whether to store a local node that would otherwise be computed `repeats` times.
+    pub fn is_worth_storing(&self, node: NodeId, repeats: f64, resident: bool) -> bool {
+        let (chunks, usage) = (&Chunks::default(), &mut FxHashMap::default());
+        let demand = Demand { graph: self.graph, stored: &self.storage.stored, chunks, scalars: self.scalars };
+        let whole = self.graph[self.graph[node].outputs[0]].whole();
+        let mut pass = demand.pass(&Goals { emits: vec![(node, whole)], updates: Vec::new() });
+        pass.emits.clear();
+        let once = self.pass(&demand, &pass, Tally { usage, times: 1.0 }, false).seconds;
+        let (write, read) = if resident { (MEMORY_WRITE, MEMORY_READ) } else { (FILE_WRITE, FILE_READ) };
+        let storing = self.graph.output_bytes(node) as f64 * (write.0 + repeats * read.0) + 20.0 * ACTION_SECONDS;
+        // The margin favours recomputing, which leaves memory and disk free.
+        (repeats - 1.0) * once > 1.5 * storing
+    }
+
+    fn pass(&self, demand: &Demand<'_>, pass: &Pass, mut tally: Tally<'_>, minds_cache: bool) -> Price {
+        let graph = self.graph;
+        let mut price = Price::default();
+        // A pass keeps its tiles to its end. Beside them, one action at a time needs memory of its own.
+        let (mut tiles, mut passing) = (0.0, 0.0f64);
+        let tile_bytes = |array: ArrayId, region: &Region| match pass.emit_of(array, region) {
+            Some(_) => 0.0,
+            None => volume(region) * graph[array].dtype.size() as f64,
+        };
+        let outputs = |id: NodeId, domain: &Region, tally: &mut Tally<'_>| {
+            let (node, region) = (&graph[id], domain.select(&graph[id].kept));
+            tally.usage.entry(id).or_default().volume += tally.times * volume(&region);
+            let is_view = matches!(node.work, Work::View(_) | Work::Store(_));
+            if is_view { 0.0 } else { node.outputs.iter().map(|&array| tile_bytes(array, &region)).sum() }
+        };
+        for action in &pass.actions {
+            price.seconds += ACTION_SECONDS;
+            match action {
+                Action::Fetch(array, region) => {
+                    let (bytes, workspace) = self.fetch(*array, region, &mut price);
+                    (tiles, passing) = (tiles + bytes, passing.max(workspace));
+                }
+                Action::Mirror(array, region) => {
+                    tiles += tile_bytes(*array, region);
+                    tally.usage.entry(graph[*array].producer).or_default().volume += tally.times * volume(region);
+                    price.seconds += MEMORY_WRITE.0 * volume(region) * graph[*array].dtype.size() as f64;
+                }
+                Action::Compute(call) => {
+                    tiles += outputs(call.node, &call.domain, &mut tally);
+                    passing = passing.max(self.call(call, &mut price, &mut tally));
+                }
+                Action::Chunked(node, domain) => {
+                    tiles += outputs(*node, domain, &mut tally);
+                    let pieces = demand.piece_count(*node) as f64;
+                    let piece = demand.piece_pass(*node, demand.piece(*node, domain, 0));
+                    let piece =
+                        self.pass(demand, &piece, Tally { usage: tally.usage, times: tally.times * pieces }, true);
+                    price.add(&piece, pieces);
+                    let array = graph[*node].outputs[0];
+                    let is_widened = graph.accumulator_dtype(array) != graph[array].dtype;
+                    let wide = if is_widened { 8.0 * volume(&domain.select(&graph[*node].kept)) } else { 0.0 };
+                    passing = passing.max(piece.bytes + wide);
+                }
+            }
+        }
+        for call in &pass.updates {
+            price.seconds += ACTION_SECONDS;
+            passing = passing.max(self.call(call, &mut price, &mut tally));
+        }
+        for emit in &pass.emits {
+            let array = &graph[emit.array];
+            let traffic = Traffic::of_runs(array.dtype, &array.shape, Order::RowMajor, &emit.region);
+            let is_resident = self.places[emit.array.0] == Some(Place::Memory);
+            price.seconds += if is_resident { MEMORY_WRITE } else { FILE_WRITE }.of(traffic);
+            price.held_bytes += if is_resident { 0.0 } else { traffic.bytes };
+        }
+        if minds_cache {
+            let temporary = tiles + price.held_bytes;
+            price.seconds +=
+                temporary * UNCACHED_BYTE_SECONDS * ((temporary / CACHE_BYTES).log2() / 6.0).clamp(0.0, 1.0);
+        }
+        Price { bytes: tiles + passing, ..price }
+    }
+
+    /// Returns the bytes of the tile, and of the workspace for reading it.
+    fn fetch(&self, id: ArrayId, region: &Region, price: &mut Price) -> (f64, f64) {
+        let array = &self.graph[id];
+        if self.places[id.0] == Some(Place::Memory) {
+            let order = self.storage.arrangement(self.graph, id).slowest_first;
+            let shape = array.whole().select(&order).shape();
+            price.seconds +=
+                MEMORY_READ.of(Traffic::of_runs(array.dtype, &shape, Order::RowMajor, &region.select(&order)));
+            return (0.0, 0.0);
+        }
+        let (order, workspace, decoded) = match &self.graph.producer(id).work {
+            Work::Argument(Form::File(access)) => {
+                (access.order, access.workspace_bytes, access.decoded_rows.map(|rows| (rows, access.stored_bytes)))
+            }
+            _ => (Order::RowMajor, DenseFile::WORKSPACE_BYTES, None),
+        };
+        if let Some((granule, stored_bytes)) = decoded {
+            let rows = (region[0].len() + granule / 2).min(array.shape[0]);
+            let bytes = stored_bytes as f64 * rows as f64 / array.shape[0] as f64;
+            price.seconds += DECODED_BYTE_SECONDS * bytes + FILE_READ.1;
+            price.bytes_read += bytes;
+        } else {
+            let traffic = Traffic::of_read(array.dtype, &array.shape, order, region);
+            price.seconds += FILE_READ.of(traffic);
+            price.bytes_read += traffic.bytes;
+        }
+        (volume(region) * array.dtype.size() as f64, workspace as f64)
+    }
+
+    /// Returns the bytes of its nested arrays.
+    fn call(&self, call: &Call, price: &mut Price, tally: &mut Tally<'_>) -> f64 {
+        let (node, domain) = (&self.graph[call.node], &call.domain);
+        price.calls += 1.0;
+        match node.work {
+            Work::Pattern(_) => {
+                let longest = domain.iter().map(|span| span.len()).max().unwrap_or(1).max(1);
+                price.seconds += OPERATION_SECONDS * call.operations + ROW_SECONDS * volume(domain) / longest as f64;
+                price.flops += call.operations;
+                tally.usage.entry(call.node).or_default().operations += tally.times * call.operations;
+            }
+            Work::Product(product) => {
+                let dtype = self.graph[node.inputs[0]].dtype;
+                let sizes = [0, 1, 2].map(|axis| domain[axis].len());
+                let ([rows, columns, inner], size) = (sizes.map(|size| size as f64), dtype.size() as f64);
+                let share = if product.symmetric && domain[0] == domain[1] { 0.5 } else { 1.0 };
+                let flops = share * 2.0 * rows * columns * inner;
+                let moved = size * (rows + columns) * inner + share * 8.0 * rows * columns;
+                let seconds = FLOP_SECONDS * size * flops + PACKED_BYTE_SECONDS * moved;
+                price.seconds += seconds;
+                price.shared_seconds +=
+                    if rows * columns >= PARALLEL_PRODUCT_AREA { (1.0 - SERIAL_SHARE) * seconds } else { 0.0 };
+                price.flops += flops;
+                price.add_product((dtype, sizes));
+            }
+            _ => {}
+        }
+        call.nested_bytes
+    }
+}
+
+/// As a float, which does not overflow.
+fn volume(region: &Region) -> f64 {
+    region.iter().map(|span| span.len() as f64).product()
+}

@@ -1,0 +1,164 @@
+//! A plan in words.
+
+use std::fmt::Write;
+
+use girih_tile::format_bytes;
+
+use super::schedule::Group;
+use super::{Place, Plan, Stage, Step, StepKind, for_each_stage};
+use crate::graph::{Array, ArrayId, Graph, Node, NodeId, Purpose, Work};
+use crate::{Explanation, Stored};
+
+/// A long plan is cut to this many lines.
+const MOST_LINES: usize = 400;
+
+pub(crate) fn explain(plan: &Plan, refusals: &[String], arguments: &[Stored], threads: usize) -> Explanation {
+    let (mut loops, mut bytes_read, mut flops) = (0, 0.0, 0.0);
+    for_each_stage(&plan.steps, 0, &mut |stage, _| {
+        (loops, bytes_read, flops) = (loops + 1, bytes_read + stage.price.bytes_read, flops + stage.price.flops);
+    });
+    let (peak_memory, bytes_read) = (peak_bytes(&plan.steps, threads) as u64, bytes_read.round() as u64);
+    let mut lines = vec![format!(
+        "plan: {}, reading {}, {flops:.2e} operations, at most {} of {} in memory",
+        counted(loops, "stage"),
+        format_bytes(bytes_read),
+        format_bytes(peak_memory),
+        format_bytes(plan.request.memory as u64),
+    )];
+    for (&array, argument) in
+        plan.graph.arguments.iter().zip(arguments).filter(|(_, stored)| !stored.shape().is_empty())
+    {
+        let place = match argument {
+            Stored::Memory(_) => "memory".into(),
+            Stored::Source(source) => source.descriptor().map_or("a spill".into(), |file| format!("{:?}", file.path)),
+        };
+        lines.push(format!("input {}: {}, from {place}", name(&plan.graph, array), describe(&plan.graph[array])));
+    }
+    describe_steps(plan, &plan.steps, threads, "", &mut lines);
+    if lines.len() > MOST_LINES {
+        let more = lines.drain(MOST_LINES..).count();
+        lines.push(format!("... and {more} more lines"));
+    }
+    lines.extend(refusals.iter().map(|refusal| format!("not fused: {refusal}")));
+    Explanation { text: lines.join("\n"), loops, peak_memory, bytes_read, flops }
+}
+
+fn peak_bytes(steps: &[Step], threads: usize) -> usize {
+    let peak = |step: &Step| match &step.kind {
+        StepKind::Whole(_) => step.resident_bytes,
+        StepKind::Stage(stage) => step.resident_bytes + stage.flow(threads).bytes,
+        StepKind::Loop(_, body) => step.resident_bytes.max(peak_bytes(body, threads)),
+    };
+    steps.iter().map(peak).max().unwrap_or(0)
+}
+
+fn describe_steps(plan: &Plan, steps: &[Step], threads: usize, indent: &str, lines: &mut Vec<String>) {
+    for step in steps {
+        match &step.kind {
+            StepKind::Whole(node) if matches!(plan.graph[*node].work, Work::Eigh) => {
+                lines.push(format!("{indent}{}", describe_node(plan, *node, None)));
+            }
+            StepKind::Whole(_) => {}
+            StepKind::Stage(stage) => {
+                let flow = stage.flow(threads);
+                lines.push(format!("{indent}stage {}: {}", stage.number + 1, stage.name));
+                lines.push(format!(
+                    "{indent}  {} of {} in {}, {} at a time in {}; reads {}",
+                    counted(stage.grid.step_count(), "tile"),
+                    sizes(&stage.grid.tile),
+                    counted(stage.tasks.count, "task"),
+                    flow.lanes,
+                    format_bytes(flow.bytes as u64),
+                    format_bytes(stage.price.bytes_read as u64),
+                ));
+                let shown =
+                    stage.nodes.iter().filter(|&&node| plan.storage.stored[node.0] || !is_file_view(&plan.graph, node));
+                lines.extend(shown.map(|&node| format!("{indent}  {}", describe_node(plan, node, Some(stage)))));
+            }
+            StepKind::Loop(node, body) => {
+                lines.push(format!("{indent}{}, each round:", describe_node(plan, *node, None)));
+                describe_steps(plan, body, threads, &format!("{indent}  "), lines);
+            }
+        }
+    }
+}
+
+fn describe_node(plan: &Plan, id: NodeId, stage: Option<&Stage>) -> String {
+    let (graph, node) = (&plan.graph, &plan.graph[id]);
+    let names = |arrays: &[ArrayId]| {
+        let mut names: Vec<_> = arrays.iter().map(|&array| name(graph, array)).collect();
+        names.dedup();
+        names.join(", ")
+    };
+    let mut line = format!("{} = {}({})", names(&node.outputs), kind(node), names(&node.inputs));
+    let Some(stage) = stage else { return line };
+    let _ = write!(line, ": {}", describe(&graph[node.outputs[0]]));
+    if let Some(&routine) = plan.routines.of_node.get(&id) {
+        line += if plan.routines.all[routine].native { ", native" } else { ", interpreted" };
+    }
+    if let Some(piece) = stage.chunks.get(&id) {
+        let _ = write!(line, ", in pieces of {}", sizes(&node.reduced().map(|axis| piece[axis]).collect::<Vec<_>>()));
+    }
+    line + match plan.places[node.outputs[0].0] {
+        _ if plan.storage.accumulates[id.0] => ", accumulated",
+        Some(Place::Memory) => ", kept in memory",
+        Some(Place::File) => ", spilled",
+        Some(Place::Sink(_)) => ", written",
+        None => ", a tile at a time",
+    }
+}
+
+fn is_file_view(graph: &Graph, node: NodeId) -> bool {
+    let is_file =
+        |&input: &ArrayId| matches!(graph.producer(input).work, Work::Argument(crate::request::Form::File(_)));
+    matches!(graph[node].work, Work::View(_)) && graph[node].inputs.iter().all(is_file)
+}
+
+/// A file and its view go by one name.
+fn name(graph: &Graph, array: ArrayId) -> String {
+    let node = graph[array].producer;
+    match graph[node].work {
+        Work::Store(Purpose::Result(position, _)) => format!("result{}", position + 1),
+        _ if is_file_view(graph, node) => name(graph, graph[node].inputs[0]),
+        _ => format!("a{}", array.0),
+    }
+}
+
+fn kind(node: &Node) -> &'static str {
+    match node.work {
+        Work::Pattern(_) if node.is_keyed() => "group",
+        Work::Pattern(_) if node.reduced().next().is_some() => "reduce",
+        Work::Pattern(_) | Work::Scalar(_) => "map",
+        Work::Product(_) if node.is_symmetric() => "symmetric product",
+        Work::Product(_) => "product",
+        Work::View(_) => "view",
+        Work::Store(_) | Work::Argument(_) | Work::Carried => "copy",
+        Work::Eigh => "eigh",
+        Work::Loop(_) => "loop",
+    }
+}
+
+/// Such as `map + symmetric product of 1000000 x 512`.
+pub(super) fn stage_name(graph: &Graph, group: &Group) -> String {
+    let mut kinds = Vec::new();
+    for kind in group.nodes.iter().map(|&node| kind(&graph[node])) {
+        if !(kinds.contains(&kind) || ["view", "copy"].contains(&kind)) {
+            kinds.push(kind);
+        }
+    }
+    let work = if kinds.is_empty() { "copy".into() } else { kinds.join(" + ") };
+    format!("{work} of {}", sizes(group.scanned.map_or(&group.extents, |array| &graph[array].shape)))
+}
+
+/// Such as `float32 1000000 x 512`.
+pub(super) fn describe(array: &Array) -> String {
+    if array.shape.is_empty() { array.dtype.to_string() } else { format!("{} {}", array.dtype, sizes(&array.shape)) }
+}
+
+fn sizes(shape: &[usize]) -> String {
+    if shape.is_empty() { "1".into() } else { shape.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ") }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

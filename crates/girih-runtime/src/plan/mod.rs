@@ -1,0 +1,107 @@
+//! The planner: from a graph to stages of tile tasks that fit the memory limit.
+//!
+//! Only some nodes are *stored*. Every other node is *local*: whichever stage needs a box of it computes that box on
+//! the spot, so a product's producers and consumers work on a tile while it is in cache. Planning goes round this list
+//! until nothing changes:
+//!
+//! 1. [`storage`] says which nodes are stored, and which of those accumulate across tiles;
+//! 2. [`schedule`] orders the stored nodes, and gathers those that scan one array into one stage;
+//! 3. [`place`] puts each stored array in memory or on disk, and has [`tiling`] fit each stage in the memory left;
+//! 4. [`storage`] then also stores the local nodes that those tiles would compute too many times.
+
+mod cost;
+mod explain;
+mod place;
+mod reach;
+mod routines;
+mod schedule;
+mod stage;
+mod storage;
+mod tiling;
+
+use girih_tile::{Error, Result};
+
+pub(crate) use self::explain::explain;
+pub(crate) use self::routines::Routines;
+pub(crate) use self::stage::{Flow, Stage};
+pub(crate) use self::storage::Storage;
+use crate::graph::{ArrayId, Graph, NodeId};
+use crate::request::Request;
+use crate::structure::Structure;
+
+/// The rounds that a loop is assumed to run, when recomputing is weighed against storing.
+const ASSUMED_ROUNDS: f64 = 20.0;
+/// Each revision settles one more link of every chain of local nodes, and few chains have more costly links.
+const MOST_REVISIONS: usize = 8;
+
+pub(crate) struct Plan {
+    pub graph: Graph,
+    pub storage: Storage,
+    /// Where each stored array is.
+    pub places: Vec<Option<Place>>,
+    pub steps: Vec<Step>,
+    pub routines: Routines,
+    pub request: Request,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Place {
+    Memory,
+    /// An argument's file, or a spill.
+    File,
+    /// The destination at this position.
+    Sink(usize),
+}
+
+pub(crate) struct Step {
+    pub kind: StepKind,
+    /// The bytes of stored arrays in memory while the step runs, its own outputs included.
+    pub resident_bytes: usize,
+    /// The stored arrays that no later step needs.
+    pub releases: Vec<ArrayId>,
+}
+
+pub(crate) enum StepKind {
+    /// A node that is not tiled, or a store that only gives a stored array a second name.
+    Whole(NodeId),
+    Stage(Box<Stage>),
+    Loop(NodeId, Vec<Step>),
+}
+
+impl Plan {
+    pub fn new(structure: &Structure, request: &Request) -> Result<Self> {
+        let graph = Graph::new(structure, request)?;
+        let room = place::room_beside_results(&graph, request.memory)?;
+        let (storage, (places, steps)) = match settle(&graph, request.memory, room, false) {
+            Err(Error::MemoryLimit(_)) => settle(&graph, request.memory, room, true),
+            planned => planned,
+        }?;
+        let routines = Routines::new(&graph, &storage, &steps, request.tier);
+        Ok(Self { graph, storage, places, steps, routines, request: request.clone() })
+    }
+}
+
+/// `room` is the memory that the results leave. A `frugal` plan gives up shared passes and resident intermediates, and
+/// so needs the least memory.
+fn settle(graph: &Graph, memory: usize, room: usize, frugal: bool) -> Result<(Storage, place::Placed)> {
+    let mut storage = Storage::new(graph, room, frugal);
+    for revision in 0.. {
+        let order = schedule::schedule(graph, &storage, frugal);
+        let placed = place::place(graph, &storage, order, memory)?;
+        if revision == MOST_REVISIONS || !storage.store_what_is_recomputed(graph, &placed) {
+            return Ok((storage, placed));
+        }
+    }
+    unreachable!("the last revision returns")
+}
+
+/// Calls `visit` with each stage, and the number of loops around it.
+pub(crate) fn for_each_stage<'a>(steps: &'a [Step], depth: usize, visit: &mut impl FnMut(&'a Stage, usize)) {
+    for step in steps {
+        match &step.kind {
+            StepKind::Stage(stage) => visit(stage, depth),
+            StepKind::Loop(_, body) => for_each_stage(body, depth + 1, visit),
+            StepKind::Whole(_) => {}
+        }
+    }
+}

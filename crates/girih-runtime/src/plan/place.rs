@@ -1,0 +1,205 @@
+//! Walks the schedule, putting each stored array in memory or on disk and fitting each stage in the memory left.
+
+use girih_tile::{Error, Result, format_bytes};
+use rustc_hash::FxHashMap;
+
+use super::cost::Pricer;
+use super::explain::describe;
+use super::schedule::{Group, Scheduled, ScheduledKind};
+use super::{Place, Step, StepKind, Storage, tiling};
+use crate::graph::{ArrayId, Graph, NodeId, Purpose, Work};
+use crate::request::{Form, Wish};
+
+/// An array this small is never worth a file.
+const NEVER_SPILLED_BYTES: usize = 4096;
+
+/// The place of each stored array, and the steps.
+pub(super) type Placed = (Vec<Option<Place>>, Vec<Step>);
+
+/// The memory that is left once the results that must be returned are in it.
+pub(super) fn room_beside_results(graph: &Graph, memory: usize) -> Result<usize> {
+    let returned: Vec<_> = graph.results.iter().copied().filter(|&result| is_returned(graph, result)).collect();
+    let bytes = returned.iter().fold(0usize, |bytes, &result| bytes.saturating_add(graph[result].bytes()));
+    memory.checked_sub(bytes).ok_or_else(|| {
+        let what = match returned[..] {
+            [result] => format!("the result ({}) takes", describe(&graph[result])),
+            _ => format!("the {} results take", returned.len()),
+        };
+        Error::MemoryLimit(format!(
+            "{what} {}, but the memory limit is {}; stream it to a file with `save`, or raise the `memory` option",
+            format_bytes(bytes as u64),
+            format_bytes(memory as u64),
+        ))
+    })
+}
+
+fn is_returned(graph: &Graph, array: ArrayId) -> bool {
+    matches!(graph.producer(array).work, Work::Store(Purpose::Result(_, Wish::Memory)))
+}
+
+pub(super) fn place(graph: &Graph, storage: &Storage, order: Vec<Scheduled>, memory: usize) -> Result<Placed> {
+    let places = vec![None; graph.arrays.len()];
+    let mut placer = Placer { graph, storage, memory, places, resident: 0, returned: 0, stages: 0 };
+    for &argument in &graph.arguments {
+        let is_file = matches!(graph.producer(argument).work, Work::Argument(Form::File(_)));
+        placer.places[argument.0] = Some(if is_file { Place::File } else { Place::Memory });
+    }
+    let steps = placer.block(order, 0, &graph.results)?;
+    Ok((placer.places, steps))
+}
+
+struct Placer<'a> {
+    graph: &'a Graph,
+    storage: &'a Storage,
+    memory: usize,
+    places: Vec<Option<Place>>,
+    /// The bytes of stored arrays in memory now, without the caller's own.
+    resident: usize,
+    /// The part of that which is results to be returned.
+    returned: usize,
+    stages: usize,
+}
+
+impl Placer<'_> {
+    /// `outliving` are the arrays that are still needed when the block ends.
+    fn block(&mut self, order: Vec<Scheduled>, depth: usize, outliving: &[ArrayId]) -> Result<Vec<Step>> {
+        let graph = self.graph;
+        let mut last_uses = FxHashMap::default();
+        for (position, step) in order.iter().enumerate() {
+            let made = match &step.kind {
+                ScheduledKind::Whole(node) | ScheduledKind::Loop(node, _) => graph[*node].outputs.clone(),
+                ScheduledKind::Group(group) => {
+                    group.roots.iter().flat_map(|root| &graph[root.node].outputs).copied().collect()
+                }
+            };
+            last_uses.extend(step.needs.iter().chain(&made).map(|&array| (array, position)));
+        }
+        outliving.iter().for_each(|array| _ = last_uses.remove(array));
+        let mut releases = vec![Vec::new(); order.len()];
+        for (array, position) in last_uses {
+            let node = graph.producer(array);
+            if node.depth == depth && !matches!(node.work, Work::Argument(_) | Work::Carried) {
+                releases[position].push(array);
+            }
+        }
+
+        let mut steps = Vec::new();
+        for (step, releases) in order.into_iter().zip(releases) {
+            let (kind, resident_bytes) = match step.kind {
+                ScheduledKind::Whole(node) => self.whole(node)?,
+                ScheduledKind::Group(group) => self.group(group)?,
+                ScheduledKind::Loop(node, body) => self.repeat(node, body)?,
+            };
+            releases.iter().for_each(|&array| self.resident -= self.resident_bytes(array));
+            steps.push(Step { kind, resident_bytes, releases });
+        }
+        Ok(steps)
+    }
+
+    fn whole(&mut self, id: NodeId) -> Result<(StepKind, usize)> {
+        let node = &self.graph[id];
+        let mut peak = self.resident;
+        if let Work::Eigh = node.work {
+            let matrix = &self.graph[node.inputs[0]];
+            peak = peak.saturating_add(girih_kernels::eigh_bytes(matrix.dtype, matrix.shape[0]));
+            self.require(peak, || format!("the eigendecomposition of a matrix ({})", describe(matrix)))?;
+        }
+        node.outputs.iter().for_each(|&array| self.put(array, Place::Memory));
+        Ok((StepKind::Whole(id), peak))
+    }
+
+    fn group(&mut self, group: Group) -> Result<(StepKind, usize)> {
+        let graph = self.graph;
+        let before = self.resident;
+        if let [root] = &group.roots[..]
+            && let Some(place) = self.place_when_renamed(root.node)
+        {
+            self.put(graph[root.node].outputs[0], place);
+            return Ok((StepKind::Whole(root.node), before));
+        }
+        // Accumulators count as the stage's own memory until it ends, except where they are narrowed into a copy.
+        let mut accumulated = 0usize;
+        for root in &group.roots {
+            for &array in &graph[root.node].outputs {
+                self.put(array, if root.accumulates { Place::Memory } else { self.choose(array) });
+                if root.accumulates && graph.accumulator_dtype(array) == graph[array].dtype {
+                    accumulated = accumulated.saturating_add(graph[array].bytes());
+                }
+            }
+        }
+        self.require(self.resident, || super::explain::stage_name(graph, &group))?;
+        let resident = self.resident - accumulated;
+        let scalars = &graph.assumed_scalars(&group.nodes);
+        let pricer = Pricer { graph, storage: self.storage, places: &self.places, scalars };
+        let mut stage = tiling::tile(&pricer, group, self.memory - resident, self.memory)?;
+        stage.number = self.stages;
+        self.stages += 1;
+        Ok((StepKind::Stage(Box::new(stage)), resident))
+    }
+
+    /// The place of a store's input, if the store can simply share it.
+    fn place_when_renamed(&mut self, id: NodeId) -> Option<Place> {
+        let node = &self.graph[id];
+        let Work::Store(purpose) = node.work else { return None };
+        let input = node.inputs[0];
+        // The caller's memory is never handed back as a result, and may have any layout.
+        let is_own = !matches!(self.graph.producer(input).work, Work::Argument(_)) || node.extents.is_empty();
+        let place = self.places[input.0].filter(|_| is_own)?;
+        let suits = matches!(purpose, Purpose::Result(_, Wish::Kept)) || place == self.choose(node.outputs[0]);
+        suits.then_some(place)
+    }
+
+    fn repeat(&mut self, id: NodeId, body: Vec<Scheduled>) -> Result<(StepKind, usize)> {
+        let node = &self.graph[id];
+        let Work::Loop(repeat) = &node.work else { unreachable!("only a loop has a body") };
+        // The first values become the carried ones, and are counted already; each round's next values replace them.
+        for (carried, first) in repeat.carried.iter().zip(&node.inputs) {
+            self.places[carried.0] = self.places[first.0];
+        }
+        let before = self.resident;
+        let outliving: Vec<_> = repeat.next.iter().copied().chain([repeat.next_condition]).collect();
+        let steps = self.block(body, node.depth + 1, &outliving)?;
+        self.resident = before;
+        for (&array, first) in node.outputs.iter().zip(&node.inputs) {
+            self.put(array, self.places[first.0].expect("a loop's first values are stored"));
+        }
+        Ok((StepKind::Loop(id, steps), before))
+    }
+
+    fn choose(&self, array: ArrayId) -> Place {
+        let if_room_for = |copies: usize| {
+            let bytes = self.graph[array].bytes();
+            let wanted = (self.resident - self.returned).saturating_add(bytes.saturating_mul(copies));
+            if bytes <= NEVER_SPILLED_BYTES || wanted <= self.storage.allowance { Place::Memory } else { Place::File }
+        };
+        match self.graph.producer(array).work {
+            Work::Store(Purpose::Result(position, Wish::Sink { .. })) => Place::Sink(position),
+            Work::Store(Purpose::Result(_, Wish::Memory) | Purpose::Operand) => Place::Memory,
+            // The next value goes where the first one went, and both are held for a while.
+            Work::Store(Purpose::Carry(carried)) => self.places[carried.0].unwrap_or_else(|| if_room_for(2)),
+            _ => if_room_for(1),
+        }
+    }
+
+    fn put(&mut self, array: ArrayId, place: Place) {
+        self.places[array.0] = Some(place);
+        self.resident = self.resident.saturating_add(self.resident_bytes(array));
+        self.returned += if is_returned(self.graph, array) { self.resident_bytes(array) } else { 0 };
+    }
+
+    fn resident_bytes(&self, array: ArrayId) -> usize {
+        let counts = self.places[array.0] == Some(Place::Memory) && !self.graph[array].shape.is_empty();
+        if counts { self.graph[array].bytes() } else { 0 }
+    }
+
+    fn require(&self, bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
+        if bytes <= self.memory {
+            return Ok(());
+        }
+        let (needed, limit) = (format_bytes(bytes as u64), format_bytes(self.memory as u64));
+        let what = what();
+        Err(Error::MemoryLimit(format!(
+            "{what} needs at least {needed} of memory, but the limit is {limit}; raise the `memory` option"
+        )))
+    }
+}

@@ -1,0 +1,71 @@
+//! What a node depends on up to the nearest stored arrays, and how its axes move through each of them.
+
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use super::Storage;
+use crate::graph::{ArrayId, Graph, NodeId};
+
+/// For each axis of an array, a bit for each of the root's axes that moves along it.
+type Moves = SmallVec<[u64; 4]>;
+
+pub(super) struct Reach {
+    /// The root and the local nodes behind it, in order.
+    pub nodes: Vec<NodeId>,
+    /// The stored arrays and the scalars that those take.
+    pub needs: Vec<ArrayId>,
+    /// Every array that they read, stored or local.
+    pub arrays: BTreeMap<ArrayId, Moves>,
+    /// The largest of the stored arrays: what the root is said to scan.
+    pub scanned: Option<ArrayId>,
+}
+
+impl Reach {
+    pub fn new(graph: &Graph, storage: &Storage, root: NodeId) -> Self {
+        let mut reach = Self { nodes: Vec::new(), needs: Vec::new(), arrays: BTreeMap::new(), scanned: None };
+        let own_axes = (0..graph[root].extents.len()).map(|axis| 1 << axis).collect();
+        // Later nodes first, so that a node has heard from all its consumers by its turn.
+        let mut pending = BTreeMap::<NodeId, Moves>::from([(root, own_axes)]);
+        while let Some((id, axes)) = pending.pop_last() {
+            let node = &graph[id];
+            reach.nodes.push(id);
+            reach.needs.extend(&node.scalars);
+            for (&input, moves) in node.inputs.iter().zip(node.moves()) {
+                let of_root =
+                    |own: u64| (0..axes.len()).filter(|axis| own >> axis & 1 == 1).fold(0, |all, a| all | axes[a]);
+                let known = reach.arrays.entry(input).or_insert_with(|| Moves::from_elem(0, moves.len()));
+                known.iter_mut().zip(moves).for_each(|(known, own)| *known |= of_root(own));
+                let producer = graph[input].producer;
+                if storage.stored[producer.0] {
+                    reach.needs.push(input);
+                    continue;
+                }
+                let axes =
+                    pending.entry(producer).or_insert_with(|| Moves::from_elem(0, graph[producer].extents.len()));
+                graph[producer].kept.iter().zip(known).for_each(|(&axis, moves)| axes[axis] |= *moves);
+            }
+        }
+        reach.nodes.reverse();
+        reach.needs.sort_unstable();
+        reach.needs.dedup();
+        let stored = reach.needs.iter().copied().filter(|&array| !graph[array].shape.is_empty());
+        reach.scanned = stored.min_by_key(|&array| std::cmp::Reverse(graph[array].bytes()));
+        reach
+    }
+
+    /// How slowly `axis` of the root moves through the scanned array's storage: 0 is the slowest. `None` if it does not
+    /// move through it.
+    pub fn pace(&self, graph: &Graph, storage: &Storage, axis: usize) -> Option<usize> {
+        let (array, moves) = self.arrays.get_key_value(&self.scanned?)?;
+        let order = storage.arrangement(graph, *array).slowest_first;
+        let mut long_axes = order.into_iter().filter(|&along| graph[*array].shape[along] > 1);
+        long_axes.position(|along| moves[along] >> axis & 1 == 1)
+    }
+
+    /// The arrays that are worth sharing with another root, the nearest first.
+    pub fn shareable(&self, graph: &Graph) -> impl Iterator<Item = (ArrayId, &Moves)> {
+        let least = self.scanned.map_or(0, |array| graph[array].bytes() / 8);
+        self.arrays.iter().rev().map(|(&array, moves)| (array, moves)).filter(move |(a, _)| graph[*a].bytes() >= least)
+    }
+}

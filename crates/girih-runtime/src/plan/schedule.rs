@@ -1,0 +1,219 @@
+//! Orders the stored nodes, and gathers those that scan one array into one pass.
+//!
+//! Of the nodes that are ready, the one that scans the least goes first. A long scan thus waits as long as it can, and
+//! by its turn as many others as possible are ready to share it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Storage;
+use super::reach::Reach;
+use super::stage::Root;
+use crate::graph::{ArrayId, Graph, NodeId, Purpose, Shape, Work};
+use crate::request::{Axes, Wish};
+
+/// Bounds the time to plan a step.
+const MOST_ROOTS: usize = 512;
+
+pub(super) struct Scheduled {
+    pub kind: ScheduledKind,
+    /// The stored arrays that it takes from earlier steps.
+    pub needs: Vec<ArrayId>,
+}
+
+pub(super) enum ScheduledKind {
+    Whole(NodeId),
+    Group(Group),
+    Loop(NodeId, Vec<Scheduled>),
+}
+
+/// Roots that share a pass, with their axes lined up.
+#[derive(Default)]
+pub(super) struct Group {
+    pub roots: Vec<Root>,
+    /// The roots and all local nodes behind them, in order.
+    pub nodes: Vec<NodeId>,
+    /// The space that the pass runs over.
+    pub extents: Shape,
+    /// Two axes that are the rows and the columns of a symmetric product.
+    pub twins: Option<(usize, usize)>,
+    pub scanned: Option<ArrayId>,
+    /// The group's axis that moves along each axis of each shareable array.
+    movers: FxHashMap<(ArrayId, usize), usize>,
+}
+
+pub(super) fn schedule(graph: &Graph, storage: &Storage, frugal: bool) -> Vec<Scheduled> {
+    Scheduler { graph, storage, frugal }.block(0..graph.nodes.len(), 0)
+}
+
+struct Scheduler<'a> {
+    graph: &'a Graph,
+    storage: &'a Storage,
+    frugal: bool,
+}
+
+enum Waiting {
+    Alone(Scheduled),
+    Root(Reach),
+}
+
+impl Scheduler<'_> {
+    /// Schedules the stored nodes among `nodes` that have this depth.
+    fn block(&self, nodes: Range<usize>, depth: usize) -> Vec<Scheduled> {
+        let graph = self.graph;
+        let is_mine = |&id: &NodeId| {
+            let given = matches!(graph[id].work, Work::Argument(_) | Work::Carried);
+            graph[id].depth == depth && self.storage.stored[id.0] && !given
+        };
+        let mut waiting: FxHashMap<_, _> = nodes.map(NodeId).filter(is_mine).map(|id| (id, self.prepare(id))).collect();
+        let mut consumers = FxHashMap::<NodeId, Vec<NodeId>>::default();
+        let mut missing = FxHashMap::<NodeId, usize>::default();
+        // Ordered by the bytes to scan, then by position.
+        let mut ready = BTreeSet::new();
+        let priority = |id: NodeId, waiting: &Waiting| match waiting {
+            Waiting::Alone(_) => (0, id),
+            Waiting::Root(reach) => (reach.scanned.map_or(0, |array| graph[array].bytes()).saturating_add(1), id),
+        };
+        for (&id, entry) in &waiting {
+            let (Waiting::Alone(Scheduled { needs, .. }) | Waiting::Root(Reach { needs, .. })) = entry;
+            for producer in needs.iter().map(|&array| graph[array].producer).filter(|node| waiting.contains_key(node)) {
+                consumers.entry(producer).or_default().push(id);
+                *missing.entry(id).or_default() += 1;
+            }
+            if !missing.contains_key(&id) {
+                ready.insert(priority(id, entry));
+            }
+        }
+
+        let mut order = Vec::new();
+        while let Some((_, first)) = ready.pop_first() {
+            let mut done = vec![first];
+            order.push(match waiting.remove(&first).expect("a node is ready once") {
+                Waiting::Alone(scheduled) => scheduled,
+                Waiting::Root(reach) => {
+                    let (mut group, mut needs) = (Group { scanned: reach.scanned, ..Group::default() }, Vec::new());
+                    self.join(&mut group, first, &reach);
+                    let is_open = !self.frugal && !self.only_renames(first);
+                    ready.retain(|&(_, id)| match &waiting[&id] {
+                        Waiting::Root(other)
+                            if is_open && !self.only_renames(id) && self.join(&mut group, id, other) =>
+                        {
+                            done.push(id);
+                            needs.extend(&other.needs);
+                            false
+                        }
+                        _ => true,
+                    });
+                    needs.extend(reach.needs);
+                    Scheduled { kind: ScheduledKind::Group(self.finish(group)), needs }
+                }
+            });
+            for &consumer in done.iter().filter_map(|node| consumers.get(node)).flatten() {
+                let count = missing.entry(consumer).or_default();
+                *count -= 1;
+                if *count == 0 {
+                    ready.insert(priority(consumer, &waiting[&consumer]));
+                }
+            }
+        }
+        order
+    }
+
+    fn prepare(&self, id: NodeId) -> Waiting {
+        let node = &self.graph[id];
+        if node.is_tiled() {
+            return Waiting::Root(Reach::new(self.graph, self.storage, id));
+        }
+        let mut needs: Vec<_> = node.inputs.iter().chain(&node.scalars).copied().collect();
+        let Work::Loop(repeat) = &node.work else {
+            return Waiting::Alone(Scheduled { kind: ScheduledKind::Whole(id), needs });
+        };
+        let body = self.block(repeat.body.clone(), node.depth + 1);
+        let used = body.iter().flat_map(|step| &step.needs).chain(&repeat.next).chain([&repeat.next_condition]);
+        needs.extend(used.filter(|&&array| self.graph.producer(array).depth <= node.depth));
+        Waiting::Alone(Scheduled { kind: ScheduledKind::Loop(id, body), needs })
+    }
+
+    /// Whether the node stores what the plan has stored already, which mostly takes no pass at all.
+    fn only_renames(&self, id: NodeId) -> bool {
+        let Work::Store(_) = self.graph[id].work else { return false };
+        let producer = self.graph[self.graph[id].inputs[0]].producer;
+        self.storage.stored[producer.0] && !matches!(self.graph[producer].work, Work::Argument(_))
+    }
+
+    /// The axes of a root that its stage may cut.
+    fn cuttable(&self, id: NodeId) -> Axes {
+        let node = &self.graph[id];
+        match node.work {
+            Work::Product(_) if self.storage.accumulates[id.0] => node.reduced().collect(),
+            _ if self.storage.accumulates[id.0] => node.kept.iter().copied().chain(node.divisible()).collect(),
+            Work::Store(Purpose::Result(_, Wish::Sink { sequential: true, .. })) => {
+                node.kept.iter().copied().take(1).collect()
+            }
+            _ => node.kept.clone(),
+        }
+    }
+
+    /// Adds the root if its tiles would line up with the group's. Returns whether it did.
+    fn join(&self, group: &mut Group, id: NodeId, reach: &Reach) -> bool {
+        let graph = self.graph;
+        let mut cuttable = self.cuttable(id);
+        cuttable.sort_by_key(|&axis| (reach.pace(graph, self.storage, axis).unwrap_or(usize::MAX), axis));
+        let along = |axis: usize| {
+            reach.shareable(graph).flat_map(move |(array, moves)| {
+                (0..moves.len()).filter(move |&along| moves[along] >> axis & 1 == 1).map(move |along| (array, along))
+            })
+        };
+        let mut axes = vec![None; graph[id].extents.len()];
+        for &axis in &cuttable {
+            let mut movers = along(axis).filter_map(|key| group.movers.get(&key).copied());
+            axes[axis] = movers.find(|&mover| !axes.contains(&Some(mover)));
+        }
+        // A root runs only at the first tile of an axis that it lacks, so unrelated axes would leave most steps empty.
+        let shared = axes.iter().flatten().count();
+        let leads_alike = cuttable.first().is_some_and(|&axis| axes[axis] == Some(0));
+        let lines_up = leads_alike || shared > 0 && (shared == cuttable.len() || shared == group.extents.len());
+        if !(group.roots.is_empty() || lines_up && group.roots.len() < MOST_ROOTS) {
+            return false;
+        }
+        for &axis in &cuttable {
+            let mover = *axes[axis].get_or_insert_with(|| {
+                group.extents.push(0);
+                group.extents.len() - 1
+            });
+            group.extents[mover] = group.extents[mover].max(graph[id].extents[axis]);
+            along(axis).for_each(|key| _ = group.movers.entry(key).or_insert(mover));
+        }
+        let twins = || twin_axes(graph, reach, id).and_then(|(rows, columns)| axes[rows].zip(axes[columns]));
+        group.twins = group.twins.or_else(twins);
+        group.nodes.extend(&reach.nodes);
+        group.roots.push(Root { node: id, axes, accumulates: self.storage.accumulates[id.0] });
+        true
+    }
+
+    fn finish(&self, mut group: Group) -> Group {
+        group.nodes.sort_unstable();
+        group.nodes.dedup();
+        let minds_order = |root: &Root| match self.graph[root.node].work {
+            Work::Store(Purpose::Result(_, Wish::Sink { sequential, .. })) => sequential,
+            _ => root.accumulates && !self.graph[root.node].is_commutative(),
+        };
+        let is_free = !group.roots.iter().any(minds_order);
+        group.twins = group.twins.filter(|&(rows, columns)| is_free && group.extents[rows] == group.extents[columns]);
+        group
+    }
+}
+
+/// Two axes of the root that are the rows and the columns of a symmetric product that it computes.
+fn twin_axes(graph: &Graph, reach: &Reach, root: NodeId) -> Option<(usize, usize)> {
+    if graph[root].is_symmetric() {
+        return Some((0, 1));
+    }
+    let products = reach.nodes.iter().filter(|&&node| graph[node].is_symmetric());
+    products.filter_map(|&node| reach.arrays.get(&graph[node].outputs[0])).find_map(|moves| {
+        let distinct = moves[0] != moves[1] && moves.iter().all(|axes| axes.is_power_of_two());
+        distinct.then(|| (moves[0].trailing_zeros() as usize, moves[1].trailing_zeros() as usize))
+    })
+}

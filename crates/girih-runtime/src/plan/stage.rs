@@ -1,0 +1,175 @@
+//! A stage: one pass over a grid of tiles. A step is one tile of the grid, and a task is a run of steps.
+
+use girih_tile::{Region, Span};
+use rustc_hash::FxHashMap;
+
+use super::cost::{Price, Usage};
+use crate::demand::{Chunks, Goals};
+use crate::graph::{Graph, NodeId, Shape};
+
+pub(crate) struct Stage {
+    /// Its position among all the plan's stages.
+    pub number: usize,
+    pub name: String,
+    /// The roots and all local nodes behind them, in order.
+    pub nodes: Vec<NodeId>,
+    pub grid: Grid,
+    pub chunks: Chunks,
+    pub tasks: Tasks,
+    /// For the whole stage.
+    pub price: Price,
+    pub usage: FxHashMap<NodeId, Usage>,
+    /// The memory that it may use beside the stored arrays.
+    pub available: usize,
+}
+
+/// A node whose outputs the stage stores.
+#[derive(Clone)]
+pub(crate) struct Root {
+    pub node: NodeId,
+    /// The grid's axis for each of the node's axes that is cut.
+    pub axes: Vec<Option<usize>>,
+    pub accumulates: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Grid {
+    pub roots: Vec<Root>,
+    pub extents: Shape,
+    pub tile: Shape,
+    /// The rows and the columns of a symmetric product. A step takes a tile and its mirror image together, so that the
+    /// product is computed once for both, whatever consumes it.
+    pub twins: Option<(usize, usize)>,
+}
+
+/// How steps are grouped into tasks, and the memory that those take.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tasks {
+    pub count: usize,
+    pub steps_each: usize,
+    /// What a thread holds while it runs a step.
+    pub lane_bytes: usize,
+    /// What a task holds until it is committed: partial results, and tiles to be written.
+    pub output_bytes: usize,
+    /// What committing holds: merged results, and the sinks' buffers.
+    pub commit_bytes: usize,
+}
+
+/// How much of a stage is under way at once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Flow {
+    /// Tasks that run at the same time.
+    pub lanes: usize,
+    /// Tasks that may have started and not yet be committed.
+    pub window: usize,
+    /// The threads over which one product may spread.
+    pub product_threads: usize,
+    /// What a lane holds, with the workspace for those threads.
+    pub lane_bytes: usize,
+    pub bytes: usize,
+}
+
+impl Grid {
+    pub fn step_count(&self) -> usize {
+        (0..self.extents.len()).map(|axis| self.radix(axis)).fold(1, usize::saturating_mul)
+    }
+
+    /// The number of tiles along `axis`.
+    pub fn count(&self, axis: usize) -> usize {
+        self.extents[axis].div_ceil(self.tile[axis]).max(1)
+    }
+
+    /// Twin axes are counted together, as the tiles on and above the diagonal.
+    fn radix(&self, axis: usize) -> usize {
+        match self.twins {
+            Some((rows, _)) if axis == rows => self.count(axis).saturating_mul(self.count(axis) + 1) / 2,
+            Some((_, columns)) if axis == columns => 1,
+            _ => self.count(axis),
+        }
+    }
+
+    /// What the step with this number produces. Steps count with the last axis fastest.
+    pub fn goals(&self, graph: &Graph, mut step: usize) -> Goals {
+        let mut cell = Shape::from_elem(0, self.extents.len());
+        for axis in (0..cell.len()).rev() {
+            (cell[axis], step) = (step % self.radix(axis), step / self.radix(axis));
+        }
+        if let Some((rows, columns)) = self.twins {
+            let column = ((8 * cell[rows] + 1).isqrt() - 1) / 2;
+            (cell[rows], cell[columns]) = (cell[rows] - column * (column + 1) / 2, column);
+        }
+        let starts: Shape = cell.iter().zip(&self.tile).map(|(cell, size)| cell * size).collect();
+        self.goals_from(graph, starts, false)
+    }
+
+    /// What a step would produce from the tile that begins at `starts`. A root runs only at the first tile of an axis
+    /// that it lacks, unless `all_roots` is set.
+    pub fn goals_from(&self, graph: &Graph, mut starts: Shape, all_roots: bool) -> Goals {
+        let mut goals = Goals::default();
+        self.add_goals(graph, &starts, all_roots, &mut goals);
+        if let Some((rows, columns)) = self.twins.filter(|&(rows, columns)| starts[rows] != starts[columns]) {
+            starts.swap(rows, columns);
+            self.add_goals(graph, &starts, all_roots, &mut goals);
+        }
+        goals
+    }
+
+    fn add_goals(&self, graph: &Graph, starts: &[usize], all_roots: bool, goals: &mut Goals) {
+        for root in &self.roots {
+            let node = &graph[root.node];
+            let span = |(axis, &extent): (&Option<usize>, &usize)| match *axis {
+                Some(axis) => Span::new(starts[axis], extent.min(starts[axis] + self.tile[axis])),
+                None => Span::new(0, extent),
+            };
+            let domain: Region = root.axes.iter().zip(&node.extents).map(span).collect();
+            let is_its_turn = (0..starts.len()).all(|axis| starts[axis] == 0 || root.axes.contains(&Some(axis)));
+            let (list, region) = match root.accumulates {
+                true => (&mut goals.updates, domain),
+                false => (&mut goals.emits, domain.select(&node.kept)),
+            };
+            if (is_its_turn || all_roots) && region.volume() > 0 {
+                list.push((root.node, region));
+            }
+        }
+    }
+}
+
+impl Tasks {
+    pub fn bytes(&self, lanes: usize, window: usize) -> usize {
+        let running = self.lane_bytes.saturating_mul(lanes);
+        running.saturating_add(self.output_bytes.saturating_mul(window)).saturating_add(self.commit_bytes)
+    }
+
+    /// The most lanes that fit, which may be none.
+    pub fn lanes_within(&self, available: usize) -> usize {
+        let each = self.lane_bytes.saturating_add(self.output_bytes).max(1);
+        available.checked_sub(self.commit_bytes).map_or(0, |left| left / each)
+    }
+}
+
+impl Stage {
+    /// The steps of the task with this number.
+    pub fn steps_of(&self, task: usize) -> Span {
+        let first = task * self.tasks.steps_each;
+        Span::new(first, self.grid.step_count().min(first + self.tasks.steps_each))
+    }
+
+    /// Uses as many of `threads` as memory allows. It changes how fast results come, and never what they are.
+    pub fn flow(&self, threads: usize) -> Flow {
+        let lanes = threads.min(self.tasks.count).min(self.tasks.lanes_within(self.available)).max(1);
+        let with_threads = |product_threads: usize| {
+            let extra = self.price.workspace_bytes(product_threads).saturating_sub(self.price.workspace_bytes(1));
+            Tasks { lane_bytes: self.tasks.lane_bytes + extra, ..self.tasks }
+        };
+        let fits = |&count: &usize| with_threads(count).bytes(lanes, lanes) <= self.available;
+        let product_threads = (1..=threads).rev().find(fits).unwrap_or(1);
+        let tasks = with_threads(product_threads);
+        // Room for finished tasks lets a lane go on while an earlier task is still running or being written.
+        let spare = self.available.saturating_sub(tasks.bytes(lanes, lanes));
+        let window = match spare.checked_div(tasks.output_bytes) {
+            Some(more) => tasks.count.min(lanes + more.min(lanes + 2)),
+            None => tasks.count,
+        };
+        Flow { lanes, window, product_threads, lane_bytes: tasks.lane_bytes, bytes: tasks.bytes(lanes, window) }
+    }
+}

@@ -1,0 +1,122 @@
+//! Which nodes are stored, and which of them accumulate across tiles.
+
+use girih_tile::Order;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cost::Pricer;
+use super::place::Placed;
+use super::reach::Reach;
+use super::{ASSUMED_ROUNDS, for_each_stage};
+use crate::graph::{ArrayId, Graph, NodeId, Work};
+use crate::request::{Arrangement, Form};
+
+/// The longest chain of local nodes. It bounds a step's memory, and the time to plan it.
+const MOST_LOCAL_LINKS: usize = 24;
+/// The most reductions in such a chain. Each can be a loop around all that comes before it.
+const MOST_LOCAL_REDUCTIONS: usize = 4;
+
+pub(crate) struct Storage {
+    /// For each node, whether its consumers take its outputs from storage.
+    pub stored: Vec<bool>,
+    /// For each node, whether its stage cuts its reduced axes, and merges the tasks' partial results.
+    pub accumulates: Vec<bool>,
+    /// The memory that intermediate arrays may hold between stages.
+    pub allowance: usize,
+    /// The part of that promised to arrays that are stored to save recomputing them.
+    promised: usize,
+}
+
+impl Storage {
+    /// Stores only what must be. `room` is the memory that the results leave.
+    pub(super) fn new(graph: &Graph, room: usize, frugal: bool) -> Self {
+        let count = graph.nodes.len();
+        let allowance = room / if frugal { 16 } else { 2 };
+        let mut storage = Self { stored: vec![false; count], accumulates: vec![false; count], allowance, promised: 0 };
+        let mut chains = vec![(0, 0); count];
+        for id in graph.node_ids() {
+            let node = &graph[id];
+            let reduces = node.reduced().next().is_some();
+            let before = node.inputs.iter().map(|&input| chains[graph[input].producer.0]);
+            let (links, reductions) = before.fold((0, 0), |most, chain| (most.0.max(chain.0), most.1.max(chain.1)));
+            let chain = (links + 1, reductions + usize::from(reduces));
+            storage.accumulates[id.0] = node.is_keyed() || reduces && storage.is_better_accumulated(graph, id);
+            storage.stored[id.0] = storage.accumulates[id.0]
+                || !node.is_tiled()
+                || matches!(node.work, Work::Store(_))
+                || node.kept.is_empty()
+                || chain.0 >= MOST_LOCAL_LINKS
+                || chain.1 >= MOST_LOCAL_REDUCTIONS;
+            chains[id.0] = if storage.stored[id.0] { (0, 0) } else { chain };
+        }
+        storage
+    }
+
+    /// An accumulated result is complete only when its stage ends, so its consumers need another pass. That is right
+    /// for column sums and for the Gram matrix of tall data, but not for row sums or for a square product.
+    fn is_better_accumulated(&self, graph: &Graph, id: NodeId) -> bool {
+        let node = &graph[id];
+        if node.kept.is_empty() {
+            return true;
+        }
+        if graph.accumulator_bytes(id) > self.allowance / 3 * 2 {
+            return false;
+        }
+        if let (Work::Product(_), &[rows, columns, inner]) = (&node.work, &node.extents[..]) {
+            return inner >= rows.max(columns) && inner / 4 >= rows.min(columns);
+        }
+        let kept = graph[node.outputs[0]].volume() as f64;
+        let reduced: f64 = node.reduced().map(|axis| node.extents[axis] as f64).product();
+        let reach = Reach::new(graph, self, id);
+        match node.reduced().any(|axis| reach.pace(graph, self, axis) == Some(0)) {
+            true => 16.0 * reduced >= kept,
+            // Too few results to share among threads, or too much behind each to keep it at hand for consumers.
+            false => reduced > kept && (kept < 64.0 && reduced > 65536.0 || 64.0 * reduced > self.allowance as f64),
+        }
+    }
+
+    /// How the tiles of `array` lie in memory when a consumer gets them.
+    pub fn arrangement(&self, graph: &Graph, array: ArrayId) -> Arrangement {
+        let (node, rank) = (graph.producer(array), graph[array].shape.len());
+        match &node.work {
+            Work::Argument(Form::Memory(arrangement)) => arrangement.clone(),
+            Work::Argument(Form::File(access)) => Arrangement::dense(access.order, rank),
+            Work::View(_) if !self.stored[graph[array].producer.0] => {
+                let (mut arrangement, axes) = (self.arrangement(graph, node.inputs[0]), node.input_axes());
+                arrangement.slowest_first.iter_mut().for_each(|axis| *axis = axes[0][*axis]);
+                arrangement
+            }
+            _ => Arrangement::dense(Order::RowMajor, rank),
+        }
+    }
+
+    /// Stores each local node that the plan computes so often that storing it is cheaper. Returns whether any was.
+    pub(super) fn store_what_is_recomputed(&mut self, graph: &Graph, (places, steps): &Placed) -> bool {
+        let mut repeats = FxHashMap::<NodeId, f64>::default();
+        for_each_stage(steps, 0, &mut |stage, depth| {
+            for (&node, usage) in stage.usage.iter().filter(|(node, _)| !self.stored[node.0]) {
+                let rounds = ASSUMED_ROUNDS.powi((depth - graph[node].depth) as i32);
+                let volume = graph[graph[node].outputs[0]].volume().max(1) as f64;
+                *repeats.entry(node).or_default() += rounds * usage.volume / volume;
+            }
+        });
+        // Storing a node changes how often those behind it are computed, so they wait for the next revision.
+        let mut behind_a_change = FxHashSet::default();
+        let mut changes = Vec::new();
+        for node in graph.node_ids().rev() {
+            let Some(&repeats) = repeats.get(&node).filter(|&&repeats| repeats > 1.2) else { continue };
+            if behind_a_change.contains(&node) {
+                continue;
+            }
+            let (reach, bytes) = (Reach::new(graph, self, node), graph.output_bytes(node));
+            let resident = bytes <= self.allowance - self.promised;
+            let pricer = Pricer { graph, storage: self, places, scalars: &graph.assumed_scalars(&reach.nodes) };
+            if pricer.is_worth_storing(node, repeats, resident) {
+                self.promised += if resident { bytes } else { 0 };
+                behind_a_change.extend(reach.nodes);
+                changes.push(node);
+            }
+        }
+        changes.iter().for_each(|node| self.stored[node.0] = true);
+        !changes.is_empty()
+    }
+}

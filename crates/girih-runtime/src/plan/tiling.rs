@@ -1,0 +1,235 @@
+//! Chooses a stage's tiles.
+//!
+//! The choices are the tile's size along each axis of the grid, and the size of a piece along each reduced axis of each
+//! local reduction. The search starts with everything whole, and halves one size at a time: towards less memory until
+//! the stage fits, then towards less time. It ends by trading sizes against each other in pairs. Each candidate is priced
+//! by working out a few of its steps.
+
+use girih_tile::{Error, Result, format_bytes};
+use rustc_hash::FxHashMap;
+
+use super::cost::{Price, Pricer, Tally, Usage};
+use super::schedule::Group;
+use super::stage::{Grid, Stage, Tasks};
+use crate::demand::Chunks;
+use crate::graph::{NodeId, Purpose, Shape, Work};
+use crate::request::Wish;
+
+/// To hand a task out and commit it.
+const TASK_SECONDS: f64 = 30e-6;
+/// To clear a byte of a partial result and merge it.
+const PARTIAL_BYTE_SECONDS: f64 = 0.5e-9;
+/// Tiles are chosen for a machine with this many threads, whatever the real number.
+const NOMINAL_THREADS: f64 = 8.0;
+/// How many threads are taken to stand idle while the last task ends.
+const IDLE_AT_THE_END: f64 = 2.0;
+/// A task stops gathering tiles to write at this size.
+const MOST_HELD_BYTES: f64 = 4e6;
+/// A stage this short gains less from tiles than the search would take.
+const BRIEF_SECONDS: f64 = 100e-6;
+/// Trading sizes in pairs takes time in the square of their number.
+const MOST_TRADED_SIZES: usize = 6;
+
+/// Fits `group` into `available` bytes. `memory` is the whole limit, for the error.
+pub(super) fn tile(pricer: &Pricer<'_>, group: Group, available: usize, memory: usize) -> Result<Stage> {
+    let search = Search::new(pricer, &group, available);
+    let best = search.run().map_err(|least| {
+        Error::MemoryLimit(format!(
+            "{} needs at least {} of memory, but the limit is {}; raise the `memory` option",
+            super::explain::stage_name(pricer.graph, &group),
+            format_bytes((memory - available).saturating_add(least) as u64),
+            format_bytes(memory as u64),
+        ))
+    })?;
+    let Candidate { grid, chunks, tasks, price, usage, .. } = best;
+    let name = super::explain::stage_name(pricer.graph, &group);
+    Ok(Stage { number: 0, name, nodes: group.nodes, grid, chunks, tasks, price, usage, available })
+}
+
+/// One size to be chosen.
+#[derive(Clone, Copy)]
+enum Size {
+    Tile(usize),
+    Piece(NodeId, usize),
+}
+
+struct Search<'a> {
+    pricer: &'a Pricer<'a>,
+    group: &'a Group,
+    /// Each with the extent that it cuts.
+    sizes: Vec<(Size, usize)>,
+    available: usize,
+    partial_bytes: usize,
+    sink_bytes: usize,
+}
+
+#[derive(Clone)]
+struct Candidate {
+    /// How many times each size is halved.
+    halvings: Vec<u32>,
+    grid: Grid,
+    chunks: Chunks,
+    tasks: Tasks,
+    price: Price,
+    usage: FxHashMap<NodeId, Usage>,
+    /// The time, with a penalty for leaving threads idle; infinite if it does not fit.
+    cost: f64,
+}
+
+impl<'a> Search<'a> {
+    fn new(pricer: &'a Pricer<'a>, group: &'a Group, available: usize) -> Self {
+        let graph = pricer.graph;
+        let is_own = |&axis: &usize| group.twins.is_none_or(|(_, columns)| axis != columns);
+        let tiles = (0..group.extents.len()).filter(is_own).map(|axis| (Size::Tile(axis), group.extents[axis]));
+        let reducers = group.nodes.iter().filter(|node| !pricer.storage.accumulates[node.0]);
+        let pieces = reducers.flat_map(|&node| {
+            graph[node].divisible().map(move |axis| (Size::Piece(node, axis), graph[node].extents[axis]))
+        });
+        let (mut partial_bytes, mut sink_bytes) = (0usize, 0);
+        for root in &group.roots {
+            if root.accumulates {
+                partial_bytes = partial_bytes.saturating_add(graph.accumulator_bytes(root.node));
+            } else if let Work::Store(Purpose::Result(_, Wish::Sink { workspace_bytes, .. })) = graph[root.node].work {
+                sink_bytes = workspace_bytes.max(sink_bytes);
+            }
+        }
+        Self { pricer, group, sizes: tiles.chain(pieces).collect(), available, partial_bytes, sink_bytes }
+    }
+
+    /// Fails with the least memory that any candidate needs.
+    fn run(&self) -> Result<Candidate, usize> {
+        let mut current = self.candidate(vec![0; self.sizes.len()]);
+        let (mut best, mut least_bytes) = (current.clone(), usize::MAX);
+        while current.cost > BRIEF_SECONDS {
+            least_bytes = least_bytes.min(current.tasks.bytes(1, 1));
+            let merit = |candidate: &Candidate| match current.cost.is_finite() {
+                true => candidate.cost,
+                false => candidate.price.seconds * (candidate.price.bytes + candidate.price.held_bytes + 1.0),
+            };
+            let halved = (0..self.sizes.len()).filter_map(|size| self.changed(&current, Some(size), None));
+            let Some(next) = halved.min_by(|a, b| merit(a).total_cmp(&merit(b))) else { break };
+            current = next;
+            if current.cost < best.cost {
+                best = current.clone();
+            } else if current.cost > 1.5 * best.cost {
+                break;
+            }
+        }
+        if best.cost.is_infinite() {
+            return Err(least_bytes);
+        }
+        let choices = || (0..self.sizes.len()).map(Some).chain([None]);
+        while best.cost > 100.0 * BRIEF_SECONDS && self.sizes.len() <= MOST_TRADED_SIZES {
+            let trades = choices().flat_map(|halved| choices().map(move |doubled| (halved, doubled)));
+            let trades = trades.filter(|(halved, doubled)| halved != doubled);
+            let traded = trades.filter_map(|(halved, doubled)| self.changed(&best, halved, doubled));
+            match traded.min_by(|a, b| a.cost.total_cmp(&b.cost)) {
+                Some(better) if better.cost < 0.998 * best.cost => best = better,
+                _ => break,
+            }
+        }
+        Ok(best)
+    }
+
+    fn changed(&self, from: &Candidate, halved: Option<usize>, doubled: Option<usize>) -> Option<Candidate> {
+        let mut halvings = from.halvings.clone();
+        if let Some(size) = halved {
+            halvings[size] += (cut(self.sizes[size].1, halvings[size]) > 1).then_some(1)?;
+        }
+        if let Some(size) = doubled {
+            halvings[size] = halvings[size].checked_sub(1)?;
+        }
+        Some(self.candidate(halvings))
+    }
+
+    fn candidate(&self, halvings: Vec<u32>) -> Candidate {
+        let (graph, Group { roots, extents, twins, .. }) = (self.pricer.graph, self.group);
+        let mut grid = Grid { roots: roots.clone(), extents: extents.clone(), tile: extents.clone(), twins: *twins };
+        let mut chunks = Chunks::default();
+        for (&(size, extent), &halvings) in self.sizes.iter().zip(&halvings) {
+            match size {
+                Size::Tile(axis) => grid.tile[axis] = cut(extent, halvings),
+                Size::Piece(node, axis) if halvings > 0 => {
+                    let whole = || graph[node].extents.iter().map(|&extent| extent.max(1)).collect();
+                    chunks.entry(node).or_insert_with(whole)[axis] = cut(extent, halvings);
+                }
+                Size::Piece(..) => {}
+            }
+        }
+        if let Some((rows, columns)) = grid.twins {
+            grid.tile[columns] = grid.tile[rows];
+        }
+
+        let (mut price, mut usage) = (Price::default(), FxHashMap::default());
+        for (starts, times) in samples(&grid) {
+            let step =
+                self.pricer.step(&grid.goals_from(graph, starts, true), &chunks, Tally { usage: &mut usage, times });
+            price.add(&step, times);
+            (price.bytes, price.held_bytes) = (price.bytes.max(step.bytes), price.held_bytes.max(step.held_bytes));
+        }
+        let (tasks, cost) = self.tasks(grid.step_count(), &price);
+        Candidate { halvings, grid, chunks, tasks, price, usage, cost }
+    }
+
+    /// Groups the steps into tasks, and gives the cost of the whole.
+    fn tasks(&self, steps: usize, price: &Price) -> (Tasks, f64) {
+        let overhead = TASK_SECONDS + PARTIAL_BYTE_SECONDS * self.partial_bytes as f64;
+        let serial = price.seconds - price.shared_seconds;
+        let with = |steps_each: usize| {
+            let count = steps.div_ceil(steps_each);
+            // The first task's partial results become the merged ones, so a lone task needs no second set.
+            let merged_bytes = if count > 1 { self.partial_bytes } else { 0 };
+            let tasks = Tasks {
+                count,
+                steps_each,
+                lane_bytes: price.bytes as usize,
+                output_bytes: self.partial_bytes.saturating_add((price.held_bytes * steps_each as f64) as usize),
+                commit_bytes: merged_bytes.saturating_add(self.sink_bytes),
+            };
+            let lanes = (tasks.lanes_within(self.available) as f64).min(NOMINAL_THREADS);
+            let idle = (1.0 / lanes - 1.0 / NOMINAL_THREADS).max(1.0 / count as f64);
+            let cost = price.seconds + overhead * count as f64 + IDLE_AT_THE_END * serial * idle;
+            (tasks, if lanes >= 1.0 { cost } else { f64::INFINITY })
+        };
+        // This many tasks balance their overhead against the wait for the last one.
+        let balanced = (IDLE_AT_THE_END * serial / overhead).sqrt().round().max(1.0) as usize;
+        let most_held = MOST_HELD_BYTES.min(self.available as f64 / (4.0 * NOMINAL_THREADS));
+        let most_steps = if price.held_bytes > 0.0 { (most_held / price.held_bytes) as usize } else { steps };
+        let (many, lone) = (with(steps.div_ceil(balanced).min(most_steps).max(1)), with(steps));
+        let is_smaller = many.1.is_infinite() && lone.0.bytes(1, 1) < many.0.bytes(1, 1);
+        if lone.1 < many.1 || is_smaller { lone } else { many }
+    }
+}
+
+/// `extent` halved so many times, and rounded up to suit vector registers.
+fn cut(extent: usize, halvings: u32) -> usize {
+    match extent.div_ceil(1usize.checked_shl(halvings).unwrap_or(usize::MAX)) {
+        size if size > 128 && halvings > 0 => size.next_multiple_of(16),
+        size => size.max(1),
+    }
+}
+
+/// The starts of a few whole tiles that show the worst of a grid, each with the number of steps that it stands for.
+/// Boxes that merge on the diagonal or at the start lie apart at the far corners.
+fn samples(grid: &Grid) -> Vec<(Shape, f64)> {
+    let axes = || 0..grid.extents.len();
+    let last = |axis: usize| grid.extents[axis].saturating_sub(grid.tile[axis]);
+    let tiles: f64 = axes().map(|axis| (grid.extents[axis] as f64 / grid.tile[axis] as f64).max(1.0)).product();
+    let first = Shape::from_elem(0, grid.extents.len());
+    let cut: Vec<_> = axes().filter(|&axis| last(axis) > 0).collect();
+    let corner = |far: usize| axes().map(|axis| if axis == far { last(axis) } else { 0 }).collect::<Shape>();
+    match grid.twins.filter(|&(rows, _)| last(rows) > 0) {
+        Some((rows, columns)) => {
+            let on_diagonal = tiles / (grid.extents[rows] as f64 / grid.tile[rows] as f64);
+            let mut beside = first.clone();
+            // The last whole tile would overlap the first if there are only two.
+            beside[columns] = last(columns).max(grid.tile[columns]);
+            vec![(first, on_diagonal), (beside, (tiles - on_diagonal) / 2.0)]
+        }
+        None if cut.is_empty() => vec![(first, 1.0)],
+        None => {
+            let corners = cut.iter().take(3).map(|&axis| (corner(axis), (tiles - 1.0) / cut.len().min(3) as f64));
+            [(first.clone(), 1.0)].into_iter().chain(corners).collect()
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The names of tasks.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Stored;
+use crate::request::Request;
+
+/// Names a run of steps of one stage. Any process that plans the same program on the same files with the same options
+/// gives the same names, whatever its number of threads. A task only reads finished arrays and yields new tiles, so it
+/// is safe to repeat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Task {
+    /// A digest of the program, its scalars, its files and the options that shape its plan.
+    pub job: u64,
+    /// The stage's position in the plan.
+    pub stage: usize,
+    /// How many times loops have run that stage before.
+    pub run: u64,
+    pub index: usize,
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}-{}-{}-{}", self.job, self.stage, self.run, self.index)
+    }
+}
+
+pub(crate) fn job_digest(program: &[u8; 32], request: &Request, arguments: &[Stored]) -> u64 {
+    let mut digest = Sha256::new_with_prefix(program);
+    digest.update(format!("{} {:?} {:?}", request.memory, request.tier, request.wishes));
+    for argument in arguments {
+        match argument {
+            Stored::Memory(tile) if tile.region().is_empty() => digest.update(tile.get(&[]).bits().to_le_bytes()),
+            Stored::Memory(tile) => digest.update(format!("{:?}", tile.strides())),
+            Stored::Source(source) => digest.update(format!("{:?}", source.descriptor())),
+        }
+    }
+    digest.finalize().iter().take(8).fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
