@@ -14,8 +14,8 @@ const PACKED_TERMS: usize = 512;
 /// That buffer lasts as long as its thread. From this side it is large enough to be worth a thread that ends.
 const OWN_THREAD_FROM: usize = 128;
 
-/// The eigenvalues of a symmetric float32 or float64 matrix in ascending order, and its eigenvectors as the columns of a
-/// row-major matrix, both of its type and indexed from zero. Only the lower triangle is read.
+/// The eigenvalues of a symmetric float32 or float64 matrix in ascending order, and its eigenvectors as the columns of
+/// a row-major matrix, both of its type and indexed from zero. Only the lower triangle is read.
 ///
 /// The work is done in float64, on one thread.
 pub fn eigh(matrix: &Tile, budget: &Budget) -> Result<(Tile, Tile)> {

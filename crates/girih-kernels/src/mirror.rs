@@ -8,7 +8,7 @@ use crate::workers::share;
 
 /// Rows of the lower triangle in one task.
 const BAND: usize = 128;
-/// Rows of the upper triangle that are read side by side: few enough for the ways of a cache set, whatever their stride.
+/// Rows of the upper triangle that are read side by side: few enough for the ways of a cache set, at any stride.
 const STREAMS: usize = 8;
 /// Elements that take about as long to copy as waking a thread.
 const ELEMENTS_PER_THREAD: usize = 1 << 16;
@@ -35,8 +35,8 @@ pub fn mirror_upper(tile: &mut TileMut, context: &Context<'_>) -> Result<()> {
 }
 
 /// # Safety
-/// `matrix` must be square, of elements like `T`. Nothing else may use these rows of its lower triangle, or write to its
-/// upper triangle.
+/// `matrix` must be square, of elements like `T`. Nothing else may use these rows of its lower triangle, or write to
+/// its upper triangle.
 unsafe fn mirror_band<T: Copy>(matrix: Matrix, rows: Span) {
     // SAFETY: the loops below keep `column < row < matrix.rows`.
     let copy = |row, column| unsafe { *matrix.at(row, column).cast::<T>() = *matrix.at(column, row).cast::<T>() };

@@ -80,10 +80,11 @@ impl Kernels {
         const fn dot_row<S: Target, T: Float, const ROWS: usize>() -> [Kernel; VECTORS] {
             [dot::multiply::<S, T, ROWS, 1>, dot::multiply::<S, T, ROWS, 2>, dot::multiply::<S, T, ROWS, 3>]
         }
-        // Only the functions that end up in the table are compiled.
+        // Only the functions that end up in the table are compiled, so rows that a target lacks cost nothing.
+        let unused = outer_row::<S, T, 1, false>();
         macro_rules! by_rows {
             ($packed:literal: $($rows:literal)*) => {
-                [$(if $rows <= S::ROWS { outer_row::<S, T, $rows, $packed>() } else { outer_row::<S, T, 1, $packed>() }),*]
+                [$(if $rows <= S::ROWS { outer_row::<S, T, $rows, $packed>() } else { unused }),*]
             };
         }
         assert!((VECTORS * lanes::<S, T>()).is_multiple_of(S::ROWS));

@@ -126,7 +126,7 @@ impl<S: Target, T: Float, const ROWS: usize, const VECTORS: usize, const PACKED:
     unsafe fn add_term<const INDEX: usize>(&mut self) {
         self.look_ahead::<INDEX>();
         let Self { simd, left, right, .. } = *self;
-        let mut vectors = self.values[0];
+        let mut vectors = [T::splat(simd, T::ZERO); VECTORS];
         for (index, vector) in vectors.iter_mut().enumerate() {
             // SAFETY: the caller vouches for these vectors.
             *vector = unsafe { read(right.data.wrapping_add(index * Self::VECTOR_BYTES)) };

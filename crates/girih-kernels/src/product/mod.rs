@@ -36,8 +36,8 @@ pub fn multiply_symmetric(out: &mut TileMut, left: &Tile, update: Update, contex
     multiply_with(InstructionSet::chosen(), out, left, None, update, context)
 }
 
-/// The most that a product of an `m` by `k` and a `k` by `n` operand of type `dtype` takes from the pool at once, at any
-/// strides. It never falls as an argument grows, so it also covers every smaller product.
+/// The most that a product of an `m` by `k` and a `k` by `n` operand of type `dtype` takes from the pool at once, at
+/// any strides. It never falls as an argument grows, so it also covers every smaller product.
 pub fn workspace_bytes(dtype: DType, m: usize, n: usize, k: usize, threads: usize) -> usize {
     if m == 0 || n == 0 || k == 0 {
         return 0;

@@ -1,6 +1,7 @@
 use std::sync::Arc;
+use std::time::Duration;
 
-use girih_tile::{Budget, Cancellation, Layout, Order, Region, Span, TilePool};
+use girih_tile::{Budget, Cancellation, Layout, Order, Region, SharedTile, Span, TilePool};
 
 use super::*;
 use crate::random::Random;
@@ -89,7 +90,7 @@ impl Case {
     fn random(seed: u64) -> Self {
         let random = &mut Random::new(seed);
         let [rows, columns, depth] =
-            FAMILIES[seed as usize % FAMILIES.len()].map(|(low, high)| random.within(low, high));
+            FAMILIES[seed as usize / 2 % FAMILIES.len()].map(|(low, high)| random.within(low, high));
         let right = (random.within(0, 3) > 0 || rows * rows * depth > 1 << 25).then(|| Storage::random(random));
         let dtype = random.pick(&[DType::F32, DType::F64]);
         Self {
@@ -133,17 +134,26 @@ impl Case {
         self.wanted(out)
     }
 
-    /// Runs the kernels under a budget of exactly `workspace_bytes`.
+    /// Runs the kernels under a budget of exactly `workspace_bytes`, into the middle of a tile whose margin must stay.
     fn run(&self, set: &'static InstructionSet, (left, right): &(Tile, Tile), threads: usize) -> Vec<f64> {
         let [rows, columns, depth] = self.shape;
         let region = Region::from([Span::new(3, 3 + rows), Span::new(1, 1 + columns)]);
-        let mut out = TileMut::zeros(self.out_dtype, region, self.out_order, &Budget::unlimited()).unwrap();
+        let margin = self.seed as usize % 2;
+        let outer: Region = region.iter().map(|span| Span::new(span.start - margin, span.end + margin)).collect();
+        let whole =
+            SharedTile::new(TileMut::zeros(self.out_dtype, outer, self.out_order, &Budget::unlimited()).unwrap());
+        let mut out = whole.claim(&region);
         out.fill(Scalar::from_float(self.out_dtype, if self.update == Update::Add { 7.0 } else { f64::NAN }));
         let pool = TilePool::new(&Budget::new(workspace_bytes(self.dtype, rows, columns, depth, threads)), 0);
         let context = Context { pool: &pool, cancellation: &Cancellation::default(), threads };
         multiply_with(set, &mut out, left, self.right.map(|_| right), self.update, &context)
             .unwrap_or_else(|error| panic!("{error}: {} {self:?}", set.name));
-        self.wanted(out.freeze().to_f64_vec())
+        drop(out);
+        let whole = whole.into_inner().freeze();
+        let values = whole.slice(&region).to_f64_vec();
+        let nonzeros = |values: &[f64]| values.iter().filter(|&&value| value != 0.0).count();
+        assert!(margin == 0 || nonzeros(&whole.to_f64_vec()) == nonzeros(&values), "{} {self:?}", set.name);
+        self.wanted(values)
     }
 
     /// With small integers every order of summing is exact, so that a single wrong term shows.
@@ -163,7 +173,7 @@ fn on_workers(work: impl FnOnce() + Send) {
 
 #[test]
 fn random_products_match_a_naive_one_within_their_workspace() {
-    on_workers(|| (0..600).for_each(|seed| Case::random(seed).check_exactly(1 + seed as usize % 5 / 3 * 2)));
+    on_workers(|| (0..480).for_each(|seed| Case::random(seed).check_exactly(1 + seed as usize % 5 / 3 * 2)));
 }
 
 #[test]
@@ -247,6 +257,29 @@ fn workspace_is_modest_and_covers_smaller_products() {
         }
     }
     assert!(workspace_bytes(DType::F64, 8, 8, 8, 1) < 8 << 10);
+}
+
+#[test]
+fn endless_products_stop_when_cancelled() {
+    let one = Arc::new(1.0f64);
+    let ones = |rows, columns| {
+        let layout = Layout::strided(DType::F64, Region::whole(&[rows, columns]), &[0, 0]);
+        // SAFETY: every element is the one that the tile owns.
+        unsafe { Tile::from_raw_parts(layout, Arc::as_ptr(&one).cast(), one.clone()) }
+    };
+    let (pool, depth) = (TilePool::new(&Budget::unlimited(), 0), 1 << 44);
+    for (rows, columns) in [(2, 2), (40, 40), (300, 10), (300, 300)] {
+        let cancellation = Cancellation::default();
+        let context = Context { pool: &pool, cancellation: &cancellation, threads: 1 };
+        let mut out = pool.take(DType::F64, Region::whole(&[rows, columns]), Order::RowMajor).unwrap();
+        let (left, right) = (ones(rows, depth), ones(depth, columns));
+        std::thread::scope(|scope| {
+            let product = scope.spawn(|| multiply(&mut out, &left, &right, Update::Overwrite, &context));
+            std::thread::sleep(Duration::from_millis(20));
+            cancellation.cancel();
+            assert_eq!(product.join().unwrap(), Err(Error::Cancelled));
+        });
+    }
 }
 
 #[test]

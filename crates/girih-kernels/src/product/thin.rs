@@ -252,12 +252,12 @@ impl Plan {
         let overlap = if self.right_bytes == 0 { vectors * kernels.lanes - columns } else { 0 };
         let block = Block { product, overlap, ahead: ahead.advance(product.depth()) };
         // SAFETY: the block is part of this task's strip. A copy of the right operand is padded to whole vectors; in
-        // place, `column_blocks` left enough columns before the block for the overlap.
+        // place, it has a vector's columns at least, and `column_blocks` left enough before the block for the overlap.
         unsafe { kernels.strided[rows - 1][vectors - 1](&block) }
     }
 
-    /// Fetches as many rows again as `current` has, over `terms` terms, if the rows follow each other closely enough to be
-    /// one stream. Separate streams are left to the processor.
+    /// Fetches as many rows again as `current` has, over `terms` terms, if the rows follow each other closely enough to
+    /// be one stream. Separate streams are left to the processor.
     fn look_ahead(&self, current: Matrix, terms: usize) -> Ahead {
         let row_bytes = current.columns * current.size;
         let stride = usize::try_from(current.row_stride).unwrap_or(0);
