@@ -1,1 +1,47 @@
+//! Array code, linear algebra and learning on data larger than memory.
+//!
+//! An [`Array`] is lazy: operations on it only describe a computation. [`compute`] and [`save`] plan that computation
+//! as passes over tiles that fit the memory limit of the [`Options`], and run it.
+//!
+//! ```
+//! use girih::{Array, Options, linalg};
+//!
+//! // `girih::open("data.npy")?` gives the same kind of array, of any size.
+//! let x = Array::from_vec(vec![1.0, 10.0, 2.0, 30.0, 3.0, 20.0], &[3, 2]);
+//! let standardised = (&x - x.mean(0)) / x.std(0, 0.0);
+//! let correlation = linalg::gram(&standardised) / 3;
+//!
+//! let result = Options::new().memory(64_000_000).scope(|| correlation.compute())?;
+//! assert!((result.as_slice::<f64>()?[1] - 0.5).abs() < 1e-12);
+//! # Ok::<(), girih::Error>(())
+//! ```
+//!
+//! What the methods of [`Array`] do not cover can be written with [`patterns`].
 
+#![forbid(unsafe_code)]
+#![deny(missing_docs)]
+
+mod array;
+mod graph;
+pub mod linalg;
+pub mod ml;
+mod options;
+pub mod patterns;
+mod run;
+
+pub use array::{Array, Axes, Index, Key, result_type};
+pub use girih_tile::{Cancellation, DType, Element, Error, Result, Scalar, f16};
+pub use options::{Device, Options, OptionsGuard, Progress, Settings, Tier};
+pub use run::{
+    Explanation, FileInfo, HostArray, OpenOptions, Report, Stage, check_save_path, compute, explain, explain_save,
+    last_run, measure, open, persist, save, save_all,
+};
+
+/// What Girih's own bindings and tests need from the inside. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use girih_tile::{Kind, Layout, Order, Region, Tile, format_bytes};
+
+    pub use crate::array::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
+    pub use crate::run::{interpret, program};
+}

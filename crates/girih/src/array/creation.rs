@@ -1,0 +1,118 @@
+//! Arrays from values in memory, from numbers and from formulas.
+
+use girih_ir::BinaryOp;
+use girih_runtime::Stored;
+use girih_tile::{DType, Element, Error, Region, Result, Scalar, Tile};
+
+use super::Array;
+use crate::graph::{Number, Term, describe, tabulate, volume};
+
+impl Array {
+    /// Takes over `values`, which are in row-major order.
+    pub fn from_vec<T: Element>(values: Vec<T>, shape: &[usize]) -> Self {
+        let count = values.len();
+        let mismatch = || Error::Value(format!("{count} values do not fill the shape {}", describe(shape))).into();
+        Tile::from_vec(values, shape).map_or_else(mismatch, Self::from_tile)
+    }
+
+    /// Shares the memory of a tile that starts at index 0. It may have any strides, and is read when computed.
+    #[doc(hidden)]
+    pub fn from_tile(tile: Tile) -> Self {
+        Self::attempt(|| {
+            volume(&tile.shape())?;
+            if *tile.region() != Region::whole(&tile.shape()) {
+                return Err(Error::Internal(format!("{tile:?} is not a whole array")));
+            }
+            Ok(Term::input(Stored::Memory(tile), None))
+        })
+    }
+
+    /// An array of rank 0 that keeps the type of `value` when it is promoted.
+    pub fn scalar(value: impl Into<Scalar>) -> Self {
+        Self::new(Term::argument(value))
+    }
+
+    /// An array of zeros.
+    pub fn zeros(shape: &[usize], dtype: DType) -> Self {
+        Self::attempt(|| tabulate(shape, |_| Term::zero(dtype)))
+    }
+
+    /// An array of ones.
+    pub fn ones(shape: &[usize], dtype: DType) -> Self {
+        Self::attempt(|| tabulate(shape, |_| Term::one(dtype)))
+    }
+
+    /// `value`, converted to `dtype` and broadcast to `shape`.
+    pub fn full(shape: &[usize], value: impl Into<Self>, dtype: DType) -> Self {
+        value.into().astype(dtype).broadcast_to(shape)
+    }
+
+    /// The values from `start` up to but not including `stop`, `step` apart. They are int64 if all three are integers,
+    /// and float64 otherwise.
+    pub fn arange(start: impl Into<Scalar>, stop: impl Into<Scalar>, step: impl Into<Scalar>) -> Self {
+        let (start, stop, step) = (start.into(), stop.into(), step.into());
+        Self::attempt(|| arange(start, stop, step))
+    }
+
+    /// A matrix with ones on one diagonal and zeros elsewhere. Diagonal 0 is the main one, and 1 is the next above.
+    pub fn eye(rows: usize, columns: usize, diagonal: isize, dtype: DType) -> Self {
+        let offset = if diagonal == 0 { Term::zero(DType::I64) } else { Term::argument(diagonal as i64) };
+        let element = |index: &[Term]| index[1].minus(&index[0]).binary(BinaryOp::Equal, &offset).cast(dtype);
+        Self::attempt(|| tabulate(&[rows, columns], element))
+    }
+}
+
+fn arange(start: Scalar, stop: Scalar, step: Scalar) -> Result<Term> {
+    let refuse = |cause| Err(Error::Value(format!("arange from {start} to {stop} by {step}: {cause}")));
+    if !step.is_true() {
+        return refuse("the step is zero");
+    }
+    let (dtype, count) = if [start, stop, step].iter().any(|value| value.dtype().is_float()) {
+        let count = ((stop.as_f64() - start.as_f64()) / step.as_f64()).ceil();
+        if !count.is_finite() || !step.as_f64().is_finite() {
+            return refuse("the values must be finite");
+        }
+        (DType::F64, count as i128)
+    } else {
+        let [start, stop, step] = [start, stop, step].map(Scalar::as_integer);
+        if start.max(stop - 1) > i64::MAX.into() {
+            return refuse("the values do not fit int64");
+        }
+        (DType::I64, (stop - start + step - step.signum()) / step)
+    };
+    let Ok(count) = usize::try_from(count.max(0)) else { return refuse("there are too many values") };
+    tabulate(&[count], |index| index[0].cast(dtype).stepped(start.cast(dtype), step.cast(dtype)))
+}
+
+impl Term {
+    /// `start + self * step`. The usual starts and steps are part of the program, so that the code is simpler.
+    pub(super) fn stepped(&self, start: Scalar, step: Scalar) -> Self {
+        let scaled = match step.as_f64() {
+            1.0 => self.clone(),
+            -1.0 | 2.0 => self.times(&Self::constant(step)),
+            _ => self.times(&Self::argument(step)),
+        };
+        if start.is_true() { Self::argument(start).plus(&scaled) } else { scaled }
+    }
+}
+
+macro_rules! numbers {
+    ($variant:ident as $wide:ty: $($rust:ty),*) => {$(
+        /// A number that takes the type of the arrays that it meets.
+        impl From<$rust> for Array {
+            fn from(value: $rust) -> Self {
+                Self::new(Term::number(Number::$variant(value as $wide)))
+            }
+        }
+    )*};
+}
+
+numbers!(Bool as bool: bool);
+numbers!(Integer as i128: i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize);
+numbers!(Float as f64: f32, f64);
+
+impl From<Scalar> for Array {
+    fn from(value: Scalar) -> Self {
+        Self::scalar(value)
+    }
+}

@@ -1,0 +1,144 @@
+//! Element-wise operations: which type each works in, and how it is spelled in the IR's operators.
+
+use girih_ir::{BinaryOp, UnaryOp};
+use girih_tile::{DType, Error, Kind, Result, Scalar};
+
+use super::Array;
+use super::promotion::{common_dtype, promote, without_half};
+use crate::graph::{Number, Term, elementwise};
+
+impl Array {
+    /// The elements converted to `dtype`. Integers wrap around; a float is truncated and clamped to an integer type,
+    /// and NaN gives zero.
+    pub fn astype(&self, dtype: DType) -> Self {
+        Self::attempt(|| self.term()?.converted(dtype))
+    }
+
+    /// `then` where this array is true or other than zero, and `otherwise` elsewhere. Both are computed.
+    #[doc(alias = "where")]
+    pub fn select(&self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
+        let (then, otherwise) = (then.into(), otherwise.into());
+        Self::attempt(|| select(self.term()?, then.term()?, otherwise.term()?))
+    }
+
+    /// The elements moved into `least..=greatest`. NaN stays.
+    pub fn clip(&self, least: impl Into<Self>, greatest: impl Into<Self>) -> Self {
+        self.maximum(least).minimum(greatest)
+    }
+}
+
+impl Term {
+    /// The whole array in another type.
+    pub(crate) fn converted(&self, dtype: DType) -> Result<Self> {
+        let typed = self.typed(dtype)?;
+        if typed.dtype() == dtype { Ok(typed) } else { elementwise([&typed], |[element]| element.cast(dtype)) }
+    }
+}
+
+fn select(condition: &Term, then: &Term, otherwise: &Term) -> Result<Term> {
+    let dtype = common_dtype([then, otherwise]);
+    elementwise([&condition.typed(DType::Bool)?, &then.typed(dtype)?, &otherwise.typed(dtype)?], |[condition, a, b]| {
+        condition.cast(DType::Bool).select(&a.cast(dtype), &b.cast(dtype))
+    })
+}
+
+/// Converts the operands to `dtype` and applies a function of their elements, by way of float32 for float16.
+fn in_type<const N: usize>(dtype: DType, operands: [&Term; N], apply: impl FnOnce([Term; N]) -> Term) -> Result<Term> {
+    let typed = operands.iter().map(|operand| operand.typed(dtype)).collect::<Result<Vec<_>>>()?;
+    elementwise(std::array::from_fn(|position| &typed[position]), |elements| {
+        let result = apply(elements.map(|element| element.cast(without_half(dtype))));
+        if result.dtype() == DType::Bool { result } else { result.cast(dtype) }
+    })
+}
+
+fn undefined(name: &str, dtype: DType) -> Error {
+    Error::Type(format!("{name} is not defined for {dtype}"))
+}
+
+pub(super) fn unary(op: UnaryOp, operand: &Term) -> Result<Term> {
+    use UnaryOp::*;
+    let dtype = match (op, operand.dtype()) {
+        (Floor | Ceil | Trunc | Round, dtype) if !dtype.is_float() => return operand.converted(dtype),
+        (Abs, DType::Bool) => return operand.converted(DType::Bool),
+        (Negate | Not | Abs | Sign, dtype) => dtype,
+        (_, dtype) => promote(dtype, DType::F16),
+    };
+    if !op.accepts(without_half(dtype)) {
+        return Err(undefined(if op == Not { "bitwise inversion" } else { op.name() }, dtype));
+    }
+    in_type(dtype, [operand], |[element]| element.unary(op))
+}
+
+pub(super) fn binary(op: BinaryOp, left: &Term, right: &Term) -> Result<Term> {
+    use BinaryOp::*;
+    let (op, dtype) = match (op, common_dtype([left, right])) {
+        (Add, DType::Bool) => (Or, DType::Bool),
+        (Multiply, DType::Bool) => (And, DType::Bool),
+        (FloorDivide | Remainder | Power | ShiftLeft | ShiftRight, DType::Bool) => (op, DType::I8),
+        (Divide, dtype) if !dtype.is_float() => (op, DType::F64),
+        (Atan2 | Hypot | CopySign, dtype) => (op, promote(dtype, DType::F16)),
+        other => other,
+    };
+    if !op.accepts(without_half(dtype)) {
+        return Err(undefined(
+            &if matches!(op, And | Or | Xor) { format!("bitwise {}", op.name()) } else { op.name().into() },
+            dtype,
+        ));
+    }
+    match right.as_number().filter(|_| op == Power).map(|exponent| exponent.on_its_own().as_f64()) {
+        Some(..0.0) if dtype.is_integer() => {
+            Err(Error::Value("an integer cannot be raised to a negative integer power; convert it to a float".into()))
+        }
+        // These exponents are part of the program, because each is far cheaper than a general power.
+        Some(0.0) => in_type(dtype, [left], |[base]| Term::one(base.dtype())),
+        Some(1.0) => left.converted(dtype),
+        Some(2.0) => in_type(dtype, [left], |[base]| base.times(&base)),
+        Some(-1.0) => in_type(dtype, [left], |[base]| Term::one(base.dtype()).over(&base)),
+        _ => in_type(dtype, [left, right], |[left, right]| left.binary(op, &right)),
+    }
+}
+
+/// Exact for any two integers, whatever their types.
+pub(super) fn compare(op: BinaryOp, left: &Term, right: &Term) -> Result<Term> {
+    let dtype = common_dtype([left, right]);
+    let widened = |operand: &Term| match operand.as_number() {
+        Some(number @ Number::Integer(value)) if !number.fits(dtype) => match number.on_its_own() {
+            // Beyond 64 bits, rounding to float64 could make it equal to the largest element.
+            rounded if rounded.dtype().is_float() => Term::argument(f64::INFINITY.copysign(value as f64)),
+            exact => Term::argument(exact),
+        },
+        _ => operand.clone(),
+    };
+    let (left, right) = (&widened(left), &widened(right));
+    let dtype = common_dtype([left, right]);
+    if !(dtype.is_float() && left.dtype().is_integer() && right.dtype().is_integer()) {
+        return in_type(dtype, [left, right], |[left, right]| left.binary(op, &right));
+    }
+    // One is uint64 and the other is signed, so no integer type holds both.
+    elementwise([left, right], |[left, right]| {
+        let left_is_signed = left.dtype().kind() == Kind::Signed;
+        let signed = if left_is_signed { &left } else { &right };
+        let if_negative = op == BinaryOp::NotEqual || (op != BinaryOp::Equal && left_is_signed);
+        let as_unsigned = left.cast(DType::U64).binary(op, &right.cast(DType::U64));
+        signed.binary(BinaryOp::Less, &Term::zero(signed.dtype())).select(&Term::constant(if_negative), &as_unsigned)
+    })
+}
+
+pub(super) fn logical(op: BinaryOp, left: &Term, right: &Term) -> Result<Term> {
+    in_type(DType::Bool, [left, right], |[left, right]| left.binary(op, &right))
+}
+
+pub(super) fn logical_not(operand: &Term) -> Result<Term> {
+    in_type(DType::Bool, [operand], |[element]| element.unary(UnaryOp::Not))
+}
+
+pub(super) fn is_nan(operand: &Term) -> Result<Term> {
+    in_type(operand.dtype(), [operand], |[element]| element.is_nan())
+}
+
+/// Compares each element's magnitude with infinity.
+pub(super) fn against_infinity(op: BinaryOp, operand: &Term) -> Result<Term> {
+    let dtype = promote(operand.dtype(), DType::F32);
+    let infinity = Term::constant(Scalar::from_float(dtype, f64::INFINITY));
+    in_type(dtype, [operand], |[element]| element.unary(UnaryOp::Abs).binary(op, &infinity))
+}

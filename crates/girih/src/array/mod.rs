@@ -1,0 +1,119 @@
+//! The lazy array. Each NumPy-style operation is a short composition of the graph's patterns.
+
+mod axes;
+mod creation;
+mod elementwise;
+mod functions;
+mod indexing;
+mod joining;
+mod key;
+mod operators;
+mod promotion;
+mod reductions;
+mod shaping;
+
+use std::fmt;
+use std::sync::Arc;
+
+use girih_tile::{DType, Error, Result};
+
+pub use self::axes::Axes;
+pub use self::functions::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
+pub use self::key::{Index, Key};
+pub use self::promotion::result_type;
+pub(crate) use self::promotion::{common_dtype, float_result, without_half};
+pub(crate) use self::reductions::Aggregate;
+use crate::graph::{Term, describe};
+
+/// A lazy, immutable array of any rank. Cloning is cheap.
+///
+/// # Errors
+/// Operations return arrays and not results. One that is given wrong shapes or types returns a *failed* array, which
+/// passes its error on to whatever is built from it. The error comes out of [`check`](Self::check), of
+/// [`shape`](Self::shape), and of any call that computes.
+///
+/// # Types
+/// Operands are broadcast and promoted as in NumPy 2. A Rust number can stand for an array in any operation, and like
+/// a Python number it takes the type of the array that it meets: float32 times `2.0` is float32. An integer outside
+/// that type's range is an error. Use [`scalar`](Self::scalar) for a number with a type of its own.
+///
+/// float16 is for storage: element-wise operations on it round their float32 result, and reductions and products give
+/// float32.
+#[derive(Clone)]
+#[must_use = "an array is lazy: nothing happens until it is computed"]
+pub struct Array(Result<Term, Arc<Error>>);
+
+impl Array {
+    /// The array itself, or the error of the first operation that failed while it was built.
+    pub fn check(&self) -> Result<&Self> {
+        self.term().map(|_| self)
+    }
+
+    /// The length of each axis. Fails if one is not known until the array is computed.
+    pub fn shape(&self) -> Result<&[usize]> {
+        self.term().map(Term::shape)
+    }
+
+    /// The length of each axis, with `None` for one that depends on the data. No operation gives such an axis so far.
+    pub fn partial_shape(&self) -> Result<Vec<Option<usize>>> {
+        Ok(self.shape()?.iter().copied().map(Some).collect())
+    }
+
+    /// The number of axes.
+    #[doc(alias = "ndim")]
+    pub fn rank(&self) -> Result<usize> {
+        self.term().map(Term::rank)
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> Result<DType> {
+        self.term().map(Term::dtype)
+    }
+
+    /// Whether the array depends on the parameters of a pattern's body, so that it cannot be computed by itself.
+    pub fn is_traced(&self) -> bool {
+        self.0.as_ref().is_ok_and(Term::is_traced)
+    }
+
+    pub(crate) fn new(term: Term) -> Self {
+        Self(Ok(term))
+    }
+
+    /// The array that `build` gives, or a failed one.
+    pub(crate) fn attempt(build: impl FnOnce() -> Result<Term>) -> Self {
+        Self(build().map_err(Arc::new))
+    }
+
+    pub(crate) fn term(&self) -> Result<&Term> {
+        self.0.as_ref().map_err(|error| Error::clone(error))
+    }
+
+    pub(crate) fn terms<'a>(arrays: impl IntoIterator<Item = &'a Self>) -> Result<Vec<Term>> {
+        arrays.into_iter().map(|array| array.term().cloned()).collect()
+    }
+}
+
+impl From<&Self> for Array {
+    fn from(array: &Self) -> Self {
+        array.clone()
+    }
+}
+
+/// A failed array, by which the body of a pattern can report an error.
+impl From<Error> for Array {
+    fn from(error: Error) -> Self {
+        Self(Err(Arc::new(error)))
+    }
+}
+
+impl fmt::Debug for Array {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Ok(term) => {
+                let traced = if term.is_traced() { ", traced" } else { "" };
+                write!(formatter, "Array({}, {}{traced})", describe(term.shape()), term.dtype())
+            }
+            Err(error) => write!(formatter, "Array(failed: {error})"),
+        }
+    }
+}

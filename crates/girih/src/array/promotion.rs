@@ -1,0 +1,50 @@
+//! NumPy 2's rules for the type of a result.
+
+use std::borrow::Borrow;
+
+use girih_tile::{DType, Error, Kind, Result};
+
+use super::Array;
+use crate::graph::{Number, Term};
+
+/// The type to which an operation on these operands promotes them.
+pub fn result_type(operands: &[impl Borrow<Array>]) -> Result<DType> {
+    match Array::terms(operands.iter().map(Borrow::borrow))? {
+        terms if terms.is_empty() => Err(Error::Value("result_type needs at least one operand".into())),
+        terms => Ok(common_dtype(&terms)),
+    }
+}
+
+/// Numbers count only where they are of a higher kind than all the arrays.
+pub(crate) fn common_dtype<'a>(operands: impl IntoIterator<Item = &'a Term> + Clone) -> DType {
+    let arrays = operands.clone().into_iter().filter(|operand| operand.as_number().is_none());
+    let of_arrays = arrays.map(Term::dtype).fold(DType::Bool, promote);
+    operands.into_iter().fold(of_arrays, |dtype, operand| match operand.as_number() {
+        Some(Number::Integer(_)) if dtype == DType::Bool => DType::I64,
+        Some(Number::Float(_)) if !dtype.is_float() => DType::F64,
+        _ => dtype,
+    })
+}
+
+/// The smallest type that holds the values of both, or float64 if there is none.
+pub(crate) fn promote(left: DType, right: DType) -> DType {
+    let holding =
+        |wide: DType, narrow: DType| DType::of(wide.kind(), wide.size().max(2 * narrow.size())).unwrap_or(DType::F64);
+    match (left.kind(), right.kind()) {
+        (Kind::Bool, _) => right,
+        (_, Kind::Bool) => left,
+        (first, second) if first == second => std::cmp::max_by_key(left, right, |dtype| dtype.size()),
+        (Kind::Float, _) | (Kind::Signed, Kind::Unsigned) => holding(left, right),
+        _ => holding(right, left),
+    }
+}
+
+/// The type in which elements of `dtype` are worked on.
+pub(crate) fn without_half(dtype: DType) -> DType {
+    if dtype == DType::F16 { DType::F32 } else { dtype }
+}
+
+/// The type of a mean, a variance or a factorisation.
+pub(crate) fn float_result(dtype: DType) -> DType {
+    if dtype.is_float() { without_half(dtype) } else { DType::F64 }
+}

@@ -1,0 +1,210 @@
+//! Reductions along any axes. Each is one commutative fold, so that it takes one pass however the work is split.
+
+use girih_ir::{BinaryOp, UnaryOp};
+use girih_tile::{DType, Error, Kind, Result, Scalar};
+
+use super::{Array, Axes, float_result, without_half};
+use crate::graph::{Domain, Monoid, Shape, Term, describe, elementwise};
+
+impl Array {
+    /// The sums along `axes`. Floats are added in float64 and rounded once; integers and bool give 64 bits.
+    pub fn sum(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.aggregate(Aggregate::Sum))
+    }
+
+    /// The products along `axes`, with the types of a [`sum`](Self::sum).
+    pub fn prod(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.aggregate(Aggregate::Product))
+    }
+
+    /// The least elements along `axes`, or NaN where there is one. An empty axis is an error.
+    pub fn min(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.not_empty("min")?.aggregate(Aggregate::Least))
+    }
+
+    /// The greatest elements along `axes`, or NaN where there is one. An empty axis is an error.
+    pub fn max(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.not_empty("max")?.aggregate(Aggregate::Greatest))
+    }
+
+    /// Whether any element along `axes` is true or other than zero.
+    pub fn any(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.aggregate(Aggregate::Any))
+    }
+
+    /// Whether every element along `axes` is true or other than zero.
+    pub fn all(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.aggregate(Aggregate::All))
+    }
+
+    /// The means along `axes`, worked out in float64. Integers and bool give float64, and an empty axis gives NaN.
+    pub fn mean(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.mean())
+    }
+
+    /// The variances along `axes`: the sum of squared deviations over the count less `correction`, which is 0 for a
+    /// population and 1 for a sample. It takes one pass, and a large offset in the data does it no harm.
+    pub fn var(&self, axes: impl Into<Axes>, correction: f64) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.variance(correction, |variance| variance))
+    }
+
+    /// The square roots of the [variances](Self::var).
+    pub fn std(&self, axes: impl Into<Axes>, correction: f64) -> Self {
+        self.reduced(&axes.into(), &|reduction| {
+            reduction.variance(correction, |variance| variance.unary(UnaryOp::Sqrt))
+        })
+    }
+
+    /// The int64 position of the first least element, or of the first NaN. Several axes count as one, in row-major
+    /// order. An empty axis is an error.
+    pub fn argmin(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.not_empty("argmin")?.position_of(Aggregate::Least))
+    }
+
+    /// As [`argmin`](Self::argmin), for the greatest element.
+    pub fn argmax(&self, axes: impl Into<Axes>) -> Self {
+        self.reduced(&axes.into(), &|reduction| reduction.not_empty("argmax")?.position_of(Aggregate::Greatest))
+    }
+
+    fn reduced(&self, axes: &Axes, reduce: &dyn Fn(Reduction<'_>) -> Result<Term>) -> Self {
+        Self::attempt(|| {
+            let array = self.term()?;
+            let (named, domain) = (axes.mask(array.rank())?, Domain::new(array.shape())?);
+            let (reduced, kept) = (0..array.rank()).partition(|&axis| named[axis]);
+            let result = reduce(Reduction { element: array.read(domain.index()), array, domain, reduced, kept })?;
+            let extents = array.shape().iter().zip(named).map(|(&extent, named)| if named { 1 } else { extent });
+            if axes.keep_dims { result.reshaped(&extents.collect::<Shape>()) } else { Ok(result) }
+        })
+    }
+}
+
+/// A reduction by one operator.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aggregate {
+    Sum,
+    Product,
+    Least,
+    Greatest,
+    Any,
+    All,
+}
+
+impl Aggregate {
+    /// The type in which elements of `dtype` are combined, and that of the result.
+    pub fn dtypes(self, dtype: DType) -> (DType, DType) {
+        match (self, dtype.kind()) {
+            (Self::Any | Self::All, _) => (DType::Bool, DType::Bool),
+            (Self::Least | Self::Greatest, _) => (without_half(dtype), without_half(dtype)),
+            (_, Kind::Float) => (DType::F64, without_half(dtype)),
+            (_, Kind::Unsigned) => (DType::U64, DType::U64),
+            (_, Kind::Bool | Kind::Signed) => (DType::I64, DType::I64),
+        }
+    }
+
+    pub fn monoid(self, dtype: DType) -> Monoid {
+        let op = match self {
+            Self::Sum => BinaryOp::Add,
+            Self::Product => BinaryOp::Multiply,
+            Self::Least => BinaryOp::Minimum,
+            Self::Greatest => BinaryOp::Maximum,
+            Self::Any => BinaryOp::Or,
+            Self::All => BinaryOp::And,
+        };
+        Monoid::of(op, self.identity(dtype))
+    }
+
+    fn identity(self, dtype: DType) -> Term {
+        Term::constant(match (self, dtype.integer_range()) {
+            (Self::Sum | Self::Any, _) => Scalar::from_integer(dtype, 0),
+            (Self::Product | Self::All, _) => Scalar::from_integer(dtype, 1),
+            (Self::Least, Some((_, end))) | (Self::Greatest, Some((end, _))) => Scalar::from_integer(dtype, end),
+            (Self::Least, None) => Scalar::from_float(dtype, f64::INFINITY),
+            (Self::Greatest, None) => Scalar::from_float(dtype, f64::NEG_INFINITY),
+        })
+    }
+}
+
+/// An open fold over all of an array.
+struct Reduction<'a> {
+    array: &'a Term,
+    domain: Domain,
+    element: Term,
+    reduced: Vec<usize>,
+    kept: Vec<usize>,
+}
+
+impl Reduction<'_> {
+    fn not_empty(self, name: &str) -> Result<Self> {
+        let shape = self.array.shape();
+        match self.reduced.iter().find(|&&axis| shape[axis] == 0) {
+            Some(axis) => {
+                Err(Error::Value(format!("axis {axis} of {} is empty, so it has no {name}", describe(shape))))
+            }
+            None => Ok(self),
+        }
+    }
+
+    /// The number of elements behind each result, as a float64.
+    fn count(&self) -> Term {
+        let extents = self.reduced.iter().map(|&axis| Term::extent(self.array.shape()[axis]));
+        extents.reduce(|count, extent| count.times(&extent)).unwrap_or_else(|| Term::extent(1)).cast(DType::F64)
+    }
+
+    /// The last field of the folded record.
+    fn fold(self, record: Vec<Term>, monoid: Monoid) -> Result<Term> {
+        let last = record.len() - 1;
+        Ok(self.domain.fold(self.kept, record, monoid, None)?.remove(last))
+    }
+
+    fn aggregate(self, aggregate: Aggregate) -> Result<Term> {
+        let (working, result) = aggregate.dtypes(self.element.dtype());
+        let record = vec![self.element.cast(working)];
+        self.fold(record, aggregate.monoid(working))?.converted(result)
+    }
+
+    fn mean(self) -> Result<Term> {
+        let (count, dtype) = (self.count(), float_result(self.element.dtype()));
+        let record = vec![self.element.cast(DType::F64)];
+        let sum = self.fold(record, Aggregate::Sum.monoid(DType::F64))?;
+        elementwise([&sum], |[sum]| sum.over(&count).cast(dtype))
+    }
+
+    /// Folds (count, mean, squared deviations) by the pairwise update of Chan, Golub and LeVeque.
+    fn variance(self, correction: f64, finish: fn(Term) -> Term) -> Result<Term> {
+        let (zero, one) = (Term::zero(DType::F64), Term::one(DType::F64));
+        let identity = [zero.clone(), zero.clone(), zero.clone()];
+        let monoid =
+            Monoid::commutative(identity, |[count, mean, squares], [later_count, later_mean, later_squares]| {
+                let total = count.plus(&later_count);
+                // The share is exactly 0 or 1 if a side is empty, so the other side then comes through unchanged.
+                let share = later_count.over(&total.binary(BinaryOp::Maximum, &one));
+                let distance = later_mean.minus(&mean);
+                let step = distance.times(&share);
+                [total, mean.plus(&step), squares.plus(&later_squares).plus(&step.times(&count).times(&distance))]
+            });
+        let freedom = self.count().minus(&Term::argument(correction)).binary(BinaryOp::Maximum, &zero);
+        let (record, dtype) = (vec![one, self.element.cast(DType::F64), zero], float_result(self.element.dtype()));
+        elementwise([&self.fold(record, monoid)?], |[squares]| finish(squares.over(&freedom)).cast(dtype))
+    }
+
+    /// Folds (value, position). Positions break ties, so that the order of combining does not matter.
+    fn position_of(self, extreme: Aggregate) -> Result<Term> {
+        use BinaryOp::{And, Equal, Less, Or};
+        let dtype = without_half(self.element.dtype());
+        let identity = [extreme.identity(dtype), Term::constant(i64::MAX)];
+        let monoid = Monoid::commutative(identity, |[best, best_at], [other, other_at]| {
+            let is_better =
+                if extreme == Aggregate::Least { other.binary(Less, &best) } else { best.binary(Less, &other) };
+            let is_earlier = other_at.binary(Less, &best_at);
+            let mut wins = is_better.binary(Or, &other.binary(Equal, &best).binary(And, &is_earlier));
+            if dtype.is_float() {
+                let is_first_nan = other.is_nan().binary(And, &best.binary(Equal, &best).binary(Or, &is_earlier));
+                wins = wins.binary(Or, &is_first_nan);
+            }
+            [wins.select(&other, &best), wins.select(&other_at, &best_at)]
+        });
+        let axes = self.reduced.iter().map(|&axis| (&self.domain.index()[axis], self.array.shape()[axis]));
+        let record = vec![self.element.cast(dtype), Term::flattened(axes)];
+        self.fold(record, monoid)
+    }
+}

@@ -1,0 +1,230 @@
+//! The immutable graph behind every [`Array`](crate::Array).
+//!
+//! Its few kinds of node mirror the IR, but it has no blocks. A pattern or a loop binds a [`Scope`], and each node
+//! knows which scopes it depends on; [`lower`] puts it in the block of the innermost. So an operation is built in the
+//! same way inside a body and outside, and whatever does not depend on a body is computed outside it.
+
+mod domain;
+mod lower;
+mod scalar;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use girih_ir::{BinaryOp, UnaryOp};
+use girih_runtime::Stored;
+use girih_tile::{DType, Scalar};
+use smallvec::SmallVec;
+
+pub use domain::{Domain, Groups, Monoid, broadcast_shapes, describe, elementwise, tabulate, volume};
+pub use lower::lower;
+pub use scalar::Number;
+
+use crate::run::FileIdentity;
+
+pub type Shape = SmallVec<[usize; 4]>;
+
+/// One result of a node.
+#[derive(Clone)]
+pub struct Term {
+    node: Arc<Node>,
+    output: usize,
+}
+
+struct Node {
+    kind: Kind,
+    operands: Vec<Term>,
+    types: SmallVec<[Type; 1]>,
+    /// The scopes whose parameters it depends on, outermost first.
+    free: SmallVec<[Scope; 2]>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Type {
+    pub dtype: DType,
+    pub shape: Shape,
+}
+
+pub enum Kind {
+    Input(Box<Input>),
+    /// A number from the host language, which takes the type of the arrays that it meets.
+    Number(Number),
+    /// A scalar that may change without changing the program.
+    Argument(Scalar),
+    /// A scalar that is part of the program.
+    Constant(Scalar),
+    /// The length of an axis, as a value.
+    Extent(usize),
+    /// A parameter of its scope's block. A pattern's index has an extent.
+    Parameter {
+        position: usize,
+        extent: Option<usize>,
+    },
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    Select,
+    Cast,
+    /// Takes an index and an extent.
+    CheckIndex,
+    /// Takes an array and an index for each axis.
+    Read,
+    /// Takes an element of each result. The results have the domain's shape.
+    Write(Scope),
+    /// Takes a record's fields, their identities, their combined values, and a key if there are groups.
+    Fold(Box<Folding>),
+    Matmul {
+        left_transposed: bool,
+        right_transposed: bool,
+    },
+    Eigh,
+    /// Takes a condition and the carried values, first as they start and then as the body leaves them.
+    While(Scope),
+}
+
+pub struct Input {
+    pub stored: Stored,
+    pub file: Option<FileIdentity>,
+}
+
+pub struct Folding {
+    body: Scope,
+    combine: Scope,
+    domain: Shape,
+    kept: Vec<usize>,
+    group_count: Option<usize>,
+    commutative: bool,
+}
+
+/// Names the parameters of one body. Exactly one node binds it. A body is opened after those around it, so of two
+/// scopes that one node depends on, the greater is the inner.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Scope(u64);
+
+impl Scope {
+    pub fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub fn parameter(self, position: usize, ty: Type) -> Term {
+        self.bind(Kind::Parameter { position, extent: None }, ty)
+    }
+
+    fn bind(self, kind: Kind, ty: Type) -> Term {
+        let node = Node { kind, operands: Vec::new(), types: [ty].into(), free: [self].into_iter().collect() };
+        Term { node: Arc::new(node), output: 0 }
+    }
+}
+
+impl Type {
+    pub fn new(dtype: DType, shape: &[usize]) -> Self {
+        Self { dtype, shape: shape.into() }
+    }
+}
+
+impl Term {
+    pub fn new(kind: Kind, operands: Vec<Self>, ty: Type) -> Self {
+        Self { node: Node::new(kind, operands, [ty].into()), output: 0 }
+    }
+
+    /// Each result of a new node.
+    pub fn several(kind: Kind, operands: Vec<Self>, types: impl IntoIterator<Item = Type>) -> Vec<Self> {
+        let node = Node::new(kind, operands, types.into_iter().collect());
+        (0..node.types.len()).map(|output| Self { node: node.clone(), output }).collect()
+    }
+
+    pub fn input(stored: Stored, file: Option<FileIdentity>) -> Self {
+        let ty = Type::new(stored.dtype(), &stored.shape());
+        Self::new(Kind::Input(Box::new(Input { stored, file })), Vec::new(), ty)
+    }
+
+    pub fn kind(&self) -> &Kind {
+        &self.node.kind
+    }
+
+    pub fn operands(&self) -> &[Self] {
+        &self.node.operands
+    }
+
+    pub fn ty(&self) -> &Type {
+        &self.node.types[self.output]
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.ty().dtype
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.ty().shape
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// Whether it has a value only inside some body.
+    pub fn is_traced(&self) -> bool {
+        !self.node.free.is_empty()
+    }
+
+    pub fn depends_on(&self, scope: Scope) -> bool {
+        self.node.free.contains(&scope)
+    }
+
+    /// Whether it depends on a body inside that of `scope`.
+    pub fn varies_inside(&self, scope: Scope) -> bool {
+        self.node.free.last() > Some(&scope)
+    }
+
+    /// Equal for two live terms only if they are one.
+    pub fn address(&self) -> (usize, usize) {
+        (Arc::as_ptr(&self.node).addr(), self.output)
+    }
+
+    /// The axis of a pattern's domain that this is the index of.
+    pub fn axis(&self) -> Option<usize> {
+        match *self.kind() {
+            Kind::Parameter { position, extent: Some(_) } => Some(position),
+            _ => None,
+        }
+    }
+
+    /// The matrix whose transpose this is.
+    pub fn untransposed(&self) -> Option<&Self> {
+        let (&Kind::Write(scope), &[rows, columns]) = (self.kind(), self.shape()) else { return None };
+        let element = &self.operands()[self.output];
+        let (Kind::Read, [matrix, row, column]) = (element.kind(), element.operands()) else { return None };
+        let is_index = |term: &Self, axis| term.depends_on(scope) && term.axis() == Some(axis);
+        let swapped = is_index(row, 1) && is_index(column, 0);
+        (swapped && matrix.shape() == [columns, rows] && !matrix.depends_on(scope)).then_some(matrix)
+    }
+}
+
+impl Node {
+    fn new(kind: Kind, operands: Vec<Term>, types: SmallVec<[Type; 1]>) -> Arc<Self> {
+        let is_bound = |scope: Scope| match &kind {
+            Kind::Write(body) | Kind::While(body) => scope == *body,
+            Kind::Fold(folding) => scope == folding.body || scope == folding.combine,
+            _ => false,
+        };
+        let mut free = SmallVec::<[Scope; 2]>::new();
+        for &scope in operands.iter().flat_map(|operand| &operand.node.free).filter(|&&scope| !is_bound(scope)) {
+            if let Err(position) = free.binary_search(&scope) {
+                free.insert(position, scope);
+            }
+        }
+        Arc::new(Self { kind, operands, types, free })
+    }
+}
+
+impl Drop for Node {
+    /// The derived drop would recurse once for each link of a chain.
+    fn drop(&mut self) {
+        let mut pending = std::mem::take(&mut self.operands);
+        while let Some(term) = pending.pop() {
+            if let Some(mut node) = Arc::into_inner(term.node) {
+                pending.append(&mut node.operands);
+            }
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Principal component analysis.
+
+use super::spectrum::Spectrum;
+use super::{Projection, matrix_shape, model_dtype};
+use crate::{Array, DType, Error, Explanation, HostArray, Options, Result, Settings};
+
+/// How many components to keep.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Components {
+    /// As many as the data has rows or columns, whichever is fewer.
+    #[default]
+    All,
+    /// This many.
+    Count(usize),
+    /// The fewest that explain more than this share of the variance, which is between 0 and 1.
+    VarianceFraction(f64),
+}
+
+impl From<usize> for Components {
+    fn from(count: usize) -> Self {
+        Self::Count(count)
+    }
+}
+
+/// Principal component analysis, by the eigenvectors of the smaller of the data's two Gram matrices.
+///
+/// With at least as many rows as columns it reads the data once, or twice if the first rows are far from typical.
+/// The smaller Gram matrix must fit in memory a few times over; the data need not fit at all.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Pca {
+    components: Components,
+    whiten: bool,
+}
+
+/// A fitted [`Pca`]. Its arrays are float32 for float32 or float16 data, and float64 otherwise.
+#[derive(Clone, Debug)]
+pub struct PcaModel {
+    mean: HostArray,
+    components: HostArray,
+    explained_variance: HostArray,
+    explained_variance_ratio: HostArray,
+    singular_values: HostArray,
+    noise_variance: f64,
+    samples: usize,
+    projection: Projection,
+}
+
+impl Pca {
+    /// An analysis that keeps these components: a count, or one of [`Components`].
+    pub fn new(components: impl Into<Components>) -> Self {
+        Self { components: components.into(), whiten: false }
+    }
+
+    /// Whether `transform` scales each component's scores to unit variance.
+    pub fn whiten(self, whiten: bool) -> Self {
+        Self { whiten, ..self }
+    }
+
+    /// Finds the components of `data`, which must be finite and have at least 2 rows.
+    pub fn fit(&self, data: &Array) -> Result<PcaModel> {
+        crate::measure(|| self.finish(data, &Spectrum::of(data, self.most_components(data)?)?)).0
+    }
+
+    /// The plan by which [`fit`](Self::fit) would find the variances, which is the bulk of its work.
+    pub fn explain(&self, data: &Array) -> Result<Explanation> {
+        Spectrum::explain(data, self.most_components(data)?)
+    }
+
+    fn most_components(&self, data: &Array) -> Result<usize> {
+        let (rows, columns) = matrix_shape("the data", data)?;
+        let most = rows.min(columns);
+        match self.components {
+            _ if rows < 2 => Err(Error::Value(format!("PCA needs at least 2 rows, but the data has {rows} sample(s)"))),
+            Components::Count(count) if (1..=most).contains(&count) => Ok(count),
+            Components::Count(count) => Err(Error::Value(format!(
+                "the number of components must be from 1 to {most} for {rows} rows and {columns} columns, not {count}"
+            ))),
+            Components::VarianceFraction(share) if !(share > 0.0 && share < 1.0) => {
+                Err(Error::Value(format!("the share of the variance to keep must be between 0 and 1, not {share}")))
+            }
+            Components::All | Components::VarianceFraction(_) => Ok(most),
+        }
+    }
+
+    fn count(&self, variances: &[f64], total: f64) -> usize {
+        match self.components {
+            Components::All => variances.len(),
+            Components::Count(count) => count,
+            Components::VarianceFraction(share) => {
+                let explained = variances.iter().scan(0.0, |sum, variance| {
+                    *sum += variance;
+                    Some(*sum)
+                });
+                (1 + explained.take_while(|&sum| sum <= share * total).count()).min(variances.len())
+            }
+        }
+    }
+
+    fn finish(&self, data: &Array, spectrum: &Spectrum) -> Result<PcaModel> {
+        let (samples, dtype, variances) = (data.shape()?[0], model_dtype(data)?, &spectrum.variances);
+        let total: f64 = variances.iter().sum();
+        let count = self.count(variances, total);
+        let (kept, rest) = variances.split_at(count);
+        let kept = Array::from_vec(kept.to_vec(), &[count]);
+        let results = [
+            spectrum.mean.clone(),
+            with_largest_entries_positive(&spectrum.components(count)?),
+            kept.clone(),
+            &kept / if total > 0.0 { total } else { 1.0 },
+            (&kept * (samples - 1)).sqrt(),
+        ];
+        // What the spectrum holds counts against the same limit. If that is most of the limit, it was spilled.
+        let limit = Settings::current()?.memory();
+        let within_the_rest = Options::new().memory(limit - spectrum.held_bytes().min(limit / 2));
+        let results = within_the_rest.scope(|| crate::compute(&results.map(|result| result.astype(dtype))))?;
+        let [mean, components, explained_variance, explained_variance_ratio, singular_values] =
+            std::array::from_fn(|position| results[position].clone());
+        let projection = Projection::new(&mean, &components);
+        Ok(PcaModel {
+            projection: if self.whiten { projection.whitened(&explained_variance) } else { projection },
+            mean,
+            components,
+            explained_variance,
+            explained_variance_ratio,
+            singular_values,
+            noise_variance: rest.iter().fold(0.0, |sum, variance| sum + variance) / rest.len().max(1) as f64,
+            samples,
+        })
+    }
+}
+
+/// scikit-learn's choice of sign for each row, in which the first entry wins a tie.
+fn with_largest_entries_positive(rows: &Array) -> Array {
+    let (highest, lowest) = (rows.max(1), -rows.min(1));
+    let is_right = highest.equal(&lowest).select(rows.argmax(1).less_equal(rows.argmin(1)), highest.greater(&lowest));
+    // Adding zero turns a negative zero into a plain one.
+    is_right.expand_dims(1).select(rows, -rows) + Array::zeros(&[], DType::F64)
+}
+
+impl PcaModel {
+    /// The mean of each column.
+    pub fn mean(&self) -> &HostArray {
+        &self.mean
+    }
+
+    /// The components, as orthonormal rows in order of falling variance. Each has its largest entry positive.
+    pub fn components(&self) -> &HostArray {
+        &self.components
+    }
+
+    /// The sample variance along each component.
+    pub fn explained_variance(&self) -> &HostArray {
+        &self.explained_variance
+    }
+
+    /// Each component's share of the data's whole variance.
+    pub fn explained_variance_ratio(&self) -> &HostArray {
+        &self.explained_variance_ratio
+    }
+
+    /// The singular values of the centred data that belong to the components.
+    pub fn singular_values(&self) -> &HostArray {
+        &self.singular_values
+    }
+
+    /// The mean variance along the components that were not kept.
+    pub fn noise_variance(&self) -> f64 {
+        self.noise_variance
+    }
+
+    /// The number of rows that were fitted.
+    pub fn samples(&self) -> usize {
+        self.samples
+    }
+
+    /// The lazy scores of each row of `data`.
+    pub fn transform(&self, data: &Array) -> Array {
+        self.projection.transform(data)
+    }
+
+    /// The lazy rows that have these scores.
+    pub fn inverse_transform(&self, scores: &Array) -> Array {
+        self.projection.inverse_transform(scores)
+    }
+}

@@ -1,0 +1,133 @@
+//! The eigenvalues and eigenvectors of the data's covariance, in one plan.
+//!
+//! `XᵀX - n μμᵀ` cancels if the mean μ is large, and finding μ first would cost a pass. So tall data is shifted by the
+//! mean of its first rows, and the small mean that remains is corrected for. Wide data goes by its rows' Gram matrix.
+
+use super::random::noise;
+use super::{epsilon, matrix_shape, model_dtype, not_finite};
+use crate::linalg::{eigh, gram_rows};
+use crate::patterns::tabulate;
+use crate::{Array, DType, Explanation, Result};
+
+/// The number of rows from which the mean is guessed.
+const FIRST_ROWS: usize = 256;
+/// The guess is too poor if correcting for it shrinks a column's sum of squares by more than this factor.
+const MOST_CANCELLATION: f64 = 16.0;
+
+pub(super) struct Spectrum {
+    /// Of each column, in float64.
+    pub mean: Array,
+    /// Along every component, descending.
+    pub variances: Vec<f64>,
+    /// The leading eigenvectors of the Gram matrix, as rows.
+    vectors: Array,
+    /// Wide data less its mean, whose rows the eigenvectors combine into components.
+    wide: Option<Array>,
+}
+
+/// The lazy Gram matrix of centred data.
+struct Scatter {
+    mean: Array,
+    matrix: Array,
+    /// Whether too many digits cancelled.
+    is_inexact: Array,
+}
+
+impl Spectrum {
+    /// Keeps `most` eigenvectors.
+    pub fn of(data: &Array, most: usize) -> Result<Self> {
+        let ((rows, columns), dtype) = (matrix_shape("the data", data)?, model_dtype(data)?);
+        let (mut scatter, mut is_last_try) = (Scatter::of(data)?, false);
+        loop {
+            let kept = crate::persist(&scatter.decomposed(most))?;
+            let [mean, values, vectors, is_finite, is_inexact] = std::array::from_fn(|position| kept[position].clone());
+            let small = crate::compute(&[values, is_finite, is_inexact])?;
+            if !small[1].item()?.is_true() {
+                return Err(not_finite("PCA"));
+            }
+            if is_last_try || !small[2].item()?.is_true() {
+                let variances =
+                    small[0].to_vec::<f64>().iter().map(|value| value.max(0.0) / (rows - 1) as f64).collect();
+                let wide = (rows < columns).then(|| data.astype(dtype) - mean.astype(dtype));
+                return Ok(Self { mean, variances, vectors, wide });
+            }
+            (scatter, is_last_try) = (Scatter::of_columns(data, &mean.astype(dtype))?, true);
+        }
+    }
+
+    pub fn explain(data: &Array, most: usize) -> Result<Explanation> {
+        crate::explain(&Scatter::of(data)?.decomposed(most))
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        let elements = |array: &Array| array.shape().map_or(0, |shape| shape.iter().product());
+        (elements(&self.mean) + elements(&self.vectors)) * size_of::<f64>()
+    }
+
+    /// The first `count` components, as orthonormal float64 rows.
+    pub fn components(&self, count: usize) -> Result<Array> {
+        let Some(centred) = &self.wide else { return Ok(self.vectors.at(..count)) };
+        let dtype = centred.dtype()?;
+        // Below this the Gram matrix holds only rounding errors, which point nowhere in particular.
+        let floor = self.variances[0] * epsilon(dtype).max(epsilon(DType::F64) * self.variances.len() as f64);
+        let rank = self.variances[..count].iter().take_while(|&&variance| variance > floor).count();
+        let directions = self.vectors.at(..rank).astype(dtype).matmul_f64(centred);
+        let found = &directions / directions.square().sum(1).sqrt().expand_dims(1);
+        if rank == count {
+            return Ok(found);
+        }
+        let extra = orthonormal_to(&found, noise(count - rank, centred.shape()?[1]));
+        Ok(Array::concat(&[found, extra], 0))
+    }
+}
+
+/// Orthonormal rows that span what is left of `rows` outside the span of the orthonormal `basis`.
+fn orthonormal_to(basis: &Array, rows: Array) -> Array {
+    let outside = |rows: Array| &rows - rows.matmul(basis.transpose()).matmul(basis);
+    // The second projection removes what rounding left of the first.
+    let rows = outside(outside(rows));
+    let (values, vectors) = eigh(&gram_rows(&rows));
+    (vectors / values.sqrt()).transpose().matmul(rows)
+}
+
+impl Scatter {
+    fn of(data: &Array) -> Result<Self> {
+        match matrix_shape("the data", data)? {
+            (rows, columns) if rows < columns => Self::of_rows(data),
+            _ => Self::of_columns(data, &data.at(..FIRST_ROWS).mean(0)),
+        }
+    }
+
+    /// `shift` is a guess at the mean, in the model's type, so that float32 data keeps to the float32 kernel.
+    fn of_columns(data: &Array, shift: &Array) -> Result<Self> {
+        let ((rows, columns), dtype) = (matrix_shape("the data", data)?, model_dtype(data)?);
+        let shifted = data.astype(dtype) - shift;
+        let (gram, remaining) = (shifted.transpose().matmul_f64(&shifted), shifted.astype(DType::F64).mean(0));
+        let matrix = &gram - remaining.expand_dims(1) * &remaining * rows;
+
+        let squares = tabulate([columns], |[column]| gram.at((&column, &column)));
+        let cancels = ((&squares - remaining.square() * rows) * MOST_CANCELLATION).less(&squares);
+        // A constant column always cancels, but no other shift would be nearer than the rounding of a mean.
+        let rounding = epsilon(dtype).max(epsilon(DType::F64) * FIRST_ROWS as f64);
+        let is_inexact = (cancels & remaining.abs().greater(shift.abs() * rounding)).any(..);
+        Ok(Self { mean: shift + remaining, matrix, is_inexact })
+    }
+
+    fn of_rows(data: &Array) -> Result<Self> {
+        let (mean, dtype) = (data.astype(DType::F64).mean(0), model_dtype(data)?);
+        let centred = data.astype(dtype) - mean.astype(dtype);
+        let gram = centred.matmul_f64(centred.transpose());
+        // Centring the Gram matrix on both sides takes out what the rounding of the mean left in.
+        let row_means = gram.mean(1);
+        let matrix = gram - row_means.expand_dims(1) - &row_means + row_means.mean(..);
+        Ok(Self { mean, matrix, is_inexact: false.into() })
+    }
+
+    /// The mean, the descending eigenvalues, `most` eigenvectors as rows, whether all was finite, and `is_inexact`.
+    fn decomposed(&self, most: usize) -> [Array; 5] {
+        let is_finite = self.matrix.isfinite();
+        let (values, vectors) = eigh(&is_finite.select(&self.matrix, 0.0));
+        let leading = vectors.flip(1).at((.., ..most)).transpose();
+        [self.mean.clone(), values.flip(0), leading, is_finite.all(..), self.is_inexact.clone()]
+    }
+}

@@ -1,0 +1,124 @@
+//! The value of one option, and its spelling as text.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use girih_tile::{Error, Result};
+
+use super::Options;
+
+/// Far more than any machine has cores, and few enough that starting them cannot bring it down.
+const MOST_THREADS: usize = 4096;
+
+/// How patterns are run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tier {
+    /// The interpreter for tiny work, and native code for the rest.
+    #[default]
+    Auto,
+    /// Generated C, built by the system's compiler and cached on disk.
+    Native,
+    /// The plain interpreter, which is slow but needs no compiler.
+    Interpreter,
+}
+
+/// Where tiles are computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// The CPU, and any other device where it pays.
+    #[default]
+    Auto,
+    /// The CPU alone.
+    Cpu,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Setting {
+    Memory(usize),
+    Threads(usize),
+    Device(Device),
+    Fusion(bool),
+    Tier(Tier),
+    SpillDir(PathBuf),
+    CacheDir(PathBuf),
+    Progress(bool),
+}
+
+impl Setting {
+    pub fn parse(name: &str, raw: &OsStr) -> Result<Self> {
+        let text = raw.to_string_lossy().trim().to_ascii_lowercase();
+        let expected = |what: &str| Error::Value(format!("{name} must be {what}, not {raw:?}"));
+        let flag = || match &*text {
+            "true" | "1" | "yes" | "on" => Ok(true),
+            "false" | "0" | "no" | "off" => Ok(false),
+            _ => Err(expected("true or false")),
+        };
+        let setting = match (name, &*text) {
+            ("memory", _) => Self::Memory(parse_size(&text).ok_or_else(|| expected("a size, such as 512MB or 8GiB"))?),
+            ("threads", _) => Self::Threads(text.parse().map_err(|_| expected("a positive whole number"))?),
+            ("device", "auto") => Self::Device(Device::Auto),
+            ("device", "cpu") => Self::Device(Device::Cpu),
+            ("device", _) => {
+                return Err(Error::Device(format!("the device {raw:?} is not available; use auto or cpu")));
+            }
+            ("fusion", _) => Self::Fusion(flag()?),
+            ("tier", "auto") => Self::Tier(Tier::Auto),
+            ("tier", "native") => Self::Tier(Tier::Native),
+            ("tier", "interpreter") => Self::Tier(Tier::Interpreter),
+            ("tier", "quick") => {
+                return Err(Error::Value(
+                    "the quick tier is not available yet; use auto, native or interpreter".into(),
+                ));
+            }
+            ("tier", _) => return Err(expected("auto, native or interpreter")),
+            ("spill_dir" | "cache_dir", "") => return Err(expected("a folder")),
+            ("spill_dir", _) => Self::SpillDir(raw.into()),
+            ("cache_dir", _) => Self::CacheDir(raw.into()),
+            ("progress", _) => Self::Progress(flag()?),
+            _ => return Err(unknown(name)),
+        };
+        setting.checked()
+    }
+
+    pub fn checked(self) -> Result<Self> {
+        match self {
+            Self::Memory(0) => Err(Error::Value("memory must be more than zero".into())),
+            Self::Threads(count) if !(1..=MOST_THREADS).contains(&count) => {
+                Err(Error::Value(format!("threads must be from 1 to {MOST_THREADS}, not {count}")))
+            }
+            valid => Ok(valid),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Memory(_) => "memory",
+            Self::Threads(_) => "threads",
+            Self::Device(_) => "device",
+            Self::Fusion(_) => "fusion",
+            Self::Tier(_) => "tier",
+            Self::SpillDir(_) => "spill_dir",
+            Self::CacheDir(_) => "cache_dir",
+            Self::Progress(_) => "progress",
+        }
+    }
+}
+
+pub(super) fn unknown(name: &str) -> Error {
+    Error::Value(format!("there is no option {name:?}; the options are {}", Options::NAMES.join(", ")))
+}
+
+/// Takes lower-case text. A bare letter is decimal, as `MB` is, so that the limit is never more than was meant.
+fn parse_size(text: &str) -> Option<usize> {
+    let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
+    let unit = &text[number.len()..];
+    let (prefix, base) = match unit.strip_suffix('b').unwrap_or(unit) {
+        binary if binary.len() == 2 => (binary.strip_suffix('i')?, 1024f64),
+        decimal => (decimal, 1000f64),
+    };
+    let power = ["", "k", "m", "g", "t", "p"].iter().position(|&known| known == prefix)?;
+    let bytes = number.trim().replace('_', "").parse::<f64>().ok()? * base.powi(power as i32);
+    (0.0..isize::MAX as f64).contains(&bytes).then_some(bytes.round() as usize)
+}

@@ -1,0 +1,113 @@
+//! The options with every layer applied.
+
+use std::env;
+use std::path::Path;
+
+use girih_tile::{Cancellation, Error, Result};
+
+use super::{Device, Options, Progress, ProgressCallback, Setting, Tier, machine};
+
+/// The value of each option that a call on this thread would use. See [`Options`] for their meanings.
+#[derive(Clone)]
+pub struct Settings {
+    pub(crate) runtime: girih_runtime::Settings,
+    pub(crate) cancellation: Cancellation,
+    on_progress: Option<ProgressCallback>,
+    device: Device,
+    progress: Option<bool>,
+}
+
+impl Settings {
+    /// Fails if a scope or a `GIRIH_<NAME>` variable holds a wrong value.
+    pub fn current() -> Result<Self> {
+        let Options { mut chosen, cancellation, on_progress } = Options::current();
+        let (mut memory, mut threads, mut spill_dir, mut cache_dir, mut progress) = (None, None, None, None, None);
+        let (mut device, mut fusion, mut tier) = (Device::Auto, true, girih_runtime::Tier::Auto);
+        for name in Options::NAMES {
+            let setting = match chosen.remove(name).flatten() {
+                Some(setting) => Some(setting.checked()?),
+                None => from_environment(name)?,
+            };
+            match setting {
+                Some(Setting::Memory(bytes)) => memory = Some(bytes),
+                Some(Setting::Threads(count)) => threads = Some(count),
+                Some(Setting::Device(chosen)) => device = chosen,
+                Some(Setting::Fusion(on)) => fusion = on,
+                Some(Setting::Tier(Tier::Native)) => tier = girih_runtime::Tier::Native,
+                Some(Setting::Tier(Tier::Interpreter)) => tier = girih_runtime::Tier::Interpreter,
+                Some(Setting::SpillDir(folder)) => spill_dir = Some(folder),
+                Some(Setting::CacheDir(folder)) => cache_dir = Some(folder),
+                Some(Setting::Progress(on)) => progress = Some(on),
+                Some(Setting::Tier(Tier::Auto)) | None => {}
+            }
+        }
+        let (memory, threads) =
+            (memory.unwrap_or_else(|| machine::memory() / 2), threads.unwrap_or_else(machine::cores));
+        let runtime = girih_runtime::Settings { memory, threads, fusion, tier, spill_dir, cache_dir };
+        Ok(Self { runtime, cancellation: cancellation.unwrap_or_default(), on_progress, device, progress })
+    }
+
+    /// The memory limit, in bytes.
+    pub fn memory(&self) -> usize {
+        self.runtime.memory
+    }
+
+    /// The number of threads that compute.
+    pub fn threads(&self) -> usize {
+        self.runtime.threads
+    }
+
+    /// Where tiles are computed.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Whether patterns are merged into one another.
+    pub fn fusion(&self) -> bool {
+        self.runtime.fusion
+    }
+
+    /// How patterns are run.
+    pub fn tier(&self) -> Tier {
+        match self.runtime.tier {
+            girih_runtime::Tier::Auto => Tier::Auto,
+            girih_runtime::Tier::Native => Tier::Native,
+            girih_runtime::Tier::Interpreter => Tier::Interpreter,
+        }
+    }
+
+    /// The folder for spills, if one was chosen.
+    pub fn spill_dir(&self) -> Option<&Path> {
+        self.runtime.spill_dir.as_deref()
+    }
+
+    /// The folder for compiled kernels, if one was chosen.
+    pub fn cache_dir(&self) -> Option<&Path> {
+        self.runtime.cache_dir.as_deref()
+    }
+
+    /// Whether progress is wanted, if that was said.
+    pub fn progress(&self) -> Option<bool> {
+        self.progress
+    }
+
+    pub(crate) fn progress_callback(&self) -> Option<impl Fn(&girih_runtime::Progress<'_>)> {
+        let callback = self.on_progress.as_ref().filter(|_| self.progress != Some(false))?;
+        Some(move |progress: &girih_runtime::Progress<'_>| callback(&Progress(*progress)))
+    }
+}
+
+impl std::fmt::Debug for Settings {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.runtime.fmt(formatter)
+    }
+}
+
+fn from_environment(name: &str) -> Result<Option<Setting>> {
+    let variable = format!("GIRIH_{}", name.to_ascii_uppercase());
+    let Some(text) = env::var_os(&variable).filter(|text| !text.is_empty()) else { return Ok(None) };
+    Setting::parse(name, &text).map(Some).map_err(|error| match error {
+        Error::Device(cause) => Error::Device(format!("{variable}: {cause}")),
+        cause => Error::Value(format!("{variable}: {cause}")),
+    })
+}

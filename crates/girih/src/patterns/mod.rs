@@ -1,0 +1,90 @@
+//! Parallel patterns with closures as bodies.
+//!
+//! A body is not run on the data. It is called with *traced* arrays, which stand for any item, and the operations that
+//! it applies to them become the pattern. Patterns nest to any depth, and a body may use any array that it captures.
+//! Where a pattern takes or gives [`Arrays`], that is one array or a tuple of them. An error fails the results; for
+//! bodies with an error type of their own, see [`dynamic`].
+//!
+//! ```
+//! use girih::Array;
+//! use girih::patterns::{group_by, map, until_converged};
+//!
+//! let points = Array::from_vec(vec![0.0, 1.0, 10.0, 11.0], &[4, 1]);
+//! let step = |means: Array| {
+//!     let nearest = map(&points, |point| map(&means, |mean| (&point - mean).square().sum(..)).argmin(..));
+//!     group_by(nearest, &points, 2).mean()
+//! };
+//! let means = until_converged(points.at(..2), 1e-6, 100, step);
+//! assert_eq!(means.compute()?.to_vec::<f64>(), [0.5, 10.5]);
+//! # Ok::<(), girih::Error>(())
+//! ```
+
+mod arrays;
+mod combine;
+pub mod dynamic;
+mod groups;
+
+use girih_tile::Result;
+
+pub use self::arrays::Arrays;
+use self::arrays::{flatten, rebuild, rebuild_or_fail};
+pub use self::groups::{GroupBy, group_by};
+use crate::Array;
+
+/// `body` on each item along the first axis of `inputs`, whose lengths must agree. The results are stacked along a
+/// new first axis. The body is traced once for each distinct shape among its results.
+pub fn map<In: Arrays, Out: Arrays>(inputs: In, mut body: impl FnMut(In::Owned) -> Out) -> Out::Owned {
+    rebuild_or_fail::<Out>(dynamic::map(&flatten(inputs), &mut |items| Ok(flatten(body(rebuild::<In>(items))))))
+}
+
+/// `body` at each index of `shape`. It gets an int64 scalar for each axis, which can be used in [`Array::at`]. If it
+/// returns arrays, their axes follow those of `shape`.
+pub fn tabulate<const RANK: usize, Out: Arrays>(
+    shape: [usize; RANK],
+    mut body: impl FnMut([Array; RANK]) -> Out,
+) -> Out::Owned {
+    let mut traced = |index: &[Array]| Ok(flatten(body(std::array::from_fn(|axis| index[axis].clone()))));
+    rebuild_or_fail::<Out>(dynamic::tabulate(&shape, &mut traced))
+}
+
+/// The items along the first axis of `inputs`, combined in order. `combine` takes the earlier and the later, and must
+/// be associative, with `identity` as its neutral scalars. Items that are arrays must be combined element by element.
+pub fn reduce<In: Arrays, Out: Arrays<Owned = In::Owned>>(
+    inputs: In,
+    identity: impl Arrays<Owned = In::Owned>,
+    combine: impl FnMut(In::Owned, In::Owned) -> Out,
+) -> In::Owned {
+    rebuild_or_fail::<In>(dynamic::reduce(&flatten(inputs), &flatten(identity), &mut on_slices::<In, _>(combine)))
+}
+
+/// Applies `step` for as long as `condition` gives true, and gives the last state. The step must keep the state's
+/// shapes and types. The loop is planned and compiled once, however many rounds it runs.
+pub fn while_loop<State: Arrays, Out: Arrays<Owned = State::Owned>>(
+    initial: State,
+    mut condition: impl FnMut(State::Owned) -> Array,
+    mut step: impl FnMut(State::Owned) -> Out,
+) -> State::Owned {
+    rebuild_or_fail::<State>(dynamic::while_loop(
+        &flatten(initial),
+        &mut |state| Ok(condition(rebuild::<State>(state))),
+        &mut |state| Ok(flatten(step(rebuild::<State>(state)))),
+    ))
+}
+
+/// Applies `step` until it moves no element by more than `tolerance`, or `most_rounds` times. An element that is NaN
+/// before and after a step has not moved.
+pub fn until_converged<State: Arrays, Out: Arrays<Owned = State::Owned>>(
+    initial: State,
+    tolerance: f64,
+    most_rounds: usize,
+    mut step: impl FnMut(State::Owned) -> Out,
+) -> State::Owned {
+    let mut traced = |state: &[Array]| Ok(flatten(step(rebuild::<State>(state))));
+    rebuild_or_fail::<State>(dynamic::until_converged(&flatten(initial), tolerance, most_rounds, &mut traced))
+}
+
+fn on_slices<In: Arrays, Out: Arrays>(
+    mut combine: impl FnMut(In::Owned, In::Owned) -> Out,
+) -> impl FnMut(&[Array], &[Array]) -> Result<Vec<Array>> {
+    move |earlier, later| Ok(flatten(combine(rebuild::<In>(earlier), rebuild::<In>(later))))
+}

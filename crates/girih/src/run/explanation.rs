@@ -1,0 +1,44 @@
+//! A plan, described.
+
+use std::fmt;
+
+use girih_runtime::Job;
+use girih_tile::Result;
+
+use crate::Settings;
+
+/// A plan and what it is projected to cost, from [`explain`](crate::explain). Its `Display` lists the stages.
+#[derive(Clone, Debug)]
+pub struct Explanation(girih_runtime::Explanation);
+
+impl Explanation {
+    pub(super) fn of(job: &Job) -> Result<Self> {
+        girih_runtime::explain(job, &Settings::current()?.runtime).map(Self)
+    }
+
+    /// The number of top-level loops after fusion.
+    pub fn loops(&self) -> usize {
+        self.0.loops
+    }
+
+    /// The most bytes held at once.
+    pub fn peak_memory(&self) -> u64 {
+        self.0.peak_memory
+    }
+
+    /// The bytes read from files and spills. An iteration counts as one round.
+    pub fn bytes_read(&self) -> u64 {
+        self.0.bytes_read
+    }
+
+    /// The arithmetic operations. An iteration counts as one round.
+    pub fn flops(&self) -> f64 {
+        self.0.flops
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.text)
+    }
+}
