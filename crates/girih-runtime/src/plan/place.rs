@@ -123,7 +123,7 @@ impl Placer<'_> {
             for &array in &graph[root.node].outputs {
                 self.put(array, if root.accumulates { Place::Memory } else { self.choose(array) });
                 if root.accumulates && graph.accumulator_dtype(array) == graph[array].dtype {
-                    accumulated = accumulated.saturating_add(graph[array].bytes());
+                    accumulated = accumulated.saturating_add(self.resident_bytes(array));
                 }
             }
         }

@@ -1,0 +1,218 @@
+//! The command's grammar. The doc comments here are its help.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use girih::ml::Components;
+use girih::{OpenOptions, Options, Result};
+
+use crate::outputs::ReportFile;
+
+/// Linear algebra and learning on files larger than memory.
+///
+/// Inputs are .npy files or text tables (CSV, TSV), with one sample in each row.
+#[derive(Parser)]
+#[command(name = "girih", version, arg_required_else_help = true)]
+#[command(after_help = "Exit status: 0 for success, 1 for a failure, 2 for wrong usage.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print a file's shape, type, density and size
+    Info { file: PathBuf },
+    /// Compute the Gram matrix XᵀX, or XXᵀ with --rows
+    Gram {
+        file: PathBuf,
+        /// Take the inner products of the rows, not of the columns
+        #[arg(long)]
+        rows: bool,
+        #[command(flatten)]
+        output: OutputFile,
+    },
+    /// Multiply two matrices
+    Matmul {
+        left: PathBuf,
+        right: PathBuf,
+        #[command(flatten)]
+        output: OutputFile,
+    },
+    /// Find principal components; writes components, scores, explained_variance and mean
+    Pca {
+        file: PathBuf,
+        /// The number of components, or the share of the variance to explain, such as 0.95
+        #[arg(short = 'k', long, value_name = "K", value_parser = components)]
+        components: Components,
+        /// Scale each component's scores to unit variance
+        #[arg(long)]
+        whiten: bool,
+        #[command(flatten)]
+        output: OutputFolder,
+    },
+    /// Cluster the rows by k-means; writes centers and labels
+    Kmeans {
+        file: PathBuf,
+        #[command(flatten)]
+        search: Search,
+        #[command(flatten)]
+        output: OutputFolder,
+    },
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// The number of clusters
+    #[arg(short = 'k', long, value_name = "K", value_parser = positive())]
+    pub clusters: usize,
+    /// Fixes the random starts
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// The number of starts, of which the best is kept
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = positive())]
+    pub n_init: usize,
+    /// The most rounds from each start
+    #[arg(long, value_name = "N", default_value_t = 300, value_parser = positive())]
+    pub max_iter: usize,
+    /// Stop when the centres' squared moves add up to this share of the data's mean variance
+    #[arg(long, default_value_t = 1e-4)]
+    pub tol: f64,
+}
+
+#[derive(Args)]
+pub struct OutputFile {
+    /// Where to write the result, as .npy, .csv or .tsv; without it, a summary is printed
+    #[arg(short = 'o', long = "output", value_name = "OUT")]
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct OutputFolder {
+    /// The folder for the results, made if need be; without it, only a summary is printed
+    #[arg(short = 'o', long = "output", value_name = "DIR")]
+    pub path: Option<PathBuf>,
+    /// The format of the results
+    #[arg(long, value_enum, default_value_t = Format::Npy)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Npy,
+    Csv,
+    Tsv,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// The memory limit, such as 512MB or 8GiB [default: half of the machine's]
+    #[arg(long, global = true, value_name = "SIZE")]
+    memory: Option<OsString>,
+    /// The number of threads, which never changes a result [default: the cores available]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<OsString>,
+    /// auto or cpu
+    #[arg(long, global = true)]
+    device: Option<OsString>,
+    /// auto, native (needs a C compiler) or interpreter
+    #[arg(long, global = true)]
+    tier: Option<OsString>,
+    /// Whether loops are merged: true or false
+    #[arg(long, global = true, value_name = "BOOL")]
+    fusion: Option<OsString>,
+    /// The folder for what does not fit in memory [default: a temporary folder on disk]
+    #[arg(long, global = true, value_name = "DIR")]
+    spill_dir: Option<OsString>,
+    /// The folder for compiled kernels [default: the user's cache]
+    #[arg(long, global = true, value_name = "DIR")]
+    cache_dir: Option<OsString>,
+    /// Whether long work shows a bar: true or false [default: at a terminal]
+    #[arg(long, global = true, value_name = "BOOL")]
+    progress: Option<OsString>,
+    /// Print the plan, and run nothing
+    #[arg(long, global = true, conflicts_with = "report")]
+    pub explain: bool,
+    /// Write the run's measurements as .json, or draw them as an .html timeline
+    #[arg(long, global = true, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Show no progress, and print nothing about results that are written
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// Whether a text table starts with column names: true or false [default: detected]
+    #[arg(long, global = true, value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    header: Option<bool>,
+    /// The character between a text table's fields, or tab, or space [default: detected]
+    #[arg(long, global = true, value_name = "CHAR", value_parser = character)]
+    delimiter: Option<char>,
+    /// A text table's decimal mark [default: detected]
+    #[arg(long, global = true, value_name = "CHAR", value_parser = character)]
+    decimal: Option<char>,
+}
+
+impl Arguments {
+    pub fn report(&self) -> Result<Option<ReportFile>> {
+        self.common.report.as_deref().map(ReportFile::prepare).transpose()
+    }
+}
+
+impl Common {
+    pub fn options(&self) -> Result<Options> {
+        let given = [
+            ("memory", &self.memory),
+            ("threads", &self.threads),
+            ("device", &self.device),
+            ("tier", &self.tier),
+            ("fusion", &self.fusion),
+            ("spill_dir", &self.spill_dir),
+            ("cache_dir", &self.cache_dir),
+            ("progress", &self.progress),
+        ];
+        let mut options = Options::new();
+        for (name, text) in given {
+            text.iter().try_for_each(|text| options.set(name, text))?;
+        }
+        Ok(options)
+    }
+
+    pub fn open_options(&self) -> OpenOptions {
+        let options = self.header.into_iter().fold(OpenOptions::new(), OpenOptions::header);
+        let options = self.delimiter.into_iter().fold(options, OpenOptions::delimiter);
+        self.decimal.into_iter().fold(options, OpenOptions::decimal)
+    }
+}
+
+impl Format {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Npy => "npy",
+            Self::Csv => "csv",
+            Self::Tsv => "tsv",
+        }
+    }
+}
+
+fn positive() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..)
+}
+
+fn components(text: &str) -> Result<Components, &'static str> {
+    match (text.parse::<usize>(), text.parse::<f64>()) {
+        (Ok(count), _) if count > 0 => Ok(Components::Count(count)),
+        (_, Ok(share)) if 0.0 < share && share < 1.0 => Ok(Components::VarianceFraction(share)),
+        _ => Err("expected a count from 1, or a share between 0 and 1"),
+    }
+}
+
+fn character(text: &str) -> Result<char, &'static str> {
+    match text {
+        "tab" | "\\t" => Ok('\t'),
+        "space" => Ok(' '),
+        _ => text.parse().map_err(|_| "expected one character, or tab, or space"),
+    }
+}

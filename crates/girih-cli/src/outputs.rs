@@ -1,0 +1,86 @@
+//! The folder of a command's results, and its report. Both are checked before the work, and neither is left behind by a
+//! failure.
+
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use girih::{Array, Error, Report, Result};
+use tempfile::NamedTempFile;
+
+use crate::arguments::OutputFolder;
+use crate::summary;
+
+pub struct Folder {
+    files: Vec<PathBuf>,
+    /// The folders that were made for it, innermost first.
+    made: Vec<PathBuf>,
+}
+
+impl Folder {
+    /// `None` if no folder was asked for.
+    pub fn prepare(output: &OutputFolder, names: &[&str]) -> Result<Option<Self>> {
+        let Some(path) = &output.path else { return Ok(None) };
+        if path.exists() && !path.is_dir() {
+            return Err(Error::Value(format!("{}: this is a file, but the results need a folder", path.display())));
+        }
+        let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+        let files = names.iter().map(|name| path.join(name).with_extension(output.format.extension())).collect();
+        let folder = Self { files, made: missing.map(Path::to_owned).collect() };
+        fs::create_dir_all(path).map_err(|error| Error::io(path, error))?;
+        folder.files.iter().try_for_each(girih::check_save_path)?;
+        Ok(Some(folder))
+    }
+
+    /// Saves an array for each name, all or none, and says what was written.
+    pub fn save(self, results: &[Array]) -> Result<String> {
+        let outputs: Vec<_> = self.files.iter().zip(results).collect();
+        girih::save_all(&outputs)?;
+        summary::written(&outputs)
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // Only an empty folder can be removed, so this does nothing once the results are in it.
+        self.made.iter().for_each(|folder| _ = fs::remove_dir(folder));
+    }
+}
+
+pub struct ReportFile {
+    path: PathBuf,
+    render: fn(&Report) -> String,
+}
+
+impl ReportFile {
+    pub fn prepare(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let render = match extension.to_str() {
+            _ if path.is_dir() => return Err(Error::Value(format!("{}: this is a folder", path.display()))),
+            Some("json") => Report::to_json,
+            Some("html") => Report::to_html,
+            _ => return Err(Error::Value(format!("{}: a report's name must end in .json or .html", path.display()))),
+        };
+        let file = Self { path: path.to_owned(), render };
+        file.temporary().map_err(|error| Error::io(path, error))?;
+        Ok(file)
+    }
+
+    pub fn write(self, report: &Report) -> Result<()> {
+        let write = || -> std::io::Result<()> {
+            let mut file = self.temporary()?;
+            writeln!(file, "{}", (self.render)(report).trim_end())?;
+            file.persist(&self.path)?;
+            Ok(())
+        };
+        write().map_err(|error| Error::io(&self.path, error))
+    }
+
+    fn temporary(&self) -> std::io::Result<NamedTempFile> {
+        let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // Looked at first, so that the error for a missing folder does not name the temporary file.
+        folder.metadata()?;
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
+    }
+}

@@ -1,0 +1,107 @@
+//! What the commands print.
+
+use std::path::Path;
+
+use girih::internal::format_bytes;
+use girih::ml::{KMeansModel, PcaModel};
+use girih::{Array, HostArray, Result, Scalar};
+
+/// The most components or clusters that are listed.
+const MOST_LINES: usize = 20;
+/// The side of the corner of a result that is shown.
+const CORNER: usize = 6;
+
+/// Such as `float64 1797 x 64`.
+pub fn describe(array: &Array) -> Result<String> {
+    Ok(format!("{} {}", array.dtype()?, sizes(array.shape()?)))
+}
+
+/// `sampled` is the number of rows in which the density was measured, if not in all.
+pub fn file(array: &Array, density: f64, sampled: Option<usize>) -> Result<String> {
+    let (shape, dtype) = (array.shape()?, array.dtype()?);
+    let bytes = shape.iter().fold(dtype.size() as u64, |bytes, &extent| bytes.saturating_mul(extent as u64));
+    let density = if density.is_nan() { "none, as there are no elements".into() } else { format!("{density:.4}") };
+    let sample = sampled.map_or_else(String::new, |rows| format!(" in the first {rows} rows"));
+    let mut text = format!("shape    {}\ntype     {dtype}\ndensity  {density}{sample}\n", sizes(shape));
+    text += &format!("size     {} in memory", format_bytes(bytes));
+    if let Some(file) = array.file_info() {
+        let order = if file.column_major { ", column by column" } else { "" };
+        text += &format!(", {} on disk\nformat   {}{order}", format_bytes(file.bytes), file.format);
+    }
+    Ok(text + "\n")
+}
+
+/// What [`array`] needs computed: the result's first corner, and its least, mean and greatest element. None needs the
+/// whole result in memory.
+pub fn overview(result: &Array) -> Result<Vec<Array>> {
+    let shape = result.shape()?;
+    if shape.contains(&0) {
+        return Ok(Vec::new());
+    }
+    let matrix = result.reshape(&[-1, shape.last().map_or(1, |&columns| columns as isize)]);
+    Ok(vec![matrix.at((..CORNER, ..CORNER)), result.min(..), result.mean(..), result.max(..)])
+}
+
+pub fn array(result: &Array, overview: &[HostArray]) -> Result<String> {
+    let [corner, least, mean, greatest] = overview else { return Ok(describe(result)? + "\n") };
+    let [least, mean, greatest] = [least.item()?, mean.item()?, greatest.item()?].map(scalar);
+    let mut text = format!("{}: min {least}, mean {mean}, max {greatest}\n", describe(result)?);
+    let (shape, &[rows, columns]) = (result.shape()?, corner.shape()) else { return Ok(text) };
+    let all_columns = shape.last().copied().unwrap_or(1);
+    for row in 0..rows {
+        let cells = (0..columns).filter_map(|column| corner.get(&[row, column]));
+        text.extend(cells.map(|cell| format!("{:>13}", scalar(cell))));
+        text += if columns < all_columns { "  ...\n" } else { "\n" };
+    }
+    Ok(text + if rows * all_columns < shape.iter().product() { "          ...\n" } else { "" })
+}
+
+pub fn pca(data: &Array, model: &PcaModel) -> Result<String> {
+    let (variances, shares) =
+        (model.explained_variance().to_vec::<f64>(), model.explained_variance_ratio().to_vec::<f64>());
+    let line = |position: usize| {
+        let (share, so_far) = (100.0 * shares[position], 100.0 * shares[..=position].iter().sum::<f64>());
+        format!("{:>9} {:>13} {share:>7.2}% {so_far:>10.2}%\n", position + 1, number(variances[position]))
+    };
+    let heading = format!("PCA of {}\ncomponent      variance    share  cumulative\n", describe(data)?);
+    Ok(heading + &lines(variances.len(), line))
+}
+
+pub fn kmeans(data: &Array, model: &KMeansModel, sizes: &HostArray) -> Result<String> {
+    let (sizes, inertia, rounds) = (sizes.to_vec::<i64>(), number(model.inertia()), model.iterations());
+    let heading =
+        format!("k-means of {}: inertia {inertia} after {rounds} rounds\ncluster         rows\n", describe(data)?);
+    Ok(heading + &lines(sizes.len(), |cluster| format!("{cluster:>7} {:>12}\n", sizes[cluster])))
+}
+
+pub fn written(outputs: &[(impl AsRef<Path>, &Array)]) -> Result<String> {
+    outputs
+        .iter()
+        .map(|(path, array)| Ok(format!("wrote {} ({})\n", path.as_ref().display(), describe(array)?)))
+        .collect()
+}
+
+/// The first lines and the last.
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    match count <= MOST_LINES {
+        true => (0..count).map(line).collect(),
+        false => (0..MOST_LINES - 2).map(&line).chain(["    ...\n".into(), line(count - 1)]).collect(),
+    }
+}
+
+fn sizes(shape: &[usize]) -> String {
+    if shape.is_empty() { "scalar".into() } else { shape.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ") }
+}
+
+fn scalar(value: Scalar) -> String {
+    if value.dtype().is_float() { number(value.as_f64()) } else { value.to_string() }
+}
+
+/// Six significant digits.
+fn number(value: f64) -> String {
+    match value.abs() {
+        size if size == 0.0 || !size.is_finite() => value.to_string(),
+        size if (1e-3..1e6).contains(&size) => format!("{value:.*}", (5.0 - size.log10().floor()) as usize),
+        _ => format!("{value:.5e}"),
+    }
+}

@@ -1,0 +1,104 @@
+//! The binary, as a user runs it.
+
+use std::fs;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+struct Sandbox(TempDir);
+
+impl Sandbox {
+    /// A folder that holds `x.csv`: two clusters of points that lie nearly on a line.
+    fn new() -> Self {
+        let sandbox = Self(tempfile::tempdir().unwrap());
+        sandbox.write("x.csv", "a,b\n0,0\n1,2\n10,20\n11,23\n");
+        sandbox
+    }
+
+    /// The exit status, and all that was printed.
+    fn girih(&self, arguments: &str) -> (i32, String) {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_girih"));
+        let done = command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
+        (done.status.code().unwrap(), String::from_utf8([done.stdout, done.stderr].concat()).unwrap())
+    }
+
+    #[track_caller]
+    fn expect(&self, arguments: &str, status: i32, parts: &[&str]) {
+        let (actual, text) = self.girih(arguments);
+        assert!(actual == status && parts.iter().all(|part| text.contains(part)), "{arguments}: {actual}\n{text}");
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn numbers(&self, name: &str) -> Vec<f64> {
+        girih::open(self.0.path().join(name)).unwrap().compute().unwrap().to_vec()
+    }
+
+    fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        names.sort();
+        names.into_iter().map(|name| name.into_string().unwrap()).collect()
+    }
+}
+
+#[test]
+fn info_gives_shape_type_density_and_size() {
+    Sandbox::new().expect("info x.csv", 0, &["4 x 2", "float64", "0.7500", "64 B in memory", "csv"]);
+}
+
+#[test]
+fn products_are_written_or_summarised() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("gram x.csv -o g.npy", 0, &["wrote g.npy (float64 2 x 2)"]);
+    assert_eq!(sandbox.numbers("g.npy"), [222.0, 455.0, 455.0, 933.0]);
+    assert_eq!(sandbox.girih("matmul x.csv g.npy -o p.csv --quiet"), (0, String::new()));
+    assert_eq!(sandbox.numbers("p.csv")[2..4], [1132.0, 2321.0]);
+    sandbox.expect("gram x.csv --rows", 0, &["float64 4 x 4", "max 650.000", "570.000"]);
+}
+
+#[test]
+fn pca_and_kmeans_fill_a_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("pca x.csv -k 0.9 -o out/pca --format csv", 0, &["99.98%", "scores.csv (float64 4 x 1)"]);
+    assert_eq!(sandbox.numbers("out/pca/mean.csv"), [5.5, 11.25]);
+    sandbox.expect("kmeans x.csv -k 2 -o out", 0, &["inertia 7.50000"]);
+    let labels = sandbox.numbers("out/labels.npy");
+    assert!(labels[0] == labels[1] && labels[1] != labels[2] && labels[2] == labels[3]);
+}
+
+#[test]
+fn a_plan_is_explained_without_running_and_a_run_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("gram x.csv -o g.npy --explain", 0, &["symmetric product", "x.csv"]);
+    sandbox.expect("pca x.csv -k 1 -o out --explain", 0, &["eigh"]);
+    assert_eq!(sandbox.names(), ["x.csv"]);
+    for (name, part) in [("r.json", "\"compute_seconds\""), ("r.html", "<h2>Timeline")] {
+        sandbox.expect(&format!("gram x.csv --report {name}"), 0, &[]);
+        assert!(fs::read_to_string(sandbox.0.path().join(name)).unwrap().contains(part));
+    }
+}
+
+#[test]
+fn a_failure_names_its_cause_and_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bad.csv", "1,2\n3,oops\n");
+    sandbox.expect("pca missing.npy -k 1 -o out/deep", 1, &["missing.npy"]);
+    sandbox.expect("gram bad.csv -o g.npy", 1, &["bad.csv", "line 2", "oops"]);
+    sandbox.expect("matmul x.csv x.csv -o g.npy", 1, &["(4, 2)"]);
+    sandbox.expect("pca x.csv -k 3 -o out", 1, &["from 1 to 2"]);
+    sandbox.expect("gram x.csv -o g.npy --memory 100", 1, &["needs at least", "raise --memory"]);
+    sandbox.expect("gram x.csv -o g.xyz", 1, &[".npy"]);
+    sandbox.expect("gram x.csv --device cuda", 1, &["cuda"]);
+    assert_eq!(sandbox.names(), ["bad.csv", "x.csv"]);
+}
+
+#[test]
+fn wrong_usage_has_a_status_of_its_own() {
+    let sandbox = Sandbox::new();
+    for arguments in ["pca x.csv", "pca x.csv -k 0", "gram x.csv --memory lots", "gram x.csv --report r.txt", "fly"] {
+        sandbox.expect(arguments, 2, &["error"]);
+    }
+    sandbox.expect("--help", 0, &["kmeans"]);
+}
