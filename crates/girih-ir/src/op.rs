@@ -121,6 +121,19 @@ pub struct Matmul {
     pub symmetric: bool,
 }
 
+impl Pattern {
+    /// The sink that gives the result at `position`, and which of its values, unless the result is a count or keys.
+    pub fn sink_of(&self, mut position: usize) -> (&Sink, Option<usize>) {
+        for sink in &self.sinks {
+            if position < sink.result_count() {
+                return (sink, position.checked_sub(sink.result_count() - sink.values.len()));
+            }
+            position -= sink.result_count();
+        }
+        panic!("the pattern has no such result")
+    }
+}
+
 impl SinkKind {
     /// The sink's name in the text form.
     pub fn name(&self) -> &'static str {
@@ -145,6 +158,14 @@ impl Sink {
         match &self.kind {
             SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. } | SinkKind::Scan { fold, .. } => Some(fold),
             SinkKind::Write | SinkKind::Append | SinkKind::Scatter { .. } => None,
+        }
+    }
+
+    /// The block that combines two records, for a fold or a scatter.
+    pub fn combine(&self) -> Option<BlockId> {
+        match self.kind {
+            SinkKind::Scatter { combine, .. } => combine,
+            _ => self.fold().map(|fold| fold.combine),
         }
     }
 

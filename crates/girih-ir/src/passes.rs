@@ -1,7 +1,19 @@
-//! The passes, in order.
+//! The passes, in order. Each builds a new program, in time linear in the old one's size, and recurses only as deep
+//! as blocks nest.
+//!
+//! A pass keeps the bits of every result. It may drop a failure along with work whose result nothing uses.
 
-use girih_tile::Result;
+mod algebra;
+mod fuse;
+mod rebuild;
+mod simplify;
+mod survey;
 
+use girih_tile::{Error, Result};
+
+use self::algebra::rewrite_algebra;
+use self::fuse::fuse;
+use self::simplify::simplify;
 use crate::{Program, verify};
 
 /// A program after all passes.
@@ -13,7 +25,20 @@ pub struct Optimised {
 }
 
 /// Improves `program`. The root's parameters and yields keep their number and order.
-pub fn optimise(program: &Program, _fusion: bool) -> Result<Optimised> {
+pub fn optimise(program: &Program, fusion: bool) -> Result<Optimised> {
     verify(program)?;
-    Ok(Optimised { program: program.clone(), refusals: Vec::new() })
+    let program = checked("simplification", simplify(program))?;
+    let program = rewrite_algebra(program)?;
+    let (program, refusals) = if fusion { fuse(program)? } else { (program, Vec::new()) };
+    let program = simplify(&program);
+    verify(&program)?;
+    Ok(Optimised { program, refusals })
+}
+
+/// In a debug build, verifies what a pass has made.
+fn checked(pass: &str, program: Program) -> Result<Program> {
+    match cfg!(debug_assertions).then(|| verify(&program)) {
+        Some(Err(Error::Internal(message))) => Err(Error::Internal(format!("after {pass}: {message}"))),
+        _ => Ok(program),
+    }
 }

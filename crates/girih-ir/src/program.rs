@@ -87,6 +87,13 @@ pub struct Program {
     blocks: Vec<Block>,
 }
 
+impl Value {
+    /// A name that no value of any program has.
+    pub(crate) fn placeholder(number: usize) -> Self {
+        Self(u32::MAX - number as u32)
+    }
+}
+
 impl Type {
     pub fn scalar(dtype: DType) -> Self {
         Self { dtype, shape: Values::new() }

@@ -1,11 +1,16 @@
 //! Tests of the crate through its public items, in one binary.
 
+mod chains;
+mod files;
+mod generator;
 mod interpreter;
+mod kernels;
+mod random;
 mod text;
 mod verifier;
 
 use girih_ir::{Plain, Program, interpret, parse, verify};
-use girih_tile::{Element, Result, Tile};
+use girih_tile::{Element, Result, Scalar, Tile};
 
 /// Parses and verifies.
 fn program(text: &str) -> Program {
@@ -25,4 +30,20 @@ fn array<T: Element>(values: &[T], shape: &[usize]) -> Tile {
 /// The elements of each result.
 fn run(text: &str, arguments: &[Tile]) -> Result<Vec<Vec<f64>>> {
     Ok(interpret(&program(text), arguments, &Plain)?.iter().map(Tile::to_f64_vec).collect())
+}
+
+/// The shape and the exact elements of each tile.
+type Elements = Vec<(Vec<usize>, Vec<Scalar>)>;
+
+fn elements(tiles: &[Tile]) -> Elements {
+    let contents = |tile: &Tile| {
+        let mut elements = Vec::new();
+        tile.region().for_each_index(|index| elements.push(tile.get(index)));
+        (tile.shape().to_vec(), elements)
+    };
+    tiles.iter().map(contents).collect()
+}
+
+fn bits(program: &Program, arguments: &[Tile]) -> Result<Elements> {
+    Ok(elements(&interpret(program, arguments, &Plain)?))
 }

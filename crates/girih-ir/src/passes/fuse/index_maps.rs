@@ -1,0 +1,36 @@
+//! Inlines slices, transposes, broadcasts, casts and fills into every reader, as an element of one costs no more to
+//! compute than to read.
+
+use super::inline::{Fate, inline, read_parts, stays_in_range};
+use super::refusals::Refusals;
+use crate::Program;
+use crate::passes::survey::{Survey, as_map, is_index_map};
+
+/// The most nodes that one read may grow into. Every link of a chain may have readers, so with no limit the program
+/// would grow with the square of the chain's length.
+const MOST_NODES: usize = 64;
+
+pub(super) fn inline_index_maps(survey: &Survey<'_>, _: &mut Refusals) -> Option<Program> {
+    let program = survey.program;
+    let mut fates = vec![Fate::Kept; program.node_count()];
+    // For each node, the number that take its place.
+    let mut sizes = vec![1; program.node_count()];
+    program.walk(Program::ROOT, &mut |node| {
+        let Some(map) = as_map(&program[node].op) else { return };
+        let size = 1 + program[map.body].nodes.iter().map(|inner| sizes[inner.index()]).sum::<usize>();
+        if size > MOST_NODES || !is_index_map(program, map) {
+            return;
+        }
+        let mut needed = survey.escapes(node);
+        for &read in survey.reads(node) {
+            match stays_in_range(survey, map, read_parts(program, read).1) {
+                true => (fates[read.index()], sizes[read.index()]) = (Fate::Expanded, size),
+                false => needed = true,
+            }
+        }
+        if !needed {
+            fates[node.index()] = Fate::Dropped;
+        }
+    });
+    inline(program, fates)
+}

@@ -1,0 +1,92 @@
+//! Puts the bodies of maps in place of their reads, once a rule has chosen which.
+
+use crate::passes::rebuild::{Rebuilder, Rewrite};
+use crate::passes::survey::{Survey, as_map};
+use crate::{BlockId, Definition, NodeId, Op, Pattern, Program, Value};
+
+/// What becomes of a node.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    Kept,
+    /// A map with no use left.
+    Dropped,
+    /// A read that gets its own copy of the map's body.
+    Expanded,
+    /// A read that shares one copy with the map's other reads. They all end up in one block, with one index.
+    Shared,
+}
+
+/// The program in which each node has met its fate, or `None` if all are kept.
+pub(super) fn inline(program: &Program, fates: Vec<Fate>) -> Option<Program> {
+    let changes = fates.iter().any(|&fate| fate != Fate::Kept);
+    changes.then(|| Inliner { rebuilder: Rebuilder::new(program), expanded: vec![false; fates.len()], fates }.run())
+}
+
+/// Whether the reads in `map` can still be shown to be in range when its body runs at `index`.
+///
+/// An extent from the top level is one number in a launch, so intervals compose. Any other, a segment's length above
+/// all, bounds only the index of a loop over that very extent.
+pub(super) fn stays_in_range(survey: &Survey<'_>, map: &Pattern, index: &[Value]) -> bool {
+    map.domain.iter().zip(index).all(|(&extent, &index)| {
+        survey.is_top_level(survey.program.block_of(extent)) || survey.extent_of(index) == Some(extent)
+    })
+}
+
+/// The array and the index of a node that is known to be a read.
+pub(super) fn read_parts(program: &Program, read: NodeId) -> (Value, &[Value]) {
+    match &program[read].op {
+        Op::Read { array, index } => (*array, index),
+        op => unreachable!("{op:?} is not a read"),
+    }
+}
+
+struct Inliner<'a> {
+    rebuilder: Rebuilder<'a>,
+    fates: Vec<Fate>,
+    /// For each map, whether its body has been copied.
+    expanded: Vec<bool>,
+}
+
+enum Step {
+    Node(NodeId),
+    /// The body has been copied, and a read's result is the value that it writes.
+    Finish {
+        result: Value,
+        written: Value,
+    },
+}
+
+impl<'a> Rewrite<'a> for Inliner<'a> {
+    fn rebuilder(&mut self) -> &mut Rebuilder<'a> {
+        &mut self.rebuilder
+    }
+
+    /// A body may read a map that is inlined in its turn, along a chain of any length: hence the explicit stack.
+    fn node(&mut self, node: NodeId, into: BlockId) {
+        let mut steps = vec![Step::Node(node)];
+        while let Some(step) = steps.pop() {
+            match step {
+                Step::Finish { result, written } => self.rebuilder.alias(&[result], &[written]),
+                Step::Node(node) => match self.fates[node.index()] {
+                    Fate::Kept => self.copy_node(node, into),
+                    Fate::Dropped => {}
+                    fate => self.expand(node, fate, &mut steps),
+                },
+            }
+        }
+    }
+}
+
+impl Inliner<'_> {
+    fn expand(&mut self, read: NodeId, fate: Fate, steps: &mut Vec<Step>) {
+        let source = self.rebuilder.source;
+        let (array, index) = read_parts(source, read);
+        let Definition::Result(node, field) = source.definition(array) else { unreachable!("a map is a node") };
+        let map = as_map(&source[node].op).expect("only maps are inlined");
+        steps.push(Step::Finish { result: source[read].results[0], written: map.sinks[0].values[field] });
+        if !std::mem::replace(&mut self.expanded[node.index()], true) || fate == Fate::Expanded {
+            self.rebuilder.alias(&source[map.body].parameters, index);
+            steps.extend(source[map.body].nodes.iter().rev().map(|&node| Step::Node(node)));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Why a fusion was refused, in words for `explain`.
+
+use crate::{BlockId, Op, Program};
+
+const MOST_SENTENCES: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reason {
+    NeededWhole,
+    SeveralReaders,
+    SeveralPositions,
+    Recomputed,
+    IndexFromData,
+    InsideLoop,
+    Unbounded,
+    TooLarge,
+}
+
+impl Reason {
+    fn clause(self) -> &'static str {
+        match self {
+            Self::NeededWhole => "the whole array is needed as well",
+            Self::SeveralReaders => "several loops read it",
+            Self::SeveralPositions => "each step reads it at several positions",
+            Self::Recomputed => "its elements would be computed more than once",
+            Self::IndexFromData => "it is read at positions that depend on the data",
+            Self::InsideLoop => "it would be computed again in each round of a loop",
+            Self::Unbounded => "its length varies, and its reads could no longer be shown to be in range",
+            Self::TooLarge => "the fused loop would be too long to compile quickly",
+        }
+    }
+}
+
+/// Distinct refusals, in the order in which they were made.
+#[derive(Default)]
+pub(super) struct Refusals(Vec<Refusal>);
+
+#[derive(PartialEq, Eq)]
+enum Refusal {
+    /// A map, known by its last operator.
+    Map(Option<&'static str>, Reason),
+    Waiting,
+}
+
+impl Refusals {
+    /// Notes that the map with this body stays an array.
+    pub fn map(&mut self, program: &Program, body: BlockId, reason: Reason) {
+        self.add(Refusal::Map(operators(program, body).last(), reason));
+    }
+
+    /// Notes that two folds over one array stay apart because they cannot start together.
+    pub fn waiting(&mut self) {
+        self.add(Refusal::Waiting);
+    }
+
+    fn add(&mut self, refusal: Refusal) {
+        if self.0.len() < MOST_SENTENCES && !self.0.contains(&refusal) {
+            self.0.push(refusal);
+        }
+    }
+
+    pub fn sentences(self) -> Vec<String> {
+        let sentence = |refusal| match refusal {
+            Refusal::Map(operator, reason) => {
+                let subject = operator.map_or("A map".into(), |name| format!("The result of `{name}`"));
+                format!("{subject} is not fused into its reader, because {}.", reason.clause())
+            }
+            Refusal::Waiting => {
+                "Two reductions of one array stay apart, because one must wait for an earlier result.".into()
+            }
+        };
+        self.0.into_iter().map(sentence).collect()
+    }
+}
+
+/// The names of the operators directly in `block`.
+pub(super) fn operators(program: &Program, block: BlockId) -> impl Iterator<Item = &'static str> {
+    program[block].nodes.iter().filter_map(|&node| match program[node].op {
+        Op::Unary(op, _) => Some(op.name()),
+        Op::Binary(op, ..) => Some(op.name()),
+        _ => None,
+    })
+}

@@ -1,0 +1,135 @@
+//! Simplification: constants, exact identities, common subexpressions, hoisting and dead code.
+//!
+//! One forward copy does the first four. Each node, its operands already simplified, is reduced to an earlier value if
+//! an identity allows, and else added to the outermost block that may hold it, unless an equal node is in scope there.
+//! What that leaves unused is then removed.
+
+mod dead_code;
+mod hoisting;
+mod identities;
+mod key;
+
+use rustc_hash::FxHashMap;
+
+use self::dead_code::remove_dead_code;
+use self::hoisting::{Boundary, Effects};
+use self::identities::Reduced;
+use self::key::Key;
+use super::rebuild::{Rebuilder, Rewrite};
+use crate::{BlockId, NodeId, Op, Program, Value, Values};
+
+pub(super) fn simplify(program: &Program) -> Program {
+    let simplifier = Simplifier {
+        rebuilder: Rebuilder::new(program),
+        scopes: vec![Scope { boundary: Boundary::ROOT, available: FxHashMap::default() }],
+        owners: Vec::new(),
+        extents: FxHashMap::default(),
+    };
+    remove_dead_code(&simplifier.run())
+}
+
+/// What is known of a block of the new program.
+struct Scope {
+    boundary: Boundary,
+    /// The results of each node in the block.
+    available: FxHashMap<Key, Values>,
+}
+
+struct Simplifier<'a> {
+    rebuilder: Rebuilder<'a>,
+    scopes: Vec<Scope>,
+    /// The operations whose blocks are being copied, the innermost last.
+    owners: Vec<&'a Op>,
+    /// The extent of each index in the new program.
+    extents: FxHashMap<Value, Value>,
+}
+
+impl<'a> Rewrite<'a> for Simplifier<'a> {
+    fn rebuilder(&mut self) -> &mut Rebuilder<'a> {
+        &mut self.rebuilder
+    }
+
+    fn node(&mut self, id: NodeId, into: BlockId) {
+        let source = self.rebuilder.source;
+        let (node, effects) = (&source[id], Effects::of(source, id));
+        if matches!(node.op, Op::Constant(_)) || self.decide_control(id, effects, into) {
+            return;
+        }
+        let uses = if node.op.blocks().is_empty() { node.op.operands() } else { source.free_values(id).into() };
+        let uses = self.rebuilder.get_all(&uses);
+        let home =
+            hoisting::home(&self.rebuilder.target, into, &uses, effects, |block| self.scopes[block.index()].boundary);
+        self.owners.push(&node.op);
+        let op = self.translate(node.op.clone(), home);
+        self.owners.pop();
+        let results = match identities::reduce(&self.rebuilder.target, op, &self.extents) {
+            Reduced::Value(value) => Values::from_slice(&[value]),
+            Reduced::Constant(value) => Values::from_slice(&[self.rebuilder.constant(value)]),
+            Reduced::Op(op) => self.share(op, home),
+        };
+        self.rebuilder.bind(&node.results, &results);
+        self.skip_unchanged(&node.op, &node.results);
+    }
+
+    fn translate_block(&mut self, block: BlockId, parent: BlockId) -> BlockId {
+        let (source, owner) = (self.rebuilder.source, *self.owners.last().expect("a block has an owner"));
+        let copy = self.rebuilder.target.add_block(parent);
+        self.rebuilder.copy_parameters(&source[block].parameters, copy);
+        let boundary = match owner {
+            Op::Pattern(pattern) if pattern.body == block => {
+                let domain = self.rebuilder.get_all(&pattern.domain);
+                self.extents.extend(self.rebuilder.target[copy].parameters.iter().copied().zip(domain.clone()));
+                Boundary::of_body(&self.rebuilder.target, &domain)
+            }
+            _ => Boundary::of_other(owner, self.scopes[parent.index()].boundary),
+        };
+        self.scopes.push(Scope { boundary, available: FxHashMap::default() });
+        self.skip_unchanged(owner, &source[block].parameters);
+        self.nodes(block, copy);
+        self.rebuilder.copy_yields(&source[block].yields, copy);
+        copy
+    }
+}
+
+impl Simplifier<'_> {
+    /// Replaces a branch or a loop whose condition is a constant. Returns whether it did.
+    fn decide_control(&mut self, node: NodeId, effects: Effects, into: BlockId) -> bool {
+        let source = self.rebuilder.source;
+        let (Op::If { condition, .. } | Op::While { condition, .. }) = source[node].op else { return false };
+        let condition = self.rebuilder.get(condition);
+        let Some(holds) = self.rebuilder.target.constant(condition).map(|value| value.is_true()) else { return false };
+        let outcome = match source[node].op {
+            Op::If { then, otherwise, .. } if self.scopes[into.index()].boundary.admits(effects) => {
+                let branch = if holds { then } else { otherwise };
+                self.nodes(branch, into);
+                &source[branch].yields[..]
+            }
+            Op::While { ref initial, .. } if !holds => initial,
+            _ => return false,
+        };
+        self.rebuilder.alias(&source[node].results, outcome);
+        true
+    }
+
+    /// Where a loop carries a value unchanged, its place among `carried` is taken by the initial value.
+    fn skip_unchanged(&mut self, op: &Op, carried: &[Value]) {
+        let Op::While { initial, body, .. } = op else { return };
+        let body = &self.rebuilder.source[*body];
+        for position in (0..initial.len()).filter(|&position| body.parameters[position] == body.yields[position + 1]) {
+            self.rebuilder.alias(&[carried[position]], &[initial[position]]);
+        }
+    }
+
+    /// The results of `op`, which is added to `home` unless an equal node is in scope.
+    fn share(&mut self, op: Op, home: BlockId) -> Values {
+        let target = &mut self.rebuilder.target;
+        let key = Key::new(target, &op);
+        let mut blocks = std::iter::successors(Some(home), |&block| target[block].parent);
+        if let Some(results) = blocks.find_map(|block| self.scopes[block.index()].available.get(&key)) {
+            return results.clone();
+        }
+        let results =
+            target.add(home, op).into_iter().map(|result| identities::copied(target, result).unwrap_or(result));
+        self.scopes[home.index()].available.entry(key).or_insert(results.collect()).clone()
+    }
+}

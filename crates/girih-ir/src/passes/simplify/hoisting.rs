@@ -1,0 +1,104 @@
+//! Where a node belongs: outside every loop that it does not depend on, as far as running it there is harmless.
+
+use crate::{BlockId, NodeId, Op, Program, SinkKind, Value};
+
+/// What a node, or one in its blocks, does besides arithmetic.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Effects {
+    reads: bool,
+    /// It reads an element with no pattern of its own around the read.
+    reads_element: bool,
+    /// It can fail, or loop for ever.
+    fails: bool,
+}
+
+impl Effects {
+    pub fn of(program: &Program, node: NodeId) -> Self {
+        let op = &program[node].op;
+        let mut effects = Self::default();
+        match op {
+            Op::Read { .. } => effects = Self { reads: true, reads_element: true, fails: false },
+            Op::Segment { .. } => effects = Self { reads: true, reads_element: true, fails: true },
+            Op::CheckIndex { .. } | Op::While { .. } => effects.fails = true,
+            Op::Matmul(_) | Op::Eigh(_) => effects.reads = true,
+            Op::Pattern(pattern) => pattern.sinks.iter().for_each(|sink| {
+                effects.reads |= matches!(sink.kind, SinkKind::Scatter { .. });
+                effects.fails |= matches!(sink.kind, SinkKind::KeyedFold { size: Some(_), .. });
+            }),
+            _ => {}
+        }
+        for &inner in op.blocks().into_iter().flat_map(|block| &program[block].nodes) {
+            let inner = Self::of(program, inner);
+            effects.reads |= inner.reads;
+            effects.reads_element |= inner.reads_element && op.as_pattern().is_none();
+            effects.fails |= inner.fails;
+        }
+        effects
+    }
+}
+
+/// What may leave a block, and what may enter it.
+#[derive(Clone, Copy)]
+pub(super) struct Boundary {
+    top_level: bool,
+    /// Whether leaving the block saves work.
+    is_loop: bool,
+    releases_reads: bool,
+    releases_failures: bool,
+}
+
+impl Boundary {
+    pub const ROOT: Self = Self { top_level: true, is_loop: false, releases_reads: false, releases_failures: false };
+
+    /// A read is in range whether or not its loop runs. A check is made even for an empty argument, as in NumPy, but
+    /// not for an extent that the program computes: an empty segment is ordinary, and may be why an index is unusable.
+    pub fn of_body(program: &Program, domain: &[Value]) -> Self {
+        let is_given = |&extent: &Value| match program.constant(extent) {
+            Some(extent) => extent.as_integer() > 0,
+            None => program.op_of(extent).is_none() && program.block_of(extent) == Program::ROOT,
+        };
+        Self { top_level: false, is_loop: true, releases_reads: true, releases_failures: domain.iter().all(is_given) }
+    }
+
+    /// The boundary of a branch, a loop's body or a combine.
+    pub fn of_other(owner: &Op, parent: Self) -> Self {
+        Self {
+            top_level: parent.top_level && owner.as_pattern().is_none(),
+            is_loop: !matches!(owner, Op::If { .. }),
+            releases_reads: matches!(owner, Op::While { .. }),
+            releases_failures: false,
+        }
+    }
+
+    /// The planner, which runs the top level, reads arrays only through patterns.
+    pub fn admits(self, effects: Effects) -> bool {
+        !(self.top_level && effects.reads_element)
+    }
+
+    fn releases(self, effects: Effects) -> bool {
+        (self.releases_reads || !effects.reads) && (self.releases_failures || !effects.fails)
+    }
+}
+
+/// The block for a node of `block` that needs `uses`. It leaves a branch only on its way out of a loop.
+pub(super) fn home(
+    program: &Program,
+    mut block: BlockId,
+    uses: &[Value],
+    effects: Effects,
+    boundary: impl Fn(BlockId) -> Boundary,
+) -> BlockId {
+    let needed = uses.iter().map(|&value| program[program.block_of(value)].depth).max().unwrap_or(0);
+    let mut home = block;
+    while let Some(parent) = program[block].parent
+        && program[block].depth > needed
+        && boundary(block).releases(effects)
+        && boundary(parent).admits(effects)
+    {
+        if boundary(block).is_loop {
+            home = parent;
+        }
+        block = parent;
+    }
+    home
+}

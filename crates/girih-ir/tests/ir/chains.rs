@@ -1,0 +1,78 @@
+//! Long programs, as a loop in Python builds them: the passes neither recurse along them nor slow down.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use girih_ir::{Kernel, Program, optimise};
+
+use crate::{array, bits, program, size};
+
+const STACK_BYTES: usize = 256 << 10;
+/// Far above the linear time on a busy machine, and far below the quadratic one.
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+const START: &str = "parameter %n parameter %s: float64 parameter %x: float64[%n]
+    %one = constant int64 1 %last = subtract %n, %one %factor = constant float64 1.0001";
+const SCALE: &str = "%x = pattern [%n] (%i) { %e = read %x[%i] %f = multiply %e, %factor write %f }\n";
+const SHIFT: &str = "%x = pattern [%n] (%i) { %e = read %x[%i] %f = add %e, %s write %f }\n";
+const SUM: &str = "kept [] from [%s] (%a: float64, %b: float64) { %c = add %a, %b yield %c }";
+
+/// Optimises on a small stack, checks the results, and gives the top-level kernels.
+fn check(text: &str) -> Vec<Kernel> {
+    let work = || {
+        let (before, start) = (program(&format!("{START} {text}")), Instant::now());
+        let after = optimise(&before, true).unwrap().program;
+        eprintln!("{} nodes in {:?}", before.node_count(), start.elapsed());
+        assert!(start.elapsed() < TIME_LIMIT);
+        let arguments = [size(3), array(&[0.5], &[]), array(&[1.0, -2.0, 3.0], &[3])];
+        assert_eq!(bits(&after, &arguments), bits(&before, &arguments));
+        after[Program::ROOT].nodes.iter().filter_map(|&node| Some(Kernel::extract(&after, node).ok()?.0)).collect()
+    };
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+    std::thread::scope(|scope| thread.spawn_scoped(scope, work).unwrap().join().unwrap())
+}
+
+#[test]
+fn a_periodic_chain_is_cut_into_equal_kernels() {
+    for period in [[SCALE, SHIFT].concat(), [SCALE, SCALE, SHIFT, SHIFT, SHIFT, SCALE, SHIFT].concat()] {
+        let kernels = check(&format!("{} yield %x", period.repeat(20_000 / period.lines().count())));
+        assert!((60..110).contains(&kernels.len()), "{} kernels", kernels.len());
+        assert!(kernels.iter().all(|kernel| kernel.program().node_count() < 310));
+        let distinct = kernels.iter().collect::<HashSet<_>>().len();
+        assert!(distinct <= 4, "{distinct} distinct kernels");
+    }
+}
+
+#[test]
+fn a_chain_of_diamonds() {
+    let diamond = "%y = pattern [%n] (%i) { %e = read %x[%i] %f = sin %e write %f }
+        %x = pattern [%n] (%i) { %e = read %x[%i] %f = read %y[%i] %g = add %e, %f write %g }";
+    assert!(check(&format!("{} yield %x", diamond.repeat(10_000))).len() < 210);
+}
+
+#[test]
+fn a_chain_of_index_maps_with_a_reader_for_each() {
+    let step = format!(
+        "%x = pattern [%n] (%i) {{ %j = subtract %last, %i %e = read %x[%j] write %e }}
+        %s = pattern [%n] (%i) {{ %e = read %x[%i] fold %e {SUM} }}"
+    );
+    check(&format!("{} yield %s", step.repeat(2_000)));
+}
+
+#[test]
+fn a_chain_inside_a_body() {
+    let first = "%x = pattern [%n] (%i) { %e = read %x[%i] %f = read %x[%k] %g = add %e, %f write %g }";
+    let chain = [SCALE, SHIFT].concat().repeat(10_000);
+    let last = format!("%sum = pattern [%n] (%i) {{ %e = read %x[%i] fold %e {SUM} }}");
+    assert_eq!(check(&format!("%y = pattern [%n] (%k) {{ {first} {chain} {last} write %sum }} yield %y")).len(), 1);
+}
+
+#[test]
+fn many_folds_of_one_array() {
+    let step = format!(
+        "%factor = multiply %factor, %factor %factor = sin %factor %factor = add %factor, %s
+        %part = pattern [%n] (%i) {{ %e = read %x[%i] %f = multiply %e, %factor fold %f {SUM} }}
+        %total = add %total, %part "
+    );
+    assert!(check(&format!("%total = negate %s {} yield %total", step.repeat(5_000))).len() < 100);
+}
