@@ -4,6 +4,7 @@ use girih_tile::{Error, Result, Span, TileMut};
 
 use crate::Context;
 use crate::matrix::{Matrix, piece};
+use crate::micro::prefetch;
 use crate::workers::share;
 
 /// Rows of the lower triangle in one task.
@@ -43,6 +44,9 @@ unsafe fn mirror_band<T: Copy>(matrix: Matrix, rows: Span) {
     for first in (0..rows.end).step_by(STREAMS) {
         for row in rows.start.max(first)..rows.end {
             if first + STREAMS <= row {
+                // The rows written are too many streams for the processor to follow, and the runs read too short.
+                prefetch::<false>(matrix.at(row, first + 2 * STREAMS));
+                prefetch::<false>(matrix.at(first + 2 * STREAMS + row % STREAMS, row));
                 (0..STREAMS).for_each(|offset| copy(row, first + offset));
             } else {
                 (first..row).for_each(|column| copy(row, column));

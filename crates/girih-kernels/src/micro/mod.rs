@@ -6,8 +6,8 @@ mod pack;
 mod store;
 mod vector;
 
-pub(crate) use vector::Target;
 use vector::{Float, lanes};
+pub(crate) use vector::{Target, prefetch};
 
 use crate::Update;
 use crate::matrix::{Matrix, Product};

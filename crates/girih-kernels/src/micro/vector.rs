@@ -156,7 +156,7 @@ pub(super) fn opaque(address: *mut u8) -> *mut u8 {
 
 /// Asks for the line at any `address` to be brought into the first-level cache if `NEAR`, or else the second.
 #[inline(always)]
-pub(super) fn prefetch<const NEAR: bool>(address: *const u8) {
+pub(crate) fn prefetch<const NEAR: bool>(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
     unsafe {
