@@ -1,0 +1,46 @@
+//! `girih._girih`, the private extension module of the Python package: tracing, conversion and errors.
+//!
+//! The names and signatures that users see are in `python/girih`, and `_girih.pyi` there describes this module. Two
+//! rules hold here. Whatever builds an array goes through [`error::guarded`], and whatever can take long goes through
+//! [`work::perform`], so that no panic reaches Python and every wait can be interrupted.
+
+mod creation;
+mod error;
+mod helper;
+mod memory;
+mod ml;
+mod node;
+mod options;
+mod patterns;
+mod progress;
+mod run;
+mod work;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _girih {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::creation::{arange, concat, eye, number, ones, result_type, scalar, stack, zeros};
+    #[pymodule_export]
+    use crate::error::{DeviceError, FormatError, MemoryLimitError};
+    #[pymodule_export]
+    use crate::memory::{Computed, borrow};
+    #[pymodule_export]
+    use crate::ml::{apply_centers, apply_projection, fit_kmeans, fit_pca};
+    #[pymodule_export]
+    use crate::node::Node;
+    #[pymodule_export]
+    use crate::options::Options;
+    #[pymodule_export]
+    use crate::patterns::{aggregate_groups, map, reduce, reduce_groups, tabulate, until_converged, while_loop};
+    #[pymodule_export]
+    use crate::run::{Report, command, compute, explain, last_run, open, persist, save};
+
+    #[pymodule_init]
+    fn add_version(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+}

@@ -1,0 +1,73 @@
+//! The calls that read, compute or write, and what they report.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use girih::OpenOptions;
+use pyo3::prelude::*;
+
+use crate::error::{Result, guarded};
+use crate::memory::Computed;
+use crate::node::{Node, arrays};
+use crate::work::{last_report, perform};
+
+#[pyfunction]
+pub fn open(
+    py: Python<'_>,
+    path: PathBuf,
+    header: Option<bool>,
+    delimiter: Option<char>,
+    decimal: Option<char>,
+) -> Result<Node> {
+    let options = header.into_iter().fold(OpenOptions::new(), OpenOptions::header);
+    let options = delimiter.into_iter().fold(options, OpenOptions::delimiter);
+    let options = decimal.into_iter().fold(options, OpenOptions::decimal);
+    perform(py, move || options.open(path)).map(Node)
+}
+
+#[pyfunction]
+pub fn compute(py: Python<'_>, nodes: Vec<Node>) -> Result<Vec<Computed>> {
+    Ok(perform(py, move || girih::compute(&arrays(nodes)))?.into_iter().map(Computed).collect())
+}
+
+#[pyfunction]
+pub fn persist(py: Python<'_>, node: Node) -> Result<Node> {
+    perform(py, move || node.0.persist()).map(Node)
+}
+
+#[pyfunction]
+pub fn save(py: Python<'_>, path: PathBuf, node: Node) -> Result<()> {
+    perform(py, move || girih::save(path, &node.0))
+}
+
+/// The plan's text, loops, peak memory, bytes read and flops.
+#[pyfunction]
+pub fn explain(py: Python<'_>, nodes: Vec<Node>) -> Result<(String, usize, u64, u64, f64)> {
+    let plan = perform(py, move || girih::explain(&arrays(nodes)))?;
+    Ok((plan.to_string(), plan.loops(), plan.peak_memory(), plan.bytes_read(), plan.flops()))
+}
+
+/// Runs the `girih` command, which handles Ctrl-C and shows progress by itself, and gives its exit status.
+#[pyfunction]
+pub fn command(py: Python<'_>, arguments: Vec<OsString>) -> Result<u8> {
+    py.detach(|| guarded(|| Ok(girih_cli::run(arguments))))
+}
+
+#[pyclass(frozen, module = "girih._girih")]
+pub struct Report(girih::Report);
+
+#[pymethods]
+impl Report {
+    fn to_json(&self) -> Result<String> {
+        guarded(|| Ok(self.0.to_json()))
+    }
+
+    fn to_html(&self) -> Result<String> {
+        guarded(|| Ok(self.0.to_html()))
+    }
+}
+
+#[pyfunction]
+pub fn last_run() -> Option<Report> {
+    last_report().map(Report)
+}

@@ -1,0 +1,60 @@
+"""Checks of plain arguments, so that a wrong one is refused by name."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from ._girih import DeviceError
+
+Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Axes: TypeAlias = Integers | None
+
+
+def integer(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    number = operator.index(value)
+    if abs(number) > sys.maxsize:
+        raise ValueError(f"{name} is too large")
+    return number
+
+
+def count(name: str, value: Any) -> int:
+    number = integer(name, value)
+    if number < 0:
+        raise ValueError(f"{name} cannot be negative, but it is {number}")
+    return number
+
+
+def real(name: str, value: Any) -> float:
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def _listed(values: Any) -> Any:
+    is_several = isinstance(values, Sequence) or (isinstance(values, np.ndarray) and values.ndim > 0)
+    return values if is_several else [values]
+
+
+def integers(name: str, values: Integers) -> list[int]:
+    return [integer(name, value) for value in _listed(values)]
+
+
+def lengths(shape: Integers) -> list[int]:
+    return [count("the length of an axis", length) for length in _listed(shape)]
+
+
+def axes(axis: Axes) -> list[int] | None:
+    return None if axis is None else integers("an axis", axis)
+
+
+def check_device(device: str | None) -> None:
+    """The Array API gives each array a device. Here a computation has one, and an array does not."""
+    if device not in (None, "cpu"):
+        raise DeviceError(f"an array cannot be put on the device {device!r}; choose one with gr.options(device=...)")

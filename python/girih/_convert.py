@@ -1,0 +1,121 @@
+"""From Python's values to the engine's nodes, and from its results to NumPy."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _girih
+from ._dtypes import name_of
+from ._girih import Node
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+
+class Lazy:
+    """The base of `Array`, which this module must recognise but cannot import."""
+
+    __slots__ = ("__weakref__", "_node")
+    _node: Node
+
+
+def is_operand(value: object) -> bool:
+    """Whether an operator should take this value, rather than leave the operation to it."""
+    return isinstance(value, (Lazy, int, float, complex, list, tuple)) or hasattr(value, "__array__") or _sparse(value)
+
+
+def operand(value: object) -> Node:
+    """As `array_node`, except that a Python number takes the type of the arrays that it meets."""
+    if isinstance(value, Lazy):
+        return value._node
+    # NumPy's float64 is a Python float too, but it keeps its type.
+    if isinstance(value, (int, float)) and not isinstance(value, np.generic):
+        return _girih.number(value)
+    return array_node(value)
+
+
+def array_node(value: object, dtype: DTypeLike | None = None, copy: bool | None = None) -> Node:
+    """The node for anything that `asarray` takes."""
+    if isinstance(value, Lazy):
+        node = value._node
+    elif isinstance(value, (list, tuple)) and _holds_lazy(value):
+        node = _girih.stack([operand(item) for item in value], 0)
+    else:
+        node = _from_memory(value, dtype, copy)
+    return node if dtype is None else node.astype(name_of(dtype))
+
+
+def _holds_lazy(items: Sequence[object]) -> bool:
+    kinds = set(map(type, items))
+    if any(issubclass(kind, Lazy) for kind in kinds):
+        return True
+    return bool(kinds & {list, tuple}) and any(_holds_lazy(item) for item in items if isinstance(item, (list, tuple)))
+
+
+def _sparse(value: object) -> bool:
+    # If the module has not been imported, no value can be one of its arrays. Importing it would be slow.
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and bool(module.issparse(value))
+
+
+def _from_memory(value: Any, dtype: DTypeLike | None, copy: bool | None) -> Node:
+    if type(value) is not np.ndarray:
+        if _sparse(value):
+            raise NotImplementedError("sparse arrays are not available yet; pass x.toarray()")
+        if (masked := sys.modules.get("numpy.ma")) and isinstance(value, masked.MaskedArray):
+            raise TypeError("a masked array would lose its mask; pass x.filled(np.nan) or x.data")
+    # Python's numbers are read straight into the type wanted. An array is converted later, a tile at a time.
+    is_plain = isinstance(value, (int, float, list, tuple, range))
+    array = np.asarray(value, dtype if is_plain else None)
+    name = name_of(array.dtype)
+    if array.ndim == 0 and not isinstance(value, np.ndarray):
+        return _girih.scalar(name, int.from_bytes(array.astype(name).tobytes(), sys.byteorder))
+    node = None if copy and not is_plain else _girih.borrow(array, name)
+    if copy is False and (node is None or is_plain):
+        raise ValueError("copy=False needs an array that is aligned and in this machine's byte order")
+    node = node or _girih.borrow(array.astype(name), name)
+    assert node is not None, "NumPy aligns the arrays that it makes"
+    return node
+
+
+def index_item(item: object) -> Node | slice | EllipsisType | None:
+    """One item of what stands between square brackets, in the form that `Node.at` takes."""
+    if item is None or isinstance(item, EllipsisType):
+        return item
+    if isinstance(item, slice):
+        return slice(_bound(item.start), _bound(item.stop), 1 if item.step is None else _bound(item.step))
+    if isinstance(item, (list, tuple)) and not item:
+        return _girih.zeros([0], "int64")
+    if isinstance(item, (bool, Lazy, np.bool_, np.ndarray, list, tuple, range)):
+        return array_node(item)
+    if hasattr(item, "__index__"):
+        return _girih.number(_clamped(item))
+    if hasattr(item, "__array__"):
+        return array_node(item)
+    raise TypeError(f"an index must be an integer, a slice, None, ... or an array of integers, not {item!r}")
+
+
+def _clamped(position: Any) -> int:
+    return max(-sys.maxsize, min(operator.index(position), sys.maxsize))
+
+
+def _bound(bound: object) -> int | None:
+    if isinstance(bound, Lazy) and bound._node.is_traced:
+        raise TypeError("the bounds of a slice cannot be traced values; use x[i + gr.arange(n)] for x[i:i + n]")
+    return None if bound is None else _clamped(bound)
+
+
+def computed(nodes: Sequence[Node]) -> list[NDArray[Any]]:
+    """Computes the nodes in one plan, as NumPy arrays over the results' own memory."""
+    return [np.asarray(result) for result in _girih.compute(nodes)]
+
+
+def scalar_or_array(result: NDArray[Any]) -> Any:
+    """A result of rank 0 becomes a NumPy scalar, as the result of a NumPy reduction does."""
+    return result[()] if result.ndim == 0 else result

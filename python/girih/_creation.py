@@ -1,0 +1,109 @@
+"""Arrays from values in memory and from formulas."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, SupportsIndex
+
+from . import _girih
+from ._arguments import Integers, check_device, count, integer, lengths, real
+from ._array import Array, Operand, wrap
+from ._convert import array_node
+from ._dtypes import name_of
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+def asarray(
+    obj: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None, copy: bool | None = None
+) -> Array:
+    """A lazy array of a NumPy array, a number, nested lists, or anything else that NumPy can view as an array.
+
+    A NumPy array of any strides is shared, not copied. It is read each time that something is computed from it, and
+    must not be written during a computation. One that is misaligned or in the other byte order is copied now, outside
+    the memory limit. `copy=False` makes that an error, and `copy=True` always copies. `dtype` converts lazily.
+    """
+    check_device(device)
+    return wrap(array_node(obj, dtype, copy))
+
+
+def zeros(shape: Integers, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
+    """An array of zeros, float64 by default. It takes no memory."""
+    check_device(device)
+    return wrap(_girih.zeros(lengths(shape), name_of(dtype)))
+
+
+def ones(shape: Integers, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
+    """An array of ones, float64 by default. It takes no memory."""
+    check_device(device)
+    return wrap(_girih.ones(lengths(shape), name_of(dtype)))
+
+
+def full(shape: Integers, fill_value: Operand, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
+    """`fill_value`, broadcast to `shape`."""
+    check_device(device)
+    return wrap(array_node(fill_value, dtype).broadcast_to(lengths(shape)))
+
+
+def _like(x: Operand, dtype: DTypeLike | None) -> tuple[list[int], DTypeLike]:
+    node = array_node(x)
+    return node.shape, node.dtype if dtype is None else dtype
+
+
+def zeros_like(x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
+    """Zeros with the shape and type of `x`."""
+    shape, dtype = _like(x, dtype)
+    return zeros(shape, dtype=dtype, device=device)
+
+
+def ones_like(x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
+    """Ones with the shape and type of `x`."""
+    shape, dtype = _like(x, dtype)
+    return ones(shape, dtype=dtype, device=device)
+
+
+def full_like(
+    x: Operand, /, fill_value: Operand, *, dtype: DTypeLike | None = None, device: str | None = None
+) -> Array:
+    """`fill_value` with the shape and type of `x`."""
+    shape, dtype = _like(x, dtype)
+    return full(shape, fill_value, dtype=dtype, device=device)
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> Array:
+    """The values from `start` up to but not including `stop`; with one argument, from zero up to that.
+
+    They are int64 if the arguments are integers and float64 otherwise, unless `dtype` converts them.
+    """
+    bounds = (0, start, step) if stop is None else (start, stop, step)
+    start, stop, step = map(_number, bounds)
+    return asarray(wrap(_girih.arange(start, stop, step)), dtype=dtype, device=device)
+
+
+def _number(value: object) -> float:
+    is_integer = value.dtype.kind in "iu" if hasattr(value, "dtype") else isinstance(value, int)
+    return (integer if is_integer else real)("an argument of arange", value)
+
+
+def eye(
+    n_rows: SupportsIndex,
+    n_cols: SupportsIndex | None = None,
+    /,
+    *,
+    k: SupportsIndex = 0,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> Array:
+    """A matrix with ones on diagonal `k` and zeros elsewhere. Diagonal 1 is the next above the main one."""
+    check_device(device)
+    rows = count("n_rows", n_rows)
+    columns = rows if n_cols is None else count("n_cols", n_cols)
+    return wrap(_girih.eye(rows, columns, integer("k", k), name_of(dtype)))

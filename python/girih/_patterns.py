@@ -1,0 +1,177 @@
+"""Parallel patterns.
+
+A body is not run on the data. It is called with traced arrays, which stand for any item, and what it does with them
+becomes the pattern. It may be called more than once, so it should have no side effects. Wherever a pattern takes or
+gives an array, it takes or gives tuples of arrays too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, SupportsIndex
+
+from . import _girih
+from ._arguments import Integers, count, lengths, real
+from ._array import Array, Operand, wrap
+from ._convert import array_node, operand
+from ._girih import Node
+
+
+def _leaves(values: object) -> Iterator[object]:
+    if isinstance(values, tuple):
+        for value in values:
+            yield from _leaves(value)
+    else:
+        yield values
+
+
+def _flatten(values: object) -> list[Node]:
+    return [operand(leaf) for leaf in _leaves(values)]
+
+
+def _rebuild(template: object, nodes: Iterable[Node]) -> Any:
+    """The tuples of `template`, with the next node's array in each place."""
+    nodes = iter(nodes)
+    if not isinstance(template, tuple):
+        return wrap(next(nodes))
+    return getattr(template, "_make", tuple)([_rebuild(part, nodes) for part in template])
+
+
+def _outline(values: object) -> str:
+    return f"({', '.join(_outline(value) for value in values)})" if isinstance(values, tuple) else "array"
+
+
+def _returned(result: object) -> list[Node]:
+    if result is None:
+        raise TypeError("the function must return an array, a number or a tuple of them, but it returned None")
+    return _flatten(result)
+
+
+def _check_outline(name: str, values: object, template: object) -> None:
+    if _outline(values) != _outline(template):
+        raise ValueError(f"{name} must have the form {_outline(template)}, not {_outline(values)}")
+
+
+def _keeping(f: Callable[..., object], parameters: tuple[object, ...]) -> Callable[[list[Node]], list[Node]]:
+    """A body whose result has the form of each of its parameters."""
+
+    def body(nodes: list[Node]) -> list[Node]:
+        result = f(*_rebuild(parameters, nodes))
+        flat = _returned(result)
+        _check_outline("the function's result", result, parameters[0])
+        return flat
+
+    return body
+
+
+class _FreeBody:
+    """A body whose result may have any form, which the pattern's result then has too."""
+
+    def __init__(self, f: Callable[..., object], parameters: tuple[object, ...]) -> None:
+        self.f, self.parameters = f, parameters
+        self.result: object = None
+
+    def __call__(self, nodes: list[Node]) -> list[Node]:
+        self.result = self.f(*_rebuild(self.parameters, nodes))
+        return _returned(self.result)
+
+
+def map(f: Callable[..., object], /, *xs: object) -> Any:
+    """`f` on each item along the first axis of `xs`, whose lengths must agree. The results are stacked."""
+    body = _FreeBody(f, xs)
+    results = _girih.map(body, _flatten(xs))
+    return _rebuild(body.result, results)
+
+
+def tabulate(shape: Integers, f: Callable[..., object], /) -> Any:
+    """`f(i, j, ...)` at each index of `shape`. If `f` returns arrays, their axes follow those of `shape`.
+
+    The indices are int64 scalars, which can index girih arrays: `x[i + 1]`, `x[positions[i]]`.
+    """
+    extents = lengths(shape)
+    body = _FreeBody(f, tuple(extents))
+    results = _girih.tabulate(body, extents)
+    return _rebuild(body.result, results)
+
+
+def reduce(f: Callable[[Any, Any], object], x: object, identity: object) -> Any:
+    """The items along the first axis of `x`, combined in order by `f(earlier, later)`.
+
+    `f` must be associative, with the scalar `identity` as its neutral element. Items that are arrays must be combined
+    element by element.
+    """
+    _check_outline("the identity", identity, x)
+    return _rebuild(x, _girih.reduce(_keeping(f, (x, x)), _flatten(x), _flatten(identity)))
+
+
+def while_loop(condition: Callable[[Any], object], step: Callable[[Any], object], init: object) -> Any:
+    """Applies `step` to the state for as long as `condition` holds for it, and gives the last state.
+
+    The step must keep the state's shapes and types. The loop is planned and compiled once.
+    """
+
+    def holds(nodes: list[Node]) -> Node:
+        return operand(condition(_rebuild(init, nodes)))
+
+    return _rebuild(init, _girih.while_loop(holds, _keeping(step, (init,)), _flatten(init)))
+
+
+def until_converged(
+    step: Callable[[Any], object], init: object, tol: float = 1e-6, max_iter: SupportsIndex = 100
+) -> Any:
+    """Applies `step` until it moves no element by more than `tol`, or `max_iter` times, and gives the last state."""
+    tolerance, rounds = real("tol", tol), count("max_iter", max_iter)
+    return _rebuild(init, _girih.until_converged(_keeping(step, (init,)), _flatten(init), tolerance, rounds))
+
+
+def group_by(keys: Operand, values: object, size: SupportsIndex | None = None) -> GroupBy:
+    """Sorts the items along the first axis of `values` into the groups `0..size`, by the integer vector `keys`.
+
+    A key out of range is an `IndexError` when the result is computed.
+    """
+    if size is None:
+        raise NotImplementedError("group_by needs size= for now: the keys must lie in 0..size")
+    return GroupBy(array_node(keys), values, count("size", size))
+
+
+class GroupBy:
+    """Items and their groups, from `gr.group_by`. Each method gives one item for each group."""
+
+    __module__ = "girih"
+
+    def __init__(self, keys: Node, values: object, size: int) -> None:
+        self._keys, self._template, self._values, self._size = keys, values, _flatten(values), size
+        if not self._values:
+            raise ValueError("group_by needs at least one array of values")
+        # Counting by each array checks its length and the keys now.
+        self._counts = self._each("count")[0]
+
+    def _each(self, name: str) -> list[Node]:
+        return [_girih.aggregate_groups(name, self._keys, values, self._size) for values in self._values]
+
+    def count(self) -> Array:
+        """The number of items in each group."""
+        return wrap(self._counts)
+
+    def sum(self) -> Any:
+        """Each group's sum, with the types of `gr.sum`."""
+        return _rebuild(self._template, self._each("sum"))
+
+    def mean(self) -> Any:
+        """Each group's mean. An empty group gives NaN."""
+        return _rebuild(self._template, self._each("mean"))
+
+    def min(self) -> Any:
+        """Each group's least elements. An empty group gives infinity, or the greatest integer of the type."""
+        return _rebuild(self._template, self._each("min"))
+
+    def max(self) -> Any:
+        """Each group's greatest elements. An empty group gives minus infinity, or the least integer of the type."""
+        return _rebuild(self._template, self._each("max"))
+
+    def reduce(self, f: Callable[[Any, Any], object], identity: object) -> Any:
+        """Each group's items combined in order, as by `gr.reduce`. An empty group gives the identity."""
+        _check_outline("the identity", identity, self._template)
+        body = _keeping(f, (self._template, self._template))
+        results = _girih.reduce_groups(body, self._keys, self._values, self._size, _flatten(identity))
+        return _rebuild(self._template, results)

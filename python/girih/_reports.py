@@ -1,0 +1,72 @@
+"""What a computation would do, and what the last one did."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import _girih
+from ._array import Operand
+from ._convert import array_node
+
+
+def explain(*arrays: Operand) -> Explanation:
+    """The plan that `gr.compute` would run for these arrays. Nothing is read or computed."""
+    return Explanation(*_girih.explain([array_node(array) for array in arrays]))
+
+
+def last_run() -> Report:
+    """The report of this thread's last call that computed, with all its internal steps together."""
+    report = _girih.last_run()
+    if report is None:
+        raise RuntimeError("this thread has not computed anything yet")
+    return Report(report)
+
+
+class Explanation:
+    """A plan, from `gr.explain`. Printing it lists the stages. In its costs, an iteration counts as one round.
+
+    loops: the number of top-level loops after fusion.
+    peak_memory: the most bytes held at once.
+    bytes_read: the bytes read from files and spills.
+    flops: the arithmetic operations.
+    """
+
+    __module__ = "girih"
+
+    def __init__(self, text: str, loops: int, peak_memory: int, bytes_read: int, flops: float) -> None:
+        self._text = text.rstrip()
+        self.loops, self.peak_memory, self.bytes_read, self.flops = loops, peak_memory, bytes_read, flops
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+class Report:
+    """The measurements of a call, from `gr.last_run`."""
+
+    __module__ = "girih"
+
+    def __init__(self, report: _girih.Report) -> None:
+        self._report = report
+
+    def to_dict(self) -> dict[str, Any]:
+        """The measurements: `seconds`, `bytes_read`, `bytes_spilled`, `peak_memory`, `tiles`, `stages` and more."""
+        import json  # here, to keep `import girih` quick
+
+        return dict(json.loads(self.to_json()))
+
+    def to_json(self) -> str:
+        """`to_dict` as JSON text."""
+        return self._report.to_json()
+
+    def to_html(self) -> str:
+        """A self-contained page that lists the stages and draws the tasks on a timeline."""
+        return self._report.to_html()
+
+    def __repr__(self) -> str:
+        run = self.to_dict()
+        sizes = {"read": run["bytes_read"], "spilled": run["bytes_spilled"], "peak memory": run["peak_memory"]}
+        totals = [f"{run['seconds']:.3f} s", *(f"{name} {size / 1e6:,.1f} MB" for name, size in sizes.items())]
+        totals.append(f"{run['compilations']} kernel(s) compiled")
+        stages = (f"{stage['seconds']:9.3f} s  {stage['name']}" for stage in run["stages"])
+        return "\n".join([", ".join(totals), *stages])

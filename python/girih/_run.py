@@ -1,0 +1,82 @@
+"""The calls that read, compute and write, and the options that they obey."""
+
+from __future__ import annotations
+
+import os
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+from . import _girih
+from ._array import Array, Operand, wrap
+from ._convert import array_node, computed, scalar_or_array
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+
+def open(path: _Path, *, header: bool | None = None, delimiter: str | None = None, decimal: str | None = None) -> Array:
+    """The array in a `.npy` file or a text table. Its elements are read only when something is computed from it.
+
+    A text table is scanned now, to count its rows. Whether it has a `header`, its `delimiter` and its `decimal` mark
+    are detected unless they are given.
+    """
+    for name, mark in (("delimiter", delimiter), ("decimal", decimal)):
+        if mark is not None and not (isinstance(mark, str) and len(mark) == 1):
+            raise ValueError(f"{name} must be one character, not {mark!r}")
+    if header is not None and not isinstance(header, bool):
+        # To pandas, header=0 means that there is one, so taking it as false would be a trap.
+        raise TypeError(f"header must be True, False or None, not {header!r}")
+    return wrap(_girih.open(os.fsdecode(path), header, delimiter, decimal))
+
+
+def save(path: _Path, x: Operand) -> None:
+    """Computes `x` into a `.npy`, `.csv` or `.tsv` file, a tile at a time, so it need not fit in memory.
+
+    The file appears whole or not at all, and an older one survives a failure. It may replace one of its own inputs.
+    """
+    _girih.save(os.fsdecode(path), array_node(x))
+
+
+def compute(*arrays: Operand) -> tuple[Any, ...]:
+    """Computes the arrays in one plan, so that they share their passes over the data. See `Array.compute`."""
+    for array in arrays:
+        if isinstance(array, (list, tuple)):
+            # It would be stacked into one array, which is seldom what is meant here.
+            raise TypeError("pass the arrays one by one: gr.compute(*arrays)")
+    return tuple(map(scalar_or_array, computed([array_node(array) for array in arrays]))) if arrays else ()
+
+
+class _Options(TypedDict, total=False):
+    memory: float | str | None
+    threads: int | None
+    device: str | None
+    fusion: bool | None
+    tier: str | None
+    spill_dir: _Path | None
+    cache_dir: _Path | None
+    progress: bool | None
+
+
+def options(**chosen: Unpack[_Options]) -> AbstractContextManager[None, None]:
+    """Sets options for a `with` block, in the thread that enters it. A wrong name or value raises at once.
+
+    What no block sets, or what is set to `None`, comes from `GIRIH_<NAME>` in the environment or else is the default.
+
+    memory: the most that a call may add to the process, in bytes or as in "512MB". By default, half of all there is.
+    threads: the number that compute. By default, the cores available. Results do not depend on it.
+    device: "auto" or "cpu".
+    fusion: whether patterns are merged into one another.
+    tier: "auto", "native" or "interpreter".
+    spill_dir: the folder for intermediate arrays that do not fit in memory.
+    cache_dir: the folder for compiled kernels.
+    progress: whether long work shows its progress. By default it does at a terminal and in a notebook.
+    """
+    return _girih.Options([(name, _as_text(name, value)) for name, value in chosen.items()])
+
+
+def _as_text(name: str, value: Any) -> str | None:
+    if value is None:
+        return None
+    return os.fsdecode(value) if name.endswith("_dir") else str(value)
