@@ -94,20 +94,20 @@ impl KMeans {
     fn fit_once(&self, data: &Array, random: &mut Random) -> Result<KMeansModel> {
         let results = crate::compute(&self.lloyd(data, random)?)?;
         let (centers, inertia, iterations) = (results[0].clone(), results[1].item()?.as_f64(), results[2].item()?);
-        // Any NaN or infinity in the data or the start ends the loop at once, and shows here.
-        if !inertia.is_finite() {
+        // Any NaN or infinity in the data or the start soon ends the loop, and shows in one of these.
+        if !inertia.is_finite() || !results[3].item()?.as_f64().is_finite() {
             return Err(not_finite("k-means"));
         }
         let labels = Centers::new(&centers).predict(data);
         Ok(KMeansModel { centers, inertia, iterations: iterations.as_integer() as usize, labels })
     }
 
-    /// The lazy centres, inertia and number of rounds.
-    fn lloyd(&self, data: &Array, random: &mut Random) -> Result<[Array; 3]> {
+    /// The lazy centres, inertia, number of rounds, and squared movement in the last round.
+    fn lloyd(&self, data: &Array, random: &mut Random) -> Result<[Array; 4]> {
         let start = self.start(data, random)?;
         let threshold =
             if self.tol == 0.0 { 0.0.into() } else { data.var(0, 0.0).astype(DType::F64).mean(..) * self.tol };
-        let (centers, _, rounds) = while_loop(
+        let (centers, movement, rounds) = while_loop(
             (start, f64::INFINITY, 0),
             |(_, movement, rounds)| movement.greater(&threshold) & rounds.less(self.max_iter),
             |(centers, _, rounds)| {
@@ -117,7 +117,7 @@ impl KMeans {
                 (moved, movement, rounds + 1)
             },
         );
-        Ok([centers.clone(), Centers::new(centers).inertia(data), rounds])
+        Ok([centers.clone(), Centers::new(centers).inertia(data), rounds, movement])
     }
 
     fn start(&self, data: &Array, random: &mut Random) -> Result<Array> {
