@@ -1,1 +1,13 @@
-//! Tests of the public API.
+//! Tests of the public API, in one binary so that they are linked once.
+
+mod arithmetic;
+mod files;
+mod indexing;
+mod kmeans;
+mod linalg;
+mod lowering;
+mod options;
+mod patterns;
+mod pca;
+mod reductions;
+mod support;
