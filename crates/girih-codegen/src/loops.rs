@@ -146,9 +146,8 @@ pub struct Loop {
     pub body: Vec<Statement>,
 }
 
-/// How a loop's rounds are to be run.
+/// How a loop's rounds are to be run. A target's schedule picks the roles, and its back end spells them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Role {
     Serial,
     /// The bounds are constants, and the body is to be repeated in line.

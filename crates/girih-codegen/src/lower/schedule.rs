@@ -15,6 +15,8 @@ use super::facts::Facts;
 use crate::loops::Role;
 
 const LANES: i64 = 16;
+/// Vectorising a body of more nodes than this takes a C compiler many seconds.
+const LONGEST_VECTOR_BODY: usize = 2048;
 /// Costs in additions, as `UnaryOp::cost` counts them.
 const STRIDED_READ_COST: u32 = 16;
 const STRIDED_WRITE_COST: u32 = 24;
@@ -68,9 +70,10 @@ impl Schedule {
         };
         let sinks: Vec<_> = pattern.sinks.iter().map(sink_levels).collect();
 
+        let is_straight = |nodes: &[NodeId]| nodes.iter().all(|&node| facts.is_straight(node));
         let (outer_role, innermost) = match last {
             _ if facts.is_unrolled(pattern) => (Role::Unrolled, Innermost::Plain(Role::Unrolled)),
-            Some(axis) if levels[rank].iter().all(|&node| facts.is_straight(node)) => {
+            Some(axis) if levels[rank].len() <= LONGEST_VECTOR_BODY && is_straight(&levels[rank]) => {
                 (Role::Serial, vectorise(facts, pattern, &sinks, axis))
             }
             _ => (Role::Serial, Innermost::Plain(Role::Serial)),

@@ -30,6 +30,8 @@ const FLAGS: &[&str] = &[
 ];
 const FLAGS_FOR_THIS_CPU: &[&str] =
     if cfg!(target_arch = "x86_64") { &["-march=native", "-mprefer-vector-width=512"] } else { &["-march=native"] };
+/// Partial redundancy elimination turns chains of selects, as in an unrolled argmin, into forms that do not vectorise.
+const FLAGS_FOR_GCC: &[&str] = &["-fno-tree-pre"];
 /// Some optimisations take time that grows faster than the source.
 const LONGEST_FULLY_OPTIMISED: usize = 200_000;
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
@@ -99,7 +101,15 @@ impl Compiler {
 
     fn flags(&self, source: &str) -> Vec<&'static str> {
         let level = if source.len() > LONGEST_FULLY_OPTIMISED { "-O1" } else { "-O3" };
-        [&[level][..], FLAGS, if self.cpu.is_some() { FLAGS_FOR_THIS_CPU } else { &[] }].concat()
+        let groups = [(true, FLAGS), (self.cpu.is_some(), FLAGS_FOR_THIS_CPU), (self.is_gcc(), FLAGS_FOR_GCC)];
+        let wanted = groups.into_iter().filter(|(applies, _)| *applies).flat_map(|(_, flags)| flags.iter().copied());
+        [level].into_iter().chain(wanted).collect()
+    }
+
+    /// Goes by the name that the program's links lead to. On macOS, clang answers to gcc's.
+    fn is_gcc(&self) -> bool {
+        let is_named_gcc = |file: PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().contains("gcc"));
+        !cfg!(target_os = "macos") && fs::canonicalize(&self.program).is_ok_and(is_named_gcc)
     }
 }
 

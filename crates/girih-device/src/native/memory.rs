@@ -43,9 +43,8 @@ struct Slot {
 
 impl MemoryCache {
     /// A child made by `fork` starts a cache of its own, as threads that it lacks may hold the locks of its parent's.
-    pub fn of_this_process() -> &'static Self {
+    pub fn of_process(process: u32) -> &'static Self {
         static CURRENT: AtomicPtr<MemoryCache> = AtomicPtr::new(std::ptr::null_mut());
-        let process = std::process::id();
         loop {
             let current = CURRENT.load(Ordering::Acquire);
             // SAFETY: the pointer is null or comes from a box that is never freed.
@@ -95,5 +94,33 @@ impl MemoryCache {
             slots.retain(|_, (_, used)| Some(*used) != oldest);
         }
         slots.entry(key.clone()).or_insert((Arc::default(), *clock)).0.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use girih_ir::{Program, parse};
+
+    use super::*;
+
+    fn key(number: usize) -> Key {
+        let program = parse("%one = constant int64 1 %result = pattern [] { write %one }").unwrap();
+        let (kernel, _) = Kernel::extract(&program, program[Program::ROOT].nodes[1]).unwrap();
+        let cache_dir = Some(number.to_string().into());
+        Key { kernel: Arc::new(kernel), specialisation: Specialisation::default(), cache_dir }
+    }
+
+    #[test]
+    fn a_child_process_needs_none_of_its_parents_locks() {
+        let _held = MemoryCache::of_process(1).entries.lock().unwrap();
+        assert!(MemoryCache::of_process(2).entries.try_lock().is_ok());
+    }
+
+    #[test]
+    fn the_least_recently_used_kernel_makes_room() {
+        let cache = MemoryCache { process: 0, entries: Mutex::default() };
+        (0..CAPACITY).chain([0, CAPACITY]).for_each(|number| drop(cache.slot(&key(number))));
+        let slots = &cache.entries.lock().unwrap().slots;
+        assert_eq!([0, 1, 2, CAPACITY].map(|number| slots.contains_key(&key(number))), [true, false, true, true]);
     }
 }

@@ -65,6 +65,6 @@ impl Device for Native {
     fn compile(&self, kernel: &Arc<Kernel>, offer: &Specialisation, cancellation: &Cancellation) -> Result<Compiled> {
         let specialisation = specialise(kernel, offer);
         let key = Key { kernel: kernel.clone(), specialisation, cache_dir: self.cache_dir.clone() };
-        MemoryCache::of_this_process().get_or_build(&key, cancellation, || self.build(&key, cancellation))
+        MemoryCache::of_process(std::process::id()).get_or_build(&key, cancellation, || self.build(&key, cancellation))
     }
 }

@@ -143,3 +143,10 @@ fn a_merger_combines_partial_results() {
     let merger = Case::with_inputs(Arc::new(case.kernel.merger()), scalars, Vec::new());
     check(&merger, &*compile(&merger, &merger.offer()).unwrap());
 }
+
+#[test]
+fn a_very_long_chain_compiles() {
+    let chain = "%f = abs %f %f = add %f, %unit ".repeat(4000);
+    let pattern = format!("%r = pattern [%n, %d] (%i, %j) {{ %f = read %y[%i, %j] {chain} fold %f kept [] SUM }}");
+    check_specialised(&pattern, [2, 17, 1]);
+}
