@@ -3,8 +3,8 @@
 //! The planner lets patterns that stay apart share a pass and a tile in cache, so a refusal costs little, while an
 //! element computed twice costs in full. Each rule therefore fuses only where no work is repeated.
 //!
-//! The rules feed each other: inlining shows that two folds read one array, and merging them leaves a map with one
-//! reader. They are applied in turn until none applies.
+//! Index maps go first, which lays bare who reads what, and where. The rules then feed each other: inlining shows that
+//! two folds read one array, and merging them leaves a map with one reader. They take turns until none applies.
 
 mod index_maps;
 mod inline;
@@ -24,11 +24,7 @@ use crate::Program;
 /// Gives the fused program, or `None` if the rule applies nowhere.
 type Rule = fn(&Survey<'_>, &mut Refusals) -> Option<Program>;
 
-const RULES: [(&str, Rule); 3] = [
-    ("inlining index maps", index_maps::inline_index_maps),
-    ("inlining maps", maps::inline_maps),
-    ("merging patterns", merge::merge_patterns),
-];
+const RULES: [(&str, Rule); 2] = [("inlining maps", maps::inline_maps), ("merging patterns", merge::merge_patterns)];
 
 /// Keeps the time linear. Ordinary programs are settled in two or three rounds.
 const MOST_ROUNDS: usize = 6;
@@ -38,6 +34,9 @@ const MOST_NODES: usize = 300;
 
 /// Gives the fused program and the refusals. `program` has been simplified.
 pub(super) fn fuse(mut program: Program) -> Result<(Program, Vec<String>)> {
+    if let Some(fused) = index_maps::inline_index_maps(&Survey::new(&program)) {
+        program = tidy("inlining index maps", fused)?;
+    }
     let mut refusals = Refusals::default();
     for _ in 0..MOST_ROUNDS {
         // What an earlier round refused may have been fused since.
@@ -45,7 +44,7 @@ pub(super) fn fuse(mut program: Program) -> Result<(Program, Vec<String>)> {
         let mut changed = false;
         for (name, rule) in RULES {
             if let Some(fused) = rule(&Survey::new(&program), &mut refusals) {
-                program = checked(name, simplify(&checked(name, fused)?))?;
+                program = tidy(name, fused)?;
                 changed = true;
             }
         }
@@ -54,4 +53,9 @@ pub(super) fn fuse(mut program: Program) -> Result<(Program, Vec<String>)> {
         }
     }
     Ok((program, refusals.sentences()))
+}
+
+/// Each rule counts on equal reads being one node, and on each node being outside the loops that it can leave.
+fn tidy(rule: &str, fused: Program) -> Result<Program> {
+    checked(rule, simplify(&checked(rule, fused)?))
 }

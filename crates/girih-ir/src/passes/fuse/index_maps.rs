@@ -2,7 +2,6 @@
 //! compute than to read.
 
 use super::inline::{Fate, inline, read_parts, stays_in_range};
-use super::refusals::Refusals;
 use crate::Program;
 use crate::passes::survey::{Survey, as_map, is_index_map};
 
@@ -10,7 +9,7 @@ use crate::passes::survey::{Survey, as_map, is_index_map};
 /// would grow with the square of the chain's length.
 const MOST_NODES: usize = 64;
 
-pub(super) fn inline_index_maps(survey: &Survey<'_>, _: &mut Refusals) -> Option<Program> {
+pub(super) fn inline_index_maps(survey: &Survey<'_>) -> Option<Program> {
     let program = survey.program;
     let mut fates = vec![Fate::Kept; program.node_count()];
     // For each node, the number that take its place.
