@@ -31,14 +31,17 @@ pub struct Span {
 
 impl Span {
     /// `start..end`, empty if `end` is not after `start`.
+    #[inline]
     pub fn new(start: usize, end: usize) -> Self {
         Self { start, end: end.max(start) }
     }
 
+    #[inline]
     pub fn len(self) -> usize {
         self.end - self.start
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.end == self.start
     }
