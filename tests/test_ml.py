@@ -1,0 +1,113 @@
+"""The estimators, against scikit-learn."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn import base, cluster, decomposition, pipeline, preprocessing
+
+import girih as gr
+from helpers import check_near, check_same, normal
+
+PCA_ATTRIBUTES = "mean_ components_ explained_variance_ explained_variance_ratio_ singular_values_ noise_variance_"
+
+
+def correlated(rows, columns):
+    rotation = np.linalg.qr(normal(columns, columns, seed=1))[0]
+    return normal(rows, columns) * np.geomspace(10, 0.5, columns) @ rotation + 3
+
+
+def blobs(rows):
+    return normal(rows, 3) + 12 * np.eye(4, 3)[np.arange(rows) % 4]
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize(("shape", "components"), [((5000, 20), 6), ((300, 8), None), ((300, 20), 0.9), ((15, 60), 5)])
+def test_pca(shape, components, whiten):
+    values = correlated(*shape)
+    ours, theirs = (module.PCA(components, whiten=whiten, svd_solver="full") for module in (gr.ml, decomposition))
+    scores = ours.fit_transform(values)
+    check_near(scores, theirs.fit_transform(values), 1e-8)
+    check_near(ours.inverse_transform(scores), theirs.inverse_transform(scores), 1e-8)
+    for name in [*PCA_ATTRIBUTES.split(), "n_components_", "n_samples_", "n_features_in_"]:
+        check_near(getattr(ours, name), getattr(theirs, name), 1e-8)
+
+
+def test_pca_at_an_offset_of_a_billion():
+    values = correlated(40_000, 12) + 1e9
+    ours, theirs = gr.ml.PCA(4).fit(values), decomposition.PCA(4, svd_solver="full").fit(values - 1e9)
+    check_near(ours.explained_variance_, theirs.explained_variance_, 1e-9)
+    check_near(ours.components_, theirs.components_, 1e-7)
+    check_near(ours.transform(values), theirs.transform(values - 1e9), 1e-6)
+
+
+@pytest.mark.parametrize(("stored", "fitted"), [("float16", "float32"), ("float32", "float32"), ("int16", "float64")])
+def test_pca_of_a_file_reads_it_about_once(write, stored, fitted):
+    values = correlated(200_000, 16).astype(stored)
+    model = gr.ml.PCA(3).fit(gr.open(write(values)))
+    assert 1 <= gr.last_run().to_dict()["bytes_read"] / values.nbytes < 1.2
+    assert type(model.components_) is np.ndarray and model.components_.dtype == fitted
+    check_near(model.explained_variance_, decomposition.PCA(3).fit(values.astype(float)).explained_variance_, 1e-4)
+
+
+def test_kmeans_from_given_centres():
+    values = normal(4001, 3)
+    ours, theirs = (module.KMeans(6, init=values[:6], n_init=1, tol=0).fit(values) for module in (gr.ml, cluster))
+    check_near(ours.cluster_centers_, theirs.cluster_centers_, 1e-10)
+    check_near(ours.transform(values[:50]), theirs.transform(values[:50]), 1e-7)
+    assert np.array_equal(ours.labels_, theirs.labels_) and np.array_equal(ours.predict(values), theirs.labels_)
+    assert ours.inertia_ == pytest.approx(theirs.inertia_) == -ours.score(values)
+
+
+def test_kmeans_finds_clusters_repeatably():
+    first, second = (gr.ml.KMeans(4, init="random", random_state=5).fit(blobs(2000)) for _ in range(2))
+    assert np.array_equal(first.cluster_centers_, second.cluster_centers_)
+    assert np.bincount(first.labels_).tolist() == [500] * 4
+
+
+def test_the_labels_of_a_girih_array_wait_until_they_are_read():
+    model = gr.ml.KMeans(4).fit(blobs(40))
+    labels = model.fit_predict(gr.asarray(blobs(200)))
+    assert isinstance(labels, gr.Array)
+    with pytest.raises(AttributeError, match="predict"):
+        _ = pickle.loads(pickle.dumps(model)).labels_
+    check_same(model.labels_, labels)
+    check_same(pickle.loads(pickle.dumps(model)).labels_, labels)
+
+
+@pytest.mark.parametrize("estimator", [gr.ml.PCA, gr.ml.KMeans])
+class TestEveryEstimator:
+    def test_results_are_lazy_only_for_girih_arrays(self, estimator):
+        model = pickle.loads(pickle.dumps(estimator(2).fit(blobs(100))))
+        eager, lazy = model.transform(blobs(9)), model.transform(gr.asarray(blobs(9)))
+        assert (type(eager), type(lazy)) == (np.ndarray, gr.Array)
+        check_same(lazy, eager)
+
+    def test_parameters(self, estimator):
+        model = estimator(2).set_params(random_state=3)
+        assert base.clone(model).get_params() == model.get_params()
+        assert repr(model).endswith("=2, random_state=3)")
+        with pytest.raises(ValueError, match="verbose"):
+            model.set_params(verbose=1)
+        with pytest.raises(TypeError, match="verbose"):
+            estimator(verbose=1)
+
+    def test_in_a_pipeline(self, estimator):
+        steps = pipeline.make_pipeline(preprocessing.StandardScaler(), estimator(2))
+        assert steps.fit(blobs(100)).transform(blobs(7)).shape == (7, 2)
+
+    def test_bad_data(self, estimator):
+        with_nan = np.where(blobs(100) > 13, np.nan, 1)
+        with pytest.raises(ValueError, match="not fitted"):
+            estimator(2).transform(blobs(5))
+        fitted = estimator(2).fit(blobs(100))
+        for call, data, message in [
+            (estimator(2).fit, with_nan, "NaN"),
+            (estimator(2).fit, np.ones(5), "matrix"),
+            (estimator(9).fit, blobs(5), "9"),
+            (estimator(-1).fit, blobs(5), "negative"),
+            (fitted.transform, with_nan, "NaN"),
+            (fitted.transform, np.ones((2, 7)), "7 columns"),
+        ]:
+            with pytest.raises(ValueError, match=message):
+                call(data)

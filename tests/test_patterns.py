@@ -1,0 +1,143 @@
+"""Patterns with Python functions as bodies."""
+
+import collections
+
+import numpy as np
+import pytest
+
+import girih as gr
+from helpers import check_near, check_same, normal
+
+VECTOR, MATRIX = normal(503), normal(503, 6)
+KEYS = np.arange(503) ** 2 % 7
+
+
+@pytest.fixture(params=["native", "interpreter"])
+def tier(request):
+    with gr.options(tier=request.param):
+        yield
+
+
+def test_map_over_several_arrays_to_several(tier):
+    Parts = collections.namedtuple("Parts", "scaled total")
+    parts = gr.map(lambda row, weight: Parts(row * weight, gr.sum(row)), MATRIX, VECTOR)
+    check_near(parts.scaled, MATRIX * VECTOR[:, None])
+    check_near(parts.total, MATRIX.sum(axis=1))
+
+
+def test_nested_maps(tier):
+    distances = gr.map(lambda row: gr.map(lambda other: gr.max(abs(row - other)), MATRIX[:9]), MATRIX)
+    check_near(distances, np.abs(MATRIX[:, None] - MATRIX[:9]).max(axis=2))
+
+
+def test_tabulate_with_neighbours_and_lookups(tier):
+    x, keys = gr.asarray(VECTOR), gr.asarray(KEYS)
+    check_near(gr.tabulate(502, lambda i: x[i + 1] - x[keys[i]]), VECTOR[1:] - VECTOR[KEYS[:-1]])
+    check_same(gr.tabulate((3, 4), lambda i, j: 4 * i + j), np.arange(12).reshape(3, 4))
+    with pytest.raises(IndexError):
+        gr.tabulate(503, lambda i: x[i + 1]).compute()
+
+
+def test_reduce_keeps_the_order(tier):
+    def last_seen(earlier, later):
+        return gr.where(later[1], later[0], earlier[0]), earlier[1] | later[1]
+
+    check_same(gr.reduce(last_seen, (VECTOR, KEYS == 2), (0.0, False))[0], VECTOR[KEYS == 2][-1])
+    check_same(gr.reduce(gr.minimum, MATRIX, gr.inf), MATRIX.min(axis=0))
+
+
+def test_group_by(tier):
+    groups, present = gr.group_by(KEYS, MATRIX, size=7), np.unique(KEYS)
+    check_same(groups.count(), np.bincount(KEYS, minlength=7))
+    for name in ("sum", "mean", "min", "max"):
+        expected = [getattr(MATRIX[key == KEYS], name)(axis=0) for key in present]
+        check_near(getattr(groups, name)().compute()[present], expected)
+    check_same(groups.reduce(gr.maximum, -gr.inf), groups.max())
+    assert np.isnan(groups.mean().compute()[3]).all()
+    with pytest.raises(IndexError):
+        gr.group_by(KEYS, VECTOR, size=4).sum().compute()
+
+
+def test_a_loop_inside_a_body(tier):
+    def collatz_steps(start):
+        def step(state):
+            number, steps = state
+            return gr.where(number % 2 == 0, number // 2, 3 * number + 1), steps + 1
+
+        return gr.while_loop(lambda state: state[0] > 1, step, (start, 0))[1]
+
+    assert gr.map(collatz_steps, [1, 6, 7, 27]).compute().tolist() == [0, 8, 16, 111]
+
+
+def test_until_converged(tier):
+    squares = gr.arange(1.0, 9)
+    roots = gr.until_converged(lambda x: (x + squares / x) / 2, gr.ones(8), tol=1e-13)
+    check_near(roots, np.sqrt(np.arange(1, 9)))
+    assert int(gr.until_converged(lambda count: count + 1, 0, max_iter=12)) == 12
+
+
+def test_a_round_of_lloyd_in_patterns():
+    points = normal(30_011, 4)
+    X = gr.asarray(points)
+
+    def step(centers):
+        nearest = gr.map(lambda point: gr.argmin(gr.sum((centers - point) ** 2, axis=1)), X)
+        return gr.group_by(nearest, X, size=5).mean()
+
+    expected = points[:5]
+    for _ in range(3):
+        nearest = np.linalg.norm(points[:, None] - expected, axis=2).argmin(axis=1)
+        expected = np.array([points[nearest == cluster].mean(axis=0) for cluster in range(5)])
+    check_near(gr.until_converged(step, X[:5], tol=0, max_iter=3), expected)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        lambda f: gr.map(lambda row: gr.map(f, row), MATRIX),
+        lambda f: gr.tabulate(3, f),
+        lambda f: gr.reduce(f, VECTOR, 0.0),
+        lambda f: gr.group_by(KEYS, VECTOR, size=7).reduce(f, 0.0),
+        lambda f: gr.until_converged(f, 0.0),
+        lambda f: gr.while_loop(f, abs, 0.0),
+    ],
+)
+def test_the_exception_of_a_body_passes_through(pattern):
+    error = LookupError("from the body")
+
+    def fail(*_):
+        raise error
+
+    with pytest.raises(LookupError) as caught:
+        pattern(fail)
+    assert caught.value is error and caught.traceback[-1].name == "fail"
+
+
+@pytest.mark.parametrize(
+    ("build", "error", "message"),
+    [
+        (lambda: gr.map(lambda x: 1 if x > 0 else 0, VECTOR), TypeError, "gr.where"),
+        (lambda: gr.map(float, VECTOR), TypeError, "traced"),
+        (lambda: gr.map(lambda x: x.compute(), VECTOR), TypeError, "traced"),
+        (lambda: gr.tabulate(3, lambda i: gr.ones(9)[i : i + 2]), TypeError, "slice"),
+        (lambda: gr.map(lambda x: None, VECTOR), TypeError, "None"),
+        (lambda: gr.map(gr.add, VECTOR, VECTOR[1:]), ValueError, "502"),
+        (lambda: gr.reduce(gr.add, (VECTOR, VECTOR), 0.0), ValueError, "identity"),
+        (lambda: gr.until_converged(lambda x: (x, x), 0.0), ValueError, "form"),
+        (lambda: gr.until_converged(lambda x: x[1:], VECTOR), ValueError, "shape"),
+        (lambda: gr.until_converged(lambda x: x / 2, 1), TypeError, "type"),
+        (lambda: gr.group_by(VECTOR, VECTOR, size=2), TypeError, "integers"),
+        (lambda: gr.group_by(KEYS, VECTOR), NotImplementedError, "size"),
+    ],
+)
+def test_misuse(build, error, message):
+    with pytest.raises(error, match=message):
+        build()
+
+
+def test_a_traced_value_that_escapes_cannot_be_computed():
+    escaped = []
+    gr.map(lambda x: escaped.append(x) or x, VECTOR)
+    assert "traced" in repr(escaped[0])
+    with pytest.raises(TypeError):
+        (escaped[0] + gr.ones(3)).compute()

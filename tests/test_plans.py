@@ -1,0 +1,107 @@
+"""Passes over the data, repeatability, explanations and reports."""
+
+import json
+
+import numpy as np
+import pytest
+
+import girih as gr
+from helpers import check_near, normal, run_script
+
+
+def passes_over(path):
+    return gr.last_run().to_dict()["bytes_read"] / path.stat().st_size
+
+
+def test_all_readers_of_a_file_share_one_pass(large_file):
+    path, values = large_file
+    X = gr.open(path)
+    with gr.options(memory="32MB"):
+        gram, deviations, least, sums = gr.compute(X.T @ X, X.std(axis=0), X.min(), X.sum(axis=1))
+    assert passes_over(path) == pytest.approx(1, abs=0.02)
+    check_near(gram, values.T @ values)
+    check_near(deviations, values.std(axis=0), 1e-10)
+    check_near(sums, values.sum(axis=1))
+    assert least == values.min()
+
+
+def test_work_around_a_product_adds_no_pass(large_file):
+    path, values = large_file
+    weights = normal(48, 40)
+
+    def formula(xp, X):
+        return xp.sum(xp.maximum(xp.abs(X - 20) @ weights, 1), axis=0)
+
+    with gr.options(memory="32MB"):
+        actual = formula(gr, gr.open(path)).compute()
+    assert passes_over(path) == pytest.approx(1, abs=0.02)
+    assert gr.last_run().to_dict()["bytes_spilled"] == 0
+    check_near(actual, formula(np, values), 1e-10)
+
+
+def test_a_persisted_array_is_not_read_again(write):
+    path = write(normal(1000, 8))
+    kept = (gr.open(path) * 2).persist()
+    check_near(kept.sum(), 2 * normal(1000, 8).sum())
+    assert passes_over(path) == 0
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_threads_do_not_change_a_bit(dtype):
+    X = gr.asarray(normal(150_001, 24).astype(dtype))
+
+    def bits(threads):
+        with gr.options(threads=threads, memory="64MB"):
+            results = gr.compute(X.T @ X, X.var(axis=0), gr.sum(X * X), X[:700] @ X[:900].T)
+            return [result.tobytes() for result in (*results, gr.ml.PCA(3).fit(X).components_)]
+
+    assert bits(1) == bits(3) == bits(8)
+
+
+def test_explain_runs_nothing(large_file):
+    path, _ = large_file
+    X = gr.open(path)
+    float(gr.ones(()))
+    with gr.options(memory="32MB"):
+        plan = gr.explain(X.T @ X)
+    assert passes_over(path) == 0
+    assert plan.loops >= 1 and 0 < plan.peak_memory <= 32e6 and plan.flops > X.size
+    assert plan.bytes_read == pytest.approx(path.stat().st_size, rel=0.02)
+    assert "\n" in str(plan)
+
+
+def test_the_report(write):
+    gr.linalg.gram(gr.open(write(normal(2000, 30)))).compute()
+    report = gr.last_run()
+    run = report.to_dict()
+    assert run == json.loads(report.to_json())
+    assert run["seconds"] > 0 and run["peak_memory"] > 0 and run["tiles"]["cpu"] > 0 and run["products"]["dense"] > 0
+    for stage in run["stages"]:
+        assert {"seconds", "read_seconds", "compute_seconds", "write_seconds"} <= stage.keys()
+        assert stage["name"] in repr(report)
+    assert "<html" in report.to_html()
+
+
+def test_kernels_are_cached_and_a_damaged_cache_is_rebuilt(tmp_path):
+    script = """
+        with gr.options(cache_dir=arguments[0], tier="native"):
+            assert int(gr.sum(gr.arange(3000) % 3)) == 3000
+        print(gr.last_run().to_dict()["compilations"])
+    """
+    compilations = int(run_script(script, tmp_path))
+    assert compilations > 0 and run_script(script, tmp_path) == "0"
+    for damage in (lambda content: content[:200], lambda content: content[:1000] + bytes(len(content[1000:]))):
+        for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
+            path.write_bytes(damage(path.read_bytes()))
+        assert int(run_script(script, tmp_path)) == compilations
+
+
+def test_a_chain_of_twenty_thousand_operations():
+    script = """
+        x = gr.arange(10.0)
+        for _ in range(6667):
+            x = 1 - abs(x - 1)
+        print(x.compute().tolist())
+        del x
+    """
+    assert run_script(script) == str([0.0, 1.0, *(2.0 - value for value in range(2, 10))])
