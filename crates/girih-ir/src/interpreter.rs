@@ -6,10 +6,11 @@ mod named;
 mod sinks;
 
 use girih_tile::{Budget, Cancellation, DType, Error, Region, Result, Scalar, Span, Tile, TilePool};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::named::{NamedNodes, Plain};
-use crate::{BlockId, Kernel, Launch, Matmul, Node, Op, Program, Value, evaluate_scalar};
+use crate::{BlockId, Kernel, Launch, Matmul, Node, NodeId, Op, Program, Value, evaluate_scalar};
 
 /// The bytes up to which a whole program's idle arrays are kept for reuse.
 const POOL_ALLOWANCE: usize = 1 << 20;
@@ -59,6 +60,9 @@ pub fn interpret_launch(kernel: &Kernel, launch: &mut Launch<'_>, named: &dyn Na
 /// What a value's slot holds: the array if there is one, and else the scalar.
 type Slot = (Scalar, Option<Tile>);
 
+/// A scalar, and the version of an array.
+type Stamp = (Scalar, u64);
+
 struct Machine<'a> {
     program: &'a Program,
     named: &'a dyn NamedNodes,
@@ -66,6 +70,10 @@ struct Machine<'a> {
     cancellation: &'a Cancellation,
     scalars: Vec<Scalar>,
     arrays: Vec<Option<Tile>>,
+    /// How many times each value's array has been replaced.
+    versions: Vec<u64>,
+    /// For each node that is more than a scalar operation: what it uses, and what that held when the node last ran.
+    last_inputs: FxHashMap<NodeId, Vec<(Value, Option<Stamp>)>>,
 }
 
 impl<'a> Machine<'a> {
@@ -82,7 +90,8 @@ impl<'a> Machine<'a> {
                 scalars[program[node].results[0].index()] = value;
             }
         }
-        Self { program, named, pool, cancellation, scalars, arrays: vec![None; program.value_count()] }
+        let (arrays, versions) = (vec![None; program.value_count()], vec![0; program.value_count()]);
+        Self { program, named, pool, cancellation, scalars, arrays, versions, last_inputs: FxHashMap::default() }
     }
 
     fn scalar(&self, value: Value) -> Scalar {
@@ -108,6 +117,7 @@ impl<'a> Machine<'a> {
     /// All of `sources` are read before any of `targets` is written, as the two may overlap.
     fn assign(&mut self, targets: &[Value], sources: &[Value]) {
         let slots: SmallVec<[Slot; 4]> = sources.iter().map(|&value| self.get(value)).collect();
+        self.release(targets);
         for (target, slot) in targets.iter().zip(slots) {
             (self.scalars[target.index()], self.arrays[target.index()]) = slot;
         }
@@ -115,21 +125,39 @@ impl<'a> Machine<'a> {
 
     /// Drops the arrays of an earlier run, so that their memory can serve the next.
     fn release(&mut self, values: &[Value]) {
-        values.iter().for_each(|value| self.arrays[value.index()] = None);
+        for value in values {
+            self.versions[value.index()] += u64::from(self.arrays[value.index()].take().is_some());
+        }
+    }
+
+    /// Whether a node's results still hold. Fusion puts work for each row into a body that runs for each element, and
+    /// counts on every tier to do it once a row.
+    fn is_current(&mut self, node: NodeId) -> bool {
+        let unseen = || self.program.free_values(node).into_iter().map(|value| (value, None)).collect();
+        let inputs = self.last_inputs.entry(node).or_insert_with(unseen);
+        let mut is_current = !inputs.is_empty();
+        for (value, last) in inputs {
+            let now = (self.scalars[value.index()], self.versions[value.index()]);
+            is_current &= last.replace(now) == Some(now);
+        }
+        is_current
     }
 
     fn block(&mut self, block: BlockId) -> Result<()> {
-        let program = self.program;
-        program[block].nodes.iter().try_for_each(|&node| self.node(&program[node]))
+        self.program[block].nodes.iter().try_for_each(|&node| self.node(node))
     }
 
-    fn node(&mut self, Node { op, results, .. }: &Node) -> Result<()> {
+    fn node(&mut self, node: NodeId) -> Result<()> {
+        let Node { op, results, .. } = &self.program[node];
         if let Some(result) = evaluate_scalar(op, |value| self.scalar(value)) {
             self.scalars[results[0].index()] = result?;
             return Ok(());
         }
         if let Op::Read { array, index } = op {
             self.scalars[results[0].index()] = self.read(*array, index.iter().map(|&value| self.integer(value)))?;
+            return Ok(());
+        }
+        if self.is_current(node) {
             return Ok(());
         }
         self.release(results);

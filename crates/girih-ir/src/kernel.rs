@@ -105,6 +105,11 @@ impl Kernel {
         last.expect("a kernel ends with its pattern")
     }
 
+    /// Whether the body has loops or branches of its own.
+    pub fn is_nested(&self) -> bool {
+        self.program[self.pattern().body].nodes.iter().any(|&node| !self.program[node].op.blocks().is_empty())
+    }
+
     pub fn scalar_parameters(&self) -> &[Value] {
         &self.program[Program::ROOT].parameters[..self.scalar_count]
     }

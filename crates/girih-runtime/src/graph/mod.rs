@@ -152,6 +152,10 @@ impl Node {
         matches!(self.work, Work::Pattern(_) | Work::Product(_) | Work::View(_) | Work::Store(_))
     }
 
+    pub fn volume(&self) -> usize {
+        Region::whole(&self.extents).volume()
+    }
+
     pub fn is_symmetric(&self) -> bool {
         matches!(self.work, Work::Product(Product { symmetric: true, .. }))
     }

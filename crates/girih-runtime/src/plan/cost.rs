@@ -45,6 +45,8 @@ pub(crate) struct Price {
     pub seconds: f64,
     /// The part of that which other threads can share without another task.
     pub shared_seconds: f64,
+    /// The longest call of a pattern, which cannot be interrupted.
+    pub longest_seconds: f64,
     /// From files.
     pub bytes_read: f64,
     pub flops: f64,
@@ -61,7 +63,7 @@ pub(crate) struct Price {
 /// How much a stage does of one node.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Usage {
-    /// Elements of each output.
+    /// Elements of each output; for a file that must be decoded, those decoded.
     pub volume: f64,
     pub operations: f64,
 }
@@ -71,6 +73,7 @@ impl Price {
     pub fn add(&mut self, other: &Self, times: f64) {
         self.seconds += times * other.seconds;
         self.shared_seconds += times * other.shared_seconds;
+        self.longest_seconds = self.longest_seconds.max(other.longest_seconds);
         self.bytes_read += times * other.bytes_read;
         self.flops += times * other.flops;
         self.calls += times * other.calls;
@@ -145,7 +148,7 @@ impl Pricer<'_> {
             price.seconds += ACTION_SECONDS;
             match action {
                 Action::Fetch(array, region) => {
-                    let (bytes, workspace) = self.fetch(*array, region, &mut price);
+                    let (bytes, workspace) = self.fetch(*array, region, &mut price, &mut tally);
                     (tiles, passing) = (tiles + bytes, passing.max(workspace));
                 }
                 Action::Mirror(array, region) => {
@@ -191,7 +194,7 @@ impl Pricer<'_> {
     }
 
     /// Returns the bytes of the tile, and of the workspace for reading it.
-    fn fetch(&self, id: ArrayId, region: &Region, price: &mut Price) -> (f64, f64) {
+    fn fetch(&self, id: ArrayId, region: &Region, price: &mut Price, tally: &mut Tally<'_>) -> (f64, f64) {
         let array = &self.graph[id];
         if self.places[id.0] == Some(Place::Memory) {
             let order = self.storage.arrangement(self.graph, id).slowest_first;
@@ -209,6 +212,8 @@ impl Pricer<'_> {
         if let Some((granule, stored_bytes)) = decoded {
             let rows = (region[0].len() + granule / 2).min(array.shape[0]);
             let bytes = stored_bytes as f64 * rows as f64 / array.shape[0] as f64;
+            let elements = (array.volume() / array.shape[0] * rows) as f64;
+            tally.usage.entry(array.producer).or_default().volume += tally.times * elements;
             price.seconds += DECODED_BYTE_SECONDS * bytes + FILE_READ.1;
             price.bytes_read += bytes;
         } else {
@@ -226,7 +231,9 @@ impl Pricer<'_> {
         match node.work {
             Work::Pattern(_) => {
                 let longest = domain.iter().map(|span| span.len()).max().unwrap_or(1).max(1);
-                price.seconds += OPERATION_SECONDS * call.operations + ROW_SECONDS * volume(domain) / longest as f64;
+                let seconds = OPERATION_SECONDS * call.operations + ROW_SECONDS * volume(domain) / longest as f64;
+                price.seconds += seconds;
+                price.longest_seconds = price.longest_seconds.max(seconds);
                 price.flops += call.operations;
                 tally.usage.entry(call.node).or_default().operations += tally.times * call.operations;
             }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use girih_tile::format_bytes;
 
+use super::reach::largest_node;
 use super::schedule::Group;
 use super::{Place, Plan, Stage, Step, StepKind, for_each_stage};
 use crate::graph::{Array, ArrayId, Graph, Node, NodeId, Purpose, Work};
@@ -147,7 +148,9 @@ pub(super) fn stage_name(graph: &Graph, group: &Group) -> String {
         }
     }
     let work = if kinds.is_empty() { "copy".into() } else { kinds.join(" + ") };
-    format!("{work} of {}", sizes(group.scanned.map_or(&group.extents, |array| &graph[array].shape)))
+    let largest = &graph[largest_node(graph, &group.nodes)];
+    let is_product = matches!(largest.work, Work::Product(_));
+    format!("{work} of {}", sizes(if is_product { &graph[largest.inputs[0]].shape } else { &largest.extents }))
 }
 
 /// Such as `float32 1000000 x 512`.

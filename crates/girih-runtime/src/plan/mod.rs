@@ -19,7 +19,7 @@ mod stage;
 mod storage;
 mod tiling;
 
-use girih_tile::{Error, Result};
+use girih_tile::{Error, Result, format_bytes};
 
 pub(crate) use self::explain::explain;
 pub(crate) use self::routines::Routines;
@@ -33,6 +33,8 @@ use crate::structure::Structure;
 const ASSUMED_ROUNDS: f64 = 20.0;
 /// Each revision settles one more link of every chain of local nodes, and few chains have more costly links.
 const MOST_REVISIONS: usize = 8;
+/// Bounds the time to refuse.
+const MOST_RAISES: usize = 12;
 
 pub(crate) struct Plan {
     pub graph: Graph,
@@ -71,20 +73,47 @@ pub(crate) enum StepKind {
 impl Plan {
     pub fn new(structure: &Structure, request: &Request) -> Result<Self> {
         let graph = Graph::new(structure, request)?;
-        let room = place::room_beside_results(&graph, request.memory)?;
-        let (storage, (places, steps)) = match settle(&graph, request.memory, room, false) {
-            Err(Error::MemoryLimit(_)) => settle(&graph, request.memory, room, true),
-            planned => planned,
-        }?;
+        place::check_results(&graph, request.memory)?;
+        let (storage, (places, steps)) =
+            fit(&graph, request.memory).map_err(|shortfall| refusal(&graph, request.memory, shortfall))?;
         let routines = Routines::new(&graph, &storage, &steps, request.tier);
         Ok(Self { graph, storage, places, steps, routines, request: request.clone() })
     }
 }
 
-/// `room` is the memory that the results leave. A `frugal` plan gives up shared passes and resident intermediates, and
-/// so needs the least memory.
-fn settle(graph: &Graph, memory: usize, room: usize, frugal: bool) -> Result<(Storage, place::Placed)> {
-    let mut storage = Storage::new(graph, room, frugal);
+/// A step that does not fit, and the least limit under which it would.
+struct Shortfall {
+    what: String,
+    bytes: usize,
+}
+
+fn fit(graph: &Graph, memory: usize) -> Result<(Storage, place::Placed), Shortfall> {
+    settle(graph, memory, false).or_else(|_| settle(graph, memory, true))
+}
+
+/// The first step that fails need not be the most demanding, so the limit is raised until the whole plan fits. The size
+/// that the user is told then works.
+fn refusal(graph: &Graph, memory: usize, mut shortfall: Shortfall) -> Error {
+    for _ in 0..MOST_RAISES {
+        // Up to the digits that are printed.
+        let unit = 10usize.pow(shortfall.bytes.max(1000).ilog10() - 2);
+        shortfall.bytes = shortfall.bytes.div_ceil(unit).saturating_mul(unit);
+        match fit(graph, shortfall.bytes) {
+            Err(next) => shortfall = Shortfall { bytes: next.bytes.max(shortfall.bytes.saturating_add(1)), ..next },
+            Ok(_) => break,
+        }
+    }
+    Error::MemoryLimit(format!(
+        "{} needs at least {} of memory, but the limit is {}; raise the `memory` option",
+        shortfall.what,
+        format_bytes(shortfall.bytes as u64),
+        format_bytes(memory as u64),
+    ))
+}
+
+/// A `frugal` plan gives up shared passes and resident intermediates, and so needs the least memory.
+fn settle(graph: &Graph, memory: usize, frugal: bool) -> Result<(Storage, place::Placed), Shortfall> {
+    let mut storage = Storage::new(graph, memory - place::returned_bytes(graph), frugal);
     for revision in 0.. {
         let order = schedule::schedule(graph, &storage, frugal);
         let placed = place::place(graph, &storage, order, memory)?;

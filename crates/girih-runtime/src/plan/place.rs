@@ -1,14 +1,16 @@
 //! Walks the schedule, putting each stored array in memory or on disk and fitting each stage in the memory left.
 
-use girih_tile::{Error, Result, format_bytes};
+use girih_tile::{Error, format_bytes};
 use rustc_hash::FxHashMap;
 
 use super::cost::Pricer;
-use super::explain::describe;
+use super::explain::{describe, stage_name};
 use super::schedule::{Group, Scheduled, ScheduledKind};
-use super::{Place, Step, StepKind, Storage, tiling};
+use super::{Place, Shortfall, Step, StepKind, Storage, tiling};
 use crate::graph::{ArrayId, Graph, NodeId, Purpose, Work};
 use crate::request::{Form, Wish};
+
+type Result<T, E = Shortfall> = std::result::Result<T, E>;
 
 /// An array this small is never worth a file.
 const NEVER_SPILLED_BYTES: usize = 4096;
@@ -16,21 +18,24 @@ const NEVER_SPILLED_BYTES: usize = 4096;
 /// The place of each stored array, and the steps.
 pub(super) type Placed = (Vec<Option<Place>>, Vec<Step>);
 
-/// The memory that is left once the results that must be returned are in it.
-pub(super) fn room_beside_results(graph: &Graph, memory: usize) -> Result<usize> {
-    let returned: Vec<_> = graph.results.iter().copied().filter(|&result| is_returned(graph, result)).collect();
-    let bytes = returned.iter().fold(0usize, |bytes, &result| bytes.saturating_add(graph[result].bytes()));
-    memory.checked_sub(bytes).ok_or_else(|| {
-        let what = match returned[..] {
-            [result] => format!("the result ({}) takes", describe(&graph[result])),
-            _ => format!("the {} results take", returned.len()),
-        };
-        Error::MemoryLimit(format!(
-            "{what} {}, but the memory limit is {}; stream it to a file with `save`, or raise the `memory` option",
-            format_bytes(bytes as u64),
-            format_bytes(memory as u64),
-        ))
-    })
+/// The size of the results that must be returned in memory.
+pub(super) fn returned_bytes(graph: &Graph) -> usize {
+    let returned = graph.results.iter().filter(|&&result| is_returned(graph, result));
+    returned.fold(0, |bytes, &result| bytes.saturating_add(graph[result].bytes()))
+}
+
+/// Refuses results that are too large by themselves.
+pub(super) fn check_results(graph: &Graph, memory: usize) -> Result<(), Error> {
+    let what = match graph.results[..] {
+        _ if returned_bytes(graph) <= memory => return Ok(()),
+        [result] => format!("the result ({}) takes", describe(&graph[result])),
+        _ => format!("the {} results take", graph.results.len()),
+    };
+    Err(Error::MemoryLimit(format!(
+        "{what} {}, but the memory limit is {}; stream it to a file with `save`, or raise the `memory` option",
+        format_bytes(returned_bytes(graph) as u64),
+        format_bytes(memory as u64),
+    )))
 }
 
 fn is_returned(graph: &Graph, array: ArrayId) -> bool {
@@ -127,11 +132,12 @@ impl Placer<'_> {
                 }
             }
         }
-        self.require(self.resident, || super::explain::stage_name(graph, &group))?;
+        self.require(self.resident, || format!("the stage \"{}\"", stage_name(graph, &group)))?;
         let resident = self.resident - accumulated;
         let scalars = &graph.assumed_scalars(&group.nodes);
         let pricer = Pricer { graph, storage: self.storage, places: &self.places, scalars };
-        let mut stage = tiling::tile(&pricer, group, self.memory - resident, self.memory)?;
+        let beside = |short: Shortfall| Shortfall { bytes: short.bytes.saturating_add(resident), ..short };
+        let mut stage = tiling::tile(&pricer, group, self.memory - resident).map_err(beside)?;
         stage.number = self.stages;
         self.stages += 1;
         Ok((StepKind::Stage(Box::new(stage)), resident))
@@ -193,13 +199,6 @@ impl Placer<'_> {
     }
 
     fn require(&self, bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
-        if bytes <= self.memory {
-            return Ok(());
-        }
-        let (needed, limit) = (format_bytes(bytes as u64), format_bytes(self.memory as u64));
-        let what = what();
-        Err(Error::MemoryLimit(format!(
-            "{what} needs at least {needed} of memory, but the limit is {limit}; raise the `memory` option"
-        )))
+        if bytes <= self.memory { Ok(()) } else { Err(Shortfall { what: what(), bytes }) }
     }
 }

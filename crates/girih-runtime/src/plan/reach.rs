@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::Storage;
-use crate::graph::{ArrayId, Graph, NodeId};
+use crate::graph::{ArrayId, Graph, NodeId, Work};
 
 /// For each axis of an array, a bit for each of the root's axes that moves along it.
 type Moves = SmallVec<[u64; 4]>;
@@ -63,9 +63,24 @@ impl Reach {
         long_axes.position(|along| moves[along] >> axis & 1 == 1)
     }
 
+    /// Roughly the bytes that the root goes through, which for a slice are fewer than its array's.
+    pub fn scan_bytes(&self, graph: &Graph) -> usize {
+        let Some(array) = self.scanned.map(|array| &graph[array]) else { return 0 };
+        let largest = graph[largest_node(graph, &self.nodes)].volume();
+        let is_nested = |&node: &NodeId| matches!(&graph[node].work, Work::Pattern(kernel) if kernel.is_nested());
+        if self.nodes.iter().any(is_nested) { array.bytes() } else { array.volume().min(largest) * array.dtype.size() }
+    }
+
     /// The arrays that are worth sharing with another root, the nearest first.
     pub fn shareable(&self, graph: &Graph) -> impl Iterator<Item = (ArrayId, &Moves)> {
         let least = self.scanned.map_or(0, |array| graph[array].bytes() / 8);
         self.arrays.iter().rev().map(|(&array, moves)| (array, moves)).filter(move |(a, _)| graph[*a].bytes() >= least)
     }
+}
+
+/// The node of a stage that runs over the most. A view does not run, so it counts only as the last node.
+pub(super) fn largest_node(graph: &Graph, nodes: &[NodeId]) -> NodeId {
+    let working = nodes.iter().filter(|&&node| !matches!(graph[node].work, Work::View(_)));
+    let largest = working.min_by_key(|&&node| std::cmp::Reverse(graph[node].volume()));
+    *largest.or(nodes.last()).expect("a stage has a root")
 }

@@ -16,6 +16,8 @@ use crate::request::{Axes, Wish};
 
 /// Bounds the time to plan a step.
 const MOST_ROOTS: usize = 512;
+/// How much longer than the first a scan may be, and still share its pass.
+const MOST_SCAN_RATIO: usize = 8;
 
 pub(super) struct Scheduled {
     pub kind: ScheduledKind,
@@ -39,7 +41,6 @@ pub(super) struct Group {
     pub extents: Shape,
     /// Two axes that are the rows and the columns of a symmetric product.
     pub twins: Option<(usize, usize)>,
-    pub scanned: Option<ArrayId>,
     /// The group's axis that moves along each axis of each shareable array.
     movers: FxHashMap<(ArrayId, usize), usize>,
 }
@@ -74,7 +75,7 @@ impl Scheduler<'_> {
         let mut ready = BTreeSet::new();
         let priority = |id: NodeId, waiting: &Waiting| match waiting {
             Waiting::Alone(_) => (0, id),
-            Waiting::Root(reach) => (reach.scanned.map_or(0, |array| graph[array].bytes()).saturating_add(1), id),
+            Waiting::Root(reach) => (reach.scan_bytes(graph).saturating_add(1), id),
         };
         for (&id, entry) in &waiting {
             let (Waiting::Alone(Scheduled { needs, .. }) | Waiting::Root(Reach { needs, .. })) = entry;
@@ -88,23 +89,25 @@ impl Scheduler<'_> {
         }
 
         let mut order = Vec::new();
-        while let Some((_, first)) = ready.pop_first() {
+        while let Some((bytes, first)) = ready.pop_first() {
             let mut done = vec![first];
             order.push(match waiting.remove(&first).expect("a node is ready once") {
                 Waiting::Alone(scheduled) => scheduled,
                 Waiting::Root(reach) => {
-                    let (mut group, mut needs) = (Group { scanned: reach.scanned, ..Group::default() }, Vec::new());
+                    let (mut group, mut needs) = (Group::default(), Vec::new());
                     self.join(&mut group, first, &reach);
                     let is_open = !self.frugal && !self.only_renames(first);
-                    ready.retain(|&(_, id)| match &waiting[&id] {
-                        Waiting::Root(other)
-                            if is_open && !self.only_renames(id) && self.join(&mut group, id, other) =>
-                        {
+                    // A much longer scan gains little from this one, and may yet find better company.
+                    let most_bytes = bytes.saturating_mul(MOST_SCAN_RATIO);
+                    ready.retain(|&(bytes, id)| {
+                        let Waiting::Root(other) = &waiting[&id] else { return true };
+                        let joins = is_open && bytes <= most_bytes && !self.only_renames(id);
+                        let joins = joins && self.join(&mut group, id, other);
+                        if joins {
                             done.push(id);
                             needs.extend(&other.needs);
-                            false
                         }
-                        _ => true,
+                        !joins
                     });
                     needs.extend(reach.needs);
                     Scheduled { kind: ScheduledKind::Group(self.finish(group)), needs }

@@ -96,7 +96,11 @@ impl Storage {
             for (&node, usage) in stage.usage.iter().filter(|(node, _)| !self.stored[node.0]) {
                 let rounds = ASSUMED_ROUNDS.powi((depth - graph[node].depth) as i32);
                 let volume = graph[graph[node].outputs[0]].volume().max(1) as f64;
-                *repeats.entry(node).or_default() += rounds * usage.volume / volume;
+                // A view of a text file can decode far more than it shows, since any column costs the whole row.
+                let is_view = matches!(graph[node].work, Work::View(_));
+                let file = graph[node].inputs.first().map(|&input| graph[input].producer).filter(|_| is_view);
+                let decoded = file.filter(|file| self.stored[file.0]).and_then(|file| stage.usage.get(&file));
+                *repeats.entry(node).or_default() += rounds * decoded.unwrap_or(usage).volume / volume;
             }
         });
         // Storing a node changes how often those behind it are computed, so they wait for the next revision.

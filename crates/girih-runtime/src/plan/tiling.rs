@@ -5,9 +5,9 @@
 //! the stage fits, then towards less time. It ends by trading sizes against each other in pairs. Each candidate is priced
 //! by working out a few of its steps.
 
-use girih_tile::{Error, Result, format_bytes};
 use rustc_hash::FxHashMap;
 
+use super::Shortfall;
 use super::cost::{Price, Pricer, Tally, Usage};
 use super::schedule::Group;
 use super::stage::{Grid, Stage, Tasks};
@@ -25,24 +25,19 @@ const NOMINAL_THREADS: f64 = 8.0;
 const IDLE_AT_THE_END: f64 = 2.0;
 /// A task stops gathering tiles to write at this size.
 const MOST_HELD_BYTES: f64 = 4e6;
+/// A longer call of a pattern is penalised, so that a cancellation is seen soon even where the model is far out.
+const PROMPT_SECONDS: f64 = 10e-3;
 /// A stage this short gains less from tiles than the search would take.
 const BRIEF_SECONDS: f64 = 100e-6;
 /// Trading sizes in pairs takes time in the square of their number.
 const MOST_TRADED_SIZES: usize = 6;
 
-/// Fits `group` into `available` bytes. `memory` is the whole limit, for the error.
-pub(super) fn tile(pricer: &Pricer<'_>, group: Group, available: usize, memory: usize) -> Result<Stage> {
-    let search = Search::new(pricer, &group, available);
-    let best = search.run().map_err(|least| {
-        Error::MemoryLimit(format!(
-            "{} needs at least {} of memory, but the limit is {}; raise the `memory` option",
-            super::explain::stage_name(pricer.graph, &group),
-            format_bytes((memory - available).saturating_add(least) as u64),
-            format_bytes(memory as u64),
-        ))
-    })?;
-    let Candidate { grid, chunks, tasks, price, usage, .. } = best;
+/// Fits `group` into `available` bytes.
+pub(super) fn tile(pricer: &Pricer<'_>, group: Group, available: usize) -> Result<Stage, Shortfall> {
     let name = super::explain::stage_name(pricer.graph, &group);
+    let best = Search::new(pricer, &group, available).run();
+    let Candidate { grid, chunks, tasks, price, usage, .. } =
+        best.map_err(|bytes| Shortfall { what: format!("the stage \"{name}\""), bytes })?;
     Ok(Stage { number: 0, name, nodes: group.nodes, grid, chunks, tasks, price, usage, available })
 }
 
@@ -189,7 +184,8 @@ impl<'a> Search<'a> {
             let lanes = (tasks.lanes_within(self.available) as f64).min(NOMINAL_THREADS);
             let idle = (1.0 / lanes - 1.0 / NOMINAL_THREADS).max(1.0 / count as f64);
             let cost = price.seconds + overhead * count as f64 + IDLE_AT_THE_END * serial * idle;
-            (tasks, if lanes >= 1.0 { cost } else { f64::INFINITY })
+            let slowness_to_stop = 1.0 + 0.1 * (price.longest_seconds / PROMPT_SECONDS).log2().max(0.0);
+            (tasks, if lanes >= 1.0 { cost * slowness_to_stop } else { f64::INFINITY })
         };
         // This many tasks balance their overhead against the wait for the last one.
         let balanced = (IDLE_AT_THE_END * serial / overhead).sqrt().round().max(1.0) as usize;

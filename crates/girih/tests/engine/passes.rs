@@ -60,8 +60,17 @@ fn all_consumers_of_a_file_share_a_pass() {
 }
 
 #[test]
+fn a_long_scan_waits_for_what_a_short_one_makes_ready() {
+    let (_folder, x) = file(60_000, 40, "npy");
+    let shifted = &x - x.at(..100).mean(0);
+    assert_eq!(passes(&report(4 * MB, &[x.max(0), linalg::gram(&shifted)]), &x), 1.0);
+}
+
+#[test]
 fn a_text_file_is_parsed_once() {
-    let (_folder, x) = file(20_000, 20, "csv");
+    let (folder, x) = file(20_000, 20, "csv");
+    options().memory(2 * MB).scope(|| girih::save(folder.path().join("turned.csv"), &x.transpose())).unwrap();
+    assert_eq!(girih::last_run().unwrap().bytes_spilled(), 20_000 * 20 * 8);
     let report = report(2 * MB, &[linalg::gram(&(&x - x.mean(0)))]);
     let reread = 2 * report.bytes_spilled();
     assert!(reread > 0 && ((report.bytes_read() - reread) as f64) < 1.2 * x.file_info().unwrap().bytes as f64);
@@ -113,8 +122,13 @@ fn what_cannot_fit_is_refused_with_its_size() {
     };
     let huge = refusal(Array::ones(&[1 << 20, 1 << 20], DType::F64));
     assert!(huge.contains("8.80 TB") && huge.contains("save"), "{huge}");
-    let eigh = refusal(linalg::eigh(&Array::eye(300, 300, 0, DType::F64)).0);
-    assert!(eigh.contains("eigendecomposition") && eigh.contains("needs at least"), "{eigh}");
+    // The operand alone is too large, but the size that is named is enough for every step.
+    let values = linalg::eigh(&Array::eye(400, 400, 0, DType::F64)).0;
+    let message = refusal(values.clone());
+    assert!(message.contains("eigendecomposition"), "{message}");
+    let mut enough = options();
+    enough.set("memory", message.split("at least ").nth(1).unwrap().split(" of").next().unwrap()).unwrap();
+    assert_eq!(enough.scope(|| values.compute()).unwrap().to_vec::<f64>(), [1.0; 400]);
 }
 
 #[test]

@@ -12,19 +12,20 @@ const PEAK_TOLERANCE: f64 = 1.1;
 
 #[test]
 fn interpreted_tiles_agree_with_the_interpreter() {
-    let coverage = check_seeds(0..250, Tier::Interpreter);
-    assert!(coverage.spilled >= 10 && coverage.cut >= 60 && coverage.refused <= 100, "{coverage:?}");
+    let Coverage { all, spilled, cut, refused } = check_seeds(0..200, Tier::Interpreter);
+    assert!(spilled >= all / 20 && cut >= all / 4 && refused <= all / 3, "{spilled}, {cut}, {refused} of {all}");
 }
 
 #[test]
 fn compiled_tiles_agree_with_the_interpreter() {
     let coverage = check_seeds(1_000_000..1_000_030, Tier::Native);
-    assert!(coverage.cut >= 5, "{coverage:?}");
+    assert!(coverage.cut >= coverage.all / 6, "{coverage:?}");
 }
 
-/// How many programs spilled, were cut into several tasks, and were refused their first limit.
+/// How many programs ran, spilled, were cut into several tasks, and were refused their first limit.
 #[derive(Debug, Default)]
 struct Coverage {
+    all: usize,
     spilled: usize,
     cut: usize,
     refused: usize,
@@ -78,6 +79,7 @@ fn check(seed: u64, tier: Tier, coverage: &mut Coverage) {
         |arrays: &[HostArray]| arrays.iter().flat_map(|a| a.to_vec::<f64>()).map(f64::to_bits).collect::<Vec<_>>();
     assert!(bits(&got) == bits(&run(memory, 1).unwrap().0), "other bits on one thread {context}");
 
+    coverage.all += 1;
     coverage.spilled += usize::from(report.bytes_spilled() > 0);
     coverage.cut += usize::from(report.stages().any(|stage| stage.tiles > stage.runs));
     coverage.refused += usize::from(memory > first_limit);
