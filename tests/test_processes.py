@@ -14,7 +14,7 @@ from helpers import check_near, finish, normal, run_script, start_script
 
 ENDLESS = {
     "product": "X = gr.tabulate((1000, 10**8), lambda i, j: (i - j) / 7); result = X @ X.T",
-    "fold": "result = gr.sum(gr.sin(gr.arange(1e11)))",
+    "fold": "result = gr.sum(gr.sin(gr.arange(1e14)))",
     "loop": "result = gr.while_loop(lambda x: x < 2, gr.cos, 0.0)",
     "loop in a body": "result = gr.map(lambda x: gr.while_loop(lambda y: y < 2, gr.cos, x), gr.zeros(100_000))",
 }
@@ -23,7 +23,7 @@ TIMED_OUT = """
     import signal
     signal.signal(signal.SIGALRM, lambda *_: sys.exit())
     signal.alarm(3)
-    gr.sum(gr.sin(gr.arange(1e11))).compute()
+    gr.sum(gr.sin(gr.arange(1e14))).compute()
 """
 AS_NOTEBOOK = """
     class Stream:

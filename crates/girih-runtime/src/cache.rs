@@ -1,10 +1,10 @@
 //! The plan cache. A program is optimised once for its structure, and planned once for each set of sizes.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::Arc;
 
 use girih_ir::Program;
-use girih_tile::{Error, Result};
+use girih_tile::{Error, PerProcess, Result};
 use rustc_hash::FxBuildHasher;
 
 use crate::plan::Plan;
@@ -33,21 +33,8 @@ pub(crate) fn plan(job: &Job, settings: &Settings) -> Result<(Arc<Structure>, Ar
     Ok((structure, plan, made))
 }
 
-/// Locks a mutex that is only ever held briefly. Gives up rather than wait for ever, which is what a child process
-/// would do if another thread held the lock at the fork.
-pub(crate) fn lock_briefly<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
-    for _ in 0..1000 {
-        match mutex.try_lock() {
-            Ok(guard) => return Some(guard),
-            Err(TryLockError::WouldBlock) => std::thread::yield_now(),
-            Err(TryLockError::Poisoned(_)) => break,
-        }
-    }
-    None
-}
-
 /// Entries from the least to the most recently used.
-struct Recent<K, V>(Mutex<Vec<Entry<K, V>>>);
+struct Recent<K, V>(PerProcess<Vec<Entry<K, V>>>);
 
 struct Entry<K, V> {
     hash: u64,
@@ -58,19 +45,20 @@ struct Entry<K, V> {
 
 impl<K: Hash + Eq, V> Recent<K, V> {
     const fn new() -> Self {
-        Self(Mutex::new(Vec::new()))
+        Self(PerProcess::new())
     }
 
-    fn get_or_make(&self, key: K, nodes: usize, make: impl FnOnce(&K) -> Result<V>) -> Result<(Arc<V>, bool)> {
+    fn get_or_make(&'static self, key: K, nodes: usize, make: impl FnOnce(&K) -> Result<V>) -> Result<(Arc<V>, bool)> {
         let hash = FxBuildHasher.hash_one(&key);
-        if let Some(mut entries) = lock_briefly(&self.0)
-            && let Some(position) = entries.iter().rposition(|entry| entry.hash == hash && entry.key == key)
-        {
+        let mut entries = self.0.lock();
+        if let Some(position) = entries.iter().rposition(|entry| entry.hash == hash && entry.key == key) {
             entries[position..].rotate_left(1);
             return Ok((entries[entries.len() - 1].value.clone(), false));
         }
+        drop(entries);
         let value = Arc::new(make(&key)?);
-        if let Some(mut entries) = lock_briefly(&self.0).filter(|_| nodes <= MOST_NODES) {
+        if nodes <= MOST_NODES {
+            let mut entries = self.0.lock();
             entries.push(Entry { hash, key, weight: nodes.max(LEAST_NODES), value: value.clone() });
             while entries.iter().map(|entry| entry.weight).sum::<usize>() > MOST_NODES {
                 entries.remove(0);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::{ArrayId, Graph, NodeId, Scalars, Shape, Work};
 
-/// For each reducing node that is not run in one piece: the size of a piece along each of its axes.
+/// For each node that may be run in several pieces: the size of a piece along each of its axes.
 pub(crate) type Chunks = FxHashMap<NodeId, Shape>;
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub(crate) struct Pass {
 pub(crate) enum Action {
     Fetch(ArrayId, Region),
     Compute(Call),
-    /// A reduction over a box too large for one call. Each of its pieces is a pass of its own.
+    /// A box that needs too much for one call. Each of its pieces is a pass of its own.
     Chunked(NodeId, Region),
     /// A box of a symmetric product, which is the transpose of one already computed.
     Mirror(ArrayId, Region),
@@ -107,7 +107,7 @@ impl Demand<'_> {
                     Action::Fetch(array, region.clone())
                 } else if node.is_symmetric() && boxes[..position].contains(&region.select(&[1, 0])) {
                     Action::Mirror(array, region.clone())
-                } else if self.chunks.contains_key(&id) {
+                } else if self.chunks.contains_key(&id) && self.piece_count(id, &node.domain_for(region)) > 1 {
                     Action::Chunked(id, node.domain_for(region))
                 } else {
                     Action::Compute(call(&mut wanted, id, node.domain_for(region)))
@@ -118,30 +118,25 @@ impl Demand<'_> {
         Pass { actions, emits, updates }
     }
 
-    /// The pass for one piece of a chunked reduction.
+    /// The pass for one piece of a chunked box.
     pub fn piece_pass(&self, node: NodeId, piece: Region) -> Pass {
         self.pass(&Goals { emits: Vec::new(), updates: vec![(node, piece)] })
     }
 
-    /// The number of pieces in a chunked reduction.
-    pub fn piece_count(&self, node: NodeId) -> usize {
-        self.piece_counts(node).fold(1, usize::saturating_mul)
+    pub fn piece_count(&self, node: NodeId, domain: &Region) -> usize {
+        let counts = domain.iter().zip(&self.chunks[&node]).map(|(span, &size)| span.len().div_ceil(size));
+        counts.fold(1, usize::saturating_mul)
     }
 
     /// The piece with this number, counting with the last axis fastest.
     pub fn piece(&self, node: NodeId, domain: &Region, mut number: usize) -> Region {
         let mut piece = domain.clone();
-        for (axis, count) in self.piece_counts(node).enumerate().rev().filter(|&(_, count)| count > 1) {
-            let size = self.chunks[&node][axis];
-            let start = number % count * size;
-            piece[axis] = Span::new(start, domain[axis].end.min(start + size));
-            number /= count;
+        for (span, &size) in piece.iter_mut().zip(&self.chunks[&node]).rev() {
+            let count = span.len().div_ceil(size);
+            let start = span.start + number % count * size;
+            (*span, number) = (Span::new(start, span.end.min(start + size)), number / count);
         }
         piece
-    }
-
-    fn piece_counts(&self, node: NodeId) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
-        self.graph[node].extents.iter().zip(&self.chunks[&node]).map(|(extent, &size)| extent.div_ceil(size).max(1))
     }
 
     fn call(&self, node: NodeId, domain: Region) -> Call {

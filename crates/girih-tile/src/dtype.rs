@@ -61,6 +61,7 @@ impl DType {
     }
 
     /// The type's family.
+    #[doc(hidden)]
     pub const fn kind(self) -> Kind {
         self.describe().1
     }
@@ -76,6 +77,7 @@ impl DType {
     }
 
     /// The type of this family whose elements take `size` bytes.
+    #[doc(hidden)]
     pub fn of(kind: Kind, size: usize) -> Option<Self> {
         Self::ALL.into_iter().find(|dtype| dtype.kind() == kind && dtype.size() == size)
     }

@@ -21,7 +21,7 @@ use self::compiler::Compiler;
 use self::disk::DiskCache;
 use self::launch::NativeKernel;
 use self::loaded::Loaded;
-use self::memory::{Key, MemoryCache};
+use self::memory::Key;
 use crate::{Compiled, Device};
 
 /// The host's CPU, running compiled C. All values with one cache folder share their kernels.
@@ -65,6 +65,6 @@ impl Device for Native {
     fn compile(&self, kernel: &Arc<Kernel>, offer: &Specialisation, cancellation: &Cancellation) -> Result<Compiled> {
         let specialisation = specialise(kernel, offer);
         let key = Key { kernel: kernel.clone(), specialisation, cache_dir: self.cache_dir.clone() };
-        MemoryCache::of_process(std::process::id()).get_or_build(&key, cancellation, || self.build(&key, cancellation))
+        memory::get_or_build(&key, cancellation, || self.build(&key, cancellation))
     }
 }

@@ -173,7 +173,7 @@ impl<'a> Lane<'a> {
             self.fill_with_identities(id, &mut outputs);
             match action {
                 Action::Compute(call) => self.call(call, &boxes, &mut outputs, Update::Overwrite)?,
-                _ => self.reduce_in_pieces(id, domain, &mut outputs)?,
+                _ => self.compute_in_pieces(id, domain, &mut outputs)?,
             }
             if node.is_symmetric() && domain[0] == domain[1] {
                 girih_kernels::mirror_upper(&mut outputs[0], &self.context())?;
@@ -183,16 +183,16 @@ impl<'a> Lane<'a> {
         Ok(boxes)
     }
 
-    fn reduce_in_pieces(&mut self, node: NodeId, domain: &Region, outputs: &mut [TileMut]) -> Result<()> {
+    fn compute_in_pieces(&mut self, node: NodeId, domain: &Region, outputs: &mut [TileMut]) -> Result<()> {
         let Shared { plan, demand, .. } = self.shared;
         let dtype = plan.graph.accumulator_dtype(plan.graph[node].outputs[0]);
         if dtype != outputs[0].dtype() {
             let mut wide = [self.pool.take(dtype, outputs[0].region().clone(), Order::RowMajor)?];
-            self.reduce_in_pieces(node, domain, &mut wide)?;
+            self.compute_in_pieces(node, domain, &mut wide)?;
             product::narrow(&mut outputs[0], &mut wide[0]);
             return Ok(());
         }
-        for number in 0..demand.piece_count(node) {
+        for number in 0..demand.piece_count(node, domain) {
             let pass = demand.piece_pass(node, demand.piece(node, domain, number));
             let boxes = self.act(&pass, &mut [])?;
             self.call(&pass.updates[0], &boxes, outputs, if number == 0 { Update::Overwrite } else { Update::Add })?;

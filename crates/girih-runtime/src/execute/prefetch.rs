@@ -64,7 +64,7 @@ impl Walker<'_> {
                     self.asked += (region.volume() * source.dtype().size()) as u64;
                 }
                 Action::Chunked(node, domain) => {
-                    for number in 0..demand.piece_count(*node) {
+                    for number in 0..demand.piece_count(*node, domain) {
                         self.pass(&demand.piece_pass(*node, demand.piece(*node, domain, number)))?;
                     }
                 }

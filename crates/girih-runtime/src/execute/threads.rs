@@ -7,19 +7,18 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::{Barrier, Condvar, Mutex, MutexGuard, PoisonError};
 
-use girih_tile::{Error, Result};
+use girih_tile::{Error, PerProcess, Result};
 use rayon::ThreadPool;
 
 use super::POLL;
 use super::executor::{Commit, Executor};
 use super::lane::{Lane, Output, Shared};
-use crate::cache::lock_briefly;
 use crate::plan::Flow;
 
 const MOST_IDLE_POOLS: usize = 4;
 
-/// Pools that no run is using, each with the process that started its threads.
-static IDLE: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
+/// Pools that no run is using.
+static IDLE: PerProcess<Vec<ThreadPool>> = PerProcess::new();
 
 pub(super) struct Threads {
     pub count: usize,
@@ -40,18 +39,17 @@ impl Threads {
     }
 
     fn idle_pool(&self) -> Option<ThreadPool> {
-        let mut idle = lock_briefly(&IDLE)?;
-        // After a fork a pool's threads are gone, and even dropping it could wait on their locks.
-        idle.extract_if(.., |(process, _)| *process != std::process::id()).for_each(std::mem::forget);
-        let position = idle.iter().rposition(|(_, pool)| pool.current_num_threads() == self.count)?;
-        Some(idle.remove(position).1)
+        let mut idle = IDLE.lock();
+        let position = idle.iter().rposition(|pool| pool.current_num_threads() == self.count)?;
+        Some(idle.remove(position))
     }
 }
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        if let (Some(Ok(pool)), Some(mut idle)) = (self.pool.take(), lock_briefly(&IDLE)) {
-            idle.push((std::process::id(), pool));
+        if let Some(Ok(pool)) = self.pool.take() {
+            let mut idle = IDLE.lock();
+            idle.push(pool);
             if idle.len() > MOST_IDLE_POOLS {
                 idle.remove(0);
             }

@@ -162,7 +162,7 @@ impl Pricer<'_> {
                 }
                 Action::Chunked(node, domain) => {
                     tiles += outputs(*node, domain, &mut tally);
-                    let pieces = demand.piece_count(*node) as f64;
+                    let pieces = demand.piece_count(*node, domain) as f64;
                     let piece = demand.piece_pass(*node, demand.piece(*node, domain, 0));
                     let piece =
                         self.pass(demand, &piece, Tally { usage: tally.usage, times: tally.times * pieces }, true);

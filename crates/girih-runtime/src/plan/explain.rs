@@ -98,7 +98,8 @@ fn describe_node(plan: &Plan, id: NodeId, stage: Option<&Stage>) -> String {
         line += if plan.routines.all[routine].native { ", native" } else { ", interpreted" };
     }
     if let Some(piece) = stage.chunks.get(&id) {
-        let _ = write!(line, ", in pieces of {}", sizes(&node.reduced().map(|axis| piece[axis]).collect::<Vec<_>>()));
+        let cut = piece.iter().zip(&node.extents).filter(|(size, extent)| size < extent);
+        let _ = write!(line, ", in pieces of {}", sizes(&cut.map(|(&size, _)| size).collect::<Vec<_>>()));
     }
     line + match plan.places[node.outputs[0].0] {
         _ if plan.storage.accumulates[id.0] => ", accumulated",

@@ -1,7 +1,7 @@
 //! Chooses a stage's tiles.
 //!
-//! The choices are the tile's size along each axis of the grid, and the size of a piece along each reduced axis of each
-//! local reduction. The search starts with everything whole, and halves one size at a time: towards less memory until
+//! The choices are the tile's size along each axis of the grid, and the size of a piece along the reduced or spreading
+//! axes of each node that a step finishes. The search starts with everything whole, and halves one size at a time: towards less memory until
 //! the stage fits, then towards less time. It ends by trading sizes against each other in pairs. Each candidate is priced
 //! by working out a few of its steps.
 
@@ -76,9 +76,10 @@ impl<'a> Search<'a> {
         let graph = pricer.graph;
         let is_own = |&axis: &usize| group.twins.is_none_or(|(_, columns)| axis != columns);
         let tiles = (0..group.extents.len()).filter(is_own).map(|axis| (Size::Tile(axis), group.extents[axis]));
-        let reducers = group.nodes.iter().filter(|node| !pricer.storage.accumulates[node.0]);
-        let pieces = reducers.flat_map(|&node| {
-            graph[node].divisible().map(move |axis| (Size::Piece(node, axis), graph[node].extents[axis]))
+        let finished_in_a_step = group.nodes.iter().filter(|node| !pricer.storage.accumulates[node.0]);
+        let pieces = finished_in_a_step.flat_map(|&node| {
+            let axes = graph[node].divisible().chain(graph[node].spreading());
+            axes.map(move |axis| (Size::Piece(node, axis), graph[node].extents[axis]))
         });
         let (mut partial_bytes, mut sink_bytes) = (0usize, 0);
         for root in &group.roots {

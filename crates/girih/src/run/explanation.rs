@@ -16,6 +16,11 @@ impl Explanation {
         girih_runtime::explain(job, &Settings::current()?.runtime).map(Self)
     }
 
+    pub(super) fn with_note(mut self, note: &str) -> Self {
+        self.0.text += &format!("\nnote: {note}");
+        self
+    }
+
     /// The number of top-level loops after fusion.
     pub fn loops(&self) -> usize {
         self.0.loops

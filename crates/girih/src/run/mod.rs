@@ -57,9 +57,17 @@ pub fn check_save_path(path: impl AsRef<Path>) -> Result<()> {
     girih_formats::check_output_format(path.as_ref())
 }
 
-/// The plan that [`compute`] would run. Nothing is read or computed.
+/// The plan that [`compute`] would run. Nothing is read or computed. If the results are too large to return, it says
+/// so, and is the plan that streams them to disk.
 pub fn explain(arrays: &[impl Borrow<Array>]) -> Result<Explanation> {
-    Explanation::of(&job(&terms(arrays)?, &mut |_| Ok(Destination::Memory))?)
+    let results = terms(arrays)?;
+    match Explanation::of(&job(&results, &mut |_| Ok(Destination::Memory))?) {
+        Err(Error::MemoryLimit(refusal)) => {
+            let streamed = Explanation::of(&job(&results, &mut |_| Ok(Destination::Kept))?)?;
+            Ok(streamed.with_note(&format!("this plan streams to disk, because `compute` is refused: {refusal}")))
+        }
+        explanation => explanation,
+    }
 }
 
 /// The plan that [`save_all`] would run. Nothing is read or computed, and no file appears.

@@ -67,6 +67,16 @@ fn a_long_scan_waits_for_what_a_short_one_makes_ready() {
 }
 
 #[test]
+fn a_vector_reshaped_to_long_rows_still_streams() {
+    let folder = tempfile::tempdir().unwrap();
+    let vector = through_file(&folder.path().join("v.npy"), &(waves(1_000_000, 1) * 4.0).round().squeeze(1));
+    let gram = linalg::gram_rows(&vector.reshape(&[5, -1]));
+    let wanted = girih::internal::interpret(&[&gram]).unwrap()[0].to_vec::<f64>();
+    assert_eq!(options().memory(MB).scope(|| gram.compute()).unwrap().to_vec::<f64>(), wanted);
+    assert!(girih::last_run().unwrap().bytes_read() < 9 * MB as u64);
+}
+
+#[test]
 fn a_text_file_is_parsed_once() {
     let (folder, x) = file(20_000, 20, "csv");
     options().memory(2 * MB).scope(|| girih::save(folder.path().join("turned.csv"), &x.transpose())).unwrap();
@@ -122,6 +132,8 @@ fn what_cannot_fit_is_refused_with_its_size() {
     };
     let huge = refusal(Array::ones(&[1 << 20, 1 << 20], DType::F64));
     assert!(huge.contains("8.80 TB") && huge.contains("save"), "{huge}");
+    let plan = options().memory(MB).scope(|| girih::explain(&[Array::ones(&[1 << 20, 1 << 20], DType::F64)])).unwrap();
+    assert!(plan.peak_memory() <= MB as u64 && plan.to_string().contains(&huge));
     // The operand alone is too large, but the size that is named is enough for every step.
     let values = linalg::eigh(&Array::eye(400, 400, 0, DType::F64)).0;
     let message = refusal(values.clone());
