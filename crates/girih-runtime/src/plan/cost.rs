@@ -43,7 +43,9 @@ impl Rate {
 #[derive(Clone, Default)]
 pub(crate) struct Price {
     pub seconds: f64,
-    /// The part of that which other threads can share without another task.
+    /// The part of that spent on stored arrays, outside any piece.
+    fetch_seconds: f64,
+    /// The part that other threads can share without another task.
     pub shared_seconds: f64,
     /// The longest call of a pattern, which cannot be interrupted.
     pub longest_seconds: f64,
@@ -116,17 +118,18 @@ impl Pricer<'_> {
     }
 
     /// Whether to store a local node that would otherwise be computed `repeats` times.
-    pub fn is_worth_storing(&self, node: NodeId, repeats: f64, resident: bool) -> bool {
+    pub fn is_worth_storing(&self, node: NodeId, repeats: f64, resident: bool, reads_are_shared: bool) -> bool {
         let (chunks, usage) = (&Chunks::default(), &mut FxHashMap::default());
         let demand = Demand { graph: self.graph, stored: &self.storage.stored, chunks, scalars: self.scalars };
         let whole = self.graph[self.graph[node].outputs[0]].whole();
         let mut pass = demand.pass(&Goals { emits: vec![(node, whole)], updates: Vec::new() });
         pass.emits.clear();
-        let once = self.pass(&demand, &pass, Tally { usage, times: 1.0 }, false).seconds;
+        let once = self.pass(&demand, &pass, Tally { usage, times: 1.0 }, false);
         let (write, read) = if resident { (MEMORY_WRITE, MEMORY_READ) } else { (FILE_WRITE, FILE_READ) };
         let storing = self.graph.output_bytes(node) as f64 * (write.0 + repeats * read.0) + 20.0 * ACTION_SECONDS;
         // The margin favours recomputing, which leaves memory and disk free.
-        (repeats - 1.0) * once > 1.5 * storing
+        let shared = if reads_are_shared { once.fetch_seconds } else { 0.0 };
+        (repeats - 1.0) * (once.seconds - shared) - shared > 1.5 * storing
     }
 
     fn pass(&self, demand: &Demand<'_>, pass: &Pass, mut tally: Tally<'_>, minds_cache: bool) -> Price {
@@ -148,7 +151,9 @@ impl Pricer<'_> {
             price.seconds += ACTION_SECONDS;
             match action {
                 Action::Fetch(array, region) => {
+                    let before = price.seconds;
                     let (bytes, workspace) = self.fetch(*array, region, &mut price, &mut tally);
+                    price.fetch_seconds += price.seconds - before;
                     (tiles, passing) = (tiles + bytes, passing.max(workspace));
                 }
                 Action::Mirror(array, region) => {

@@ -7,12 +7,13 @@
 //! 1. [`storage`] says which nodes are stored, and which of those accumulate across tiles;
 //! 2. [`schedule`] orders the stored nodes, and gathers those that scan one array into one stage;
 //! 3. [`place`] puts each stored array in memory or on disk, and has [`tiling`] fit each stage in the memory left;
-//! 4. [`storage`] then also stores the local nodes that those tiles would compute too many times.
+//! 4. [`repeats`] then also stores the local nodes that those tiles would compute too many times.
 
 mod cost;
 mod explain;
 mod place;
 mod reach;
+mod repeats;
 mod routines;
 mod schedule;
 mod stage;
@@ -117,7 +118,8 @@ fn settle(graph: &Graph, memory: usize, frugal: bool) -> Result<(Storage, place:
     for revision in 0.. {
         let order = schedule::schedule(graph, &storage, frugal);
         let placed = place::place(graph, &storage, order, memory)?;
-        if revision == MOST_REVISIONS || !storage.store_what_is_recomputed(graph, &placed) {
+        if revision == MOST_REVISIONS || !repeats::store_what_is_recomputed(graph, &mut storage, &placed, revision == 0)
+        {
             return Ok((storage, placed));
         }
     }

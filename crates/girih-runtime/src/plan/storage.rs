@@ -1,12 +1,8 @@
 //! Which nodes are stored, and which of them accumulate across tiles.
 
 use girih_tile::Order;
-use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cost::Pricer;
-use super::place::Placed;
 use super::reach::Reach;
-use super::{ASSUMED_ROUNDS, for_each_stage};
 use crate::graph::{ArrayId, Graph, NodeId, Work};
 use crate::request::{Arrangement, Form};
 
@@ -23,7 +19,7 @@ pub(crate) struct Storage {
     /// The memory that intermediate arrays may hold between stages.
     pub allowance: usize,
     /// The part of that promised to arrays that are stored to save recomputing them.
-    promised: usize,
+    pub(super) promised: usize,
 }
 
 impl Storage {
@@ -87,40 +83,5 @@ impl Storage {
             }
             _ => Arrangement::dense(Order::RowMajor, rank),
         }
-    }
-
-    /// Stores each local node that the plan computes so often that storing it is cheaper. Returns whether any was.
-    pub(super) fn store_what_is_recomputed(&mut self, graph: &Graph, (places, steps): &Placed) -> bool {
-        let mut repeats = FxHashMap::<NodeId, f64>::default();
-        for_each_stage(steps, 0, &mut |stage, depth| {
-            for (&node, usage) in stage.usage.iter().filter(|(node, _)| !self.stored[node.0]) {
-                let rounds = ASSUMED_ROUNDS.powi((depth - graph[node].depth) as i32);
-                let volume = graph[graph[node].outputs[0]].volume().max(1) as f64;
-                // A view of a text file can decode far more than it shows, since any column costs the whole row.
-                let is_view = matches!(graph[node].work, Work::View(_));
-                let file = graph[node].inputs.first().map(|&input| graph[input].producer).filter(|_| is_view);
-                let decoded = file.filter(|file| self.stored[file.0]).and_then(|file| stage.usage.get(&file));
-                *repeats.entry(node).or_default() += rounds * decoded.unwrap_or(usage).volume / volume;
-            }
-        });
-        // Storing a node changes how often those behind it are computed, so they wait for the next revision.
-        let mut behind_a_change = FxHashSet::default();
-        let mut changes = Vec::new();
-        for node in graph.node_ids().rev() {
-            let Some(&repeats) = repeats.get(&node).filter(|&&repeats| repeats > 1.2) else { continue };
-            if behind_a_change.contains(&node) {
-                continue;
-            }
-            let (reach, bytes) = (Reach::new(graph, self, node), graph.output_bytes(node));
-            let resident = bytes <= self.allowance - self.promised;
-            let pricer = Pricer { graph, storage: self, places, scalars: &graph.assumed_scalars(&reach.nodes) };
-            if pricer.is_worth_storing(node, repeats, resident) {
-                self.promised += if resident { bytes } else { 0 };
-                behind_a_change.extend(reach.nodes);
-                changes.push(node);
-            }
-        }
-        changes.iter().for_each(|node| self.stored[node.0] = true);
-        !changes.is_empty()
     }
 }

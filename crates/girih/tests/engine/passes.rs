@@ -77,6 +77,28 @@ fn a_vector_reshaped_to_long_rows_still_streams() {
 }
 
 #[test]
+fn what_is_cheap_to_recompute_costs_no_pass_of_its_own() {
+    let (_folder, x) = file(60_000, 40, "npy");
+    let lengths = x.square().sum(1).expand_dims(1);
+    let scaled = &x / lengths;
+    assert_eq!(passes(&report(4 * MB, &[(&scaled - scaled.mean(0)).max(0)]), &x), 2.0);
+}
+
+#[test]
+fn a_long_chain_of_passes_keeps_checkpoints() {
+    let round = |x: Array, _| {
+        let x = &x / x.abs().sum(0);
+        &x / x.abs().sum(1).expand_dims(1)
+    };
+    let start = Array::from(waves(20_000, 50).compute().unwrap());
+    let plan = |rounds| {
+        options().memory(1000 * MB).scope(|| girih::explain(&[(0..rounds).fold(start.clone(), round).sum(..)]))
+    };
+    let (short, long) = (plan(1).unwrap(), plan(30).unwrap());
+    assert!(long.loops() <= 3 * 30 && long.flops() < 2.0 * 30.0 * short.flops(), "{long}");
+}
+
+#[test]
 fn a_text_file_is_parsed_once() {
     let (folder, x) = file(20_000, 20, "csv");
     options().memory(2 * MB).scope(|| girih::save(folder.path().join("turned.csv"), &x.transpose())).unwrap();

@@ -13,6 +13,9 @@ use crate::passes::rebuild::{Rebuilder, Rewrite};
 use crate::passes::survey::{Survey, producer, size};
 use crate::{BlockId, NodeId, Op, Pattern, Program, Sink, SinkKind, Value, Values};
 
+/// More accumulators than this leave the registers, and take a C compiler seconds.
+const MOST_RESULTS: usize = 12;
+
 pub(super) fn merge_patterns(survey: &Survey<'_>, refusals: &mut Refusals) -> Option<Program> {
     let program = survey.program;
     let mut blocks = vec![Program::ROOT];
@@ -67,7 +70,8 @@ struct Timing {
 #[derive(Default)]
 struct Groups {
     members: Vec<Vec<NodeId>>,
-    sizes: Vec<usize>,
+    /// The nodes and the results of each group.
+    sizes: Vec<(usize, usize)>,
     group_of: FxHashMap<NodeId, usize>,
 }
 
@@ -90,7 +94,7 @@ impl Groups {
             let mut timing = uses.iter().filter_map(|value| timings.get(value)).fold(Timing::default(), later);
             if let Some(&form) = forms.get(&node) {
                 let arrays = || uses.iter().copied().filter(|&value| !program.type_of(value).is_scalar());
-                let size = size(program, node);
+                let size = (size(program, node).max(1), program[node].results.len());
                 let mut sharing = arrays().filter_map(|array| open.get(&(form, timing, array)).copied());
                 let group = self.join(sharing.find(|&group| self.is_profitable(group, size)), node, size);
                 for array in arrays() {
@@ -106,19 +110,19 @@ impl Groups {
         }
     }
 
-    fn is_profitable(&self, group: usize, size: usize) -> bool {
-        self.sizes[group] + size <= MOST_NODES
+    fn is_profitable(&self, group: usize, (nodes, results): (usize, usize)) -> bool {
+        self.sizes[group].0 + nodes <= MOST_NODES && self.sizes[group].1 + results <= MOST_RESULTS
     }
 
     /// Puts `node` in `group`, or in a new one.
-    fn join(&mut self, group: Option<usize>, node: NodeId, size: usize) -> usize {
+    fn join(&mut self, group: Option<usize>, node: NodeId, (nodes, results): (usize, usize)) -> usize {
         let group = group.unwrap_or_else(|| {
             self.members.push(Vec::new());
-            self.sizes.push(0);
+            self.sizes.push((0, 0));
             self.members.len() - 1
         });
         self.members[group].push(node);
-        self.sizes[group] += size.max(1);
+        self.sizes[group] = (self.sizes[group].0 + nodes, self.sizes[group].1 + results);
         self.group_of.insert(node, group);
         group
     }
