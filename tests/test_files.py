@@ -47,6 +47,20 @@ def test_text_options(tmp_path):
         gr.open(path, header=0)
 
 
+def test_one_file_opened_in_two_ways_is_two_arrays(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("1,2\n3,4\n5,6\n")
+    with_header, without = gr.open(path, header=True), gr.open(path, header=False)
+    assert gr.compute(with_header.sum(), without.sum()) == (18, 21)
+
+
+def test_a_file_written_again_after_it_was_opened(write):
+    x = gr.open(write(normal(40, 6)))
+    write(normal(60, 5))
+    with pytest.raises(gr.FormatError, match=r"x\.npy.*changed"):
+        x.compute()
+
+
 def test_errors_of_the_operating_system(tmp_path):
     path = tmp_path / "absent" / "x.npy"
     for call in (lambda: gr.open(path), lambda: gr.save(path, gr.ones(2))):

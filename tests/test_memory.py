@@ -83,5 +83,37 @@ def test_persist_spills_and_cleans_up(large_file, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_indices_that_wrap_around_still_stream(write):
+    values = normal(3, 4_000_000)
+    work = f"""
+        X = gr.open(arguments[0])
+        assert float(X.reshape(-1).max()) == {values.max()}
+        x, n = X[0], X.shape[1]
+        turned = gr.tabulate((n,), lambda i: x[(i + n // 3) % n] * x[i])
+        around = gr.tabulate((n,), lambda i: x[i - 1] * x[(i + 1) % n])
+        wanted = {float(np.roll(values[0], -(4_000_000 // 3)) @ values[0]), float(np.roll(values[0], 2) @ values[0])}
+        assert np.allclose(gr.compute(turned.sum(), around.sum()), wanted)
+    """
+    run_within(8, work, write(values))
+
+
+def test_a_cheap_broadcast_that_a_body_reuses_is_not_stored():
+    v, widths = normal(3000), np.array([0.5, 1, 2])
+    x = gr.asarray(v)
+    with gr.options(memory="8MB"):
+        sums = gr.map(lambda h: gr.sum(gr.exp(-((x[:, None] - x[None, :]) ** 2) / h)), gr.asarray(widths)).compute()
+    check_near(sums, [np.exp(-((v[:, None] - v) ** 2) / h).sum() for h in widths])
+
+
+def test_a_long_program():
+    work = """
+        x = gr.asarray(np.arange(1000.0))
+        for step in range(10_000):
+            x = x * 0.5 + step
+        assert np.allclose(x, 19_996)
+    """
+    run_within(24, work)
+
+
 def test_a_result_reaches_numpy_without_a_copy():
     run_within(170, "assert np.asarray(gr.arange(2e7))[-1] == 2e7 - 1")

@@ -41,6 +41,25 @@ def test_pca_at_an_offset_of_a_billion():
     check_near(ours.transform(values), theirs.transform(values - 1e9), 1e-6)
 
 
+def test_pca_of_wide_float32_data_with_one_dominant_column():
+    values = normal(50, 2000).astype("float32")
+    values[:, 0] *= 5e4
+    ours, theirs = gr.ml.PCA(10).fit(values), decomposition.PCA(10, svd_solver="full").fit(values.astype(float))
+    np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-4)
+    check_near(ours.components_ @ ours.components_.T, np.eye(10), 1e-5)
+
+
+def test_a_model_that_cannot_fit_is_refused_before_any_work():
+    endless = gr.tabulate((200, 10**9), lambda i, j: (i - j) / 7)
+    with gr.options(memory="64MB"), pytest.raises(gr.MemoryLimitError, match="fewer components"):
+        gr.ml.PCA(20).fit(endless)
+
+
+def test_fit_transform_is_reported_as_one_call():
+    gr.ml.PCA(2).fit_transform(correlated(300, 8))
+    assert any("eigh" in stage["name"] for stage in gr.last_run().to_dict()["stages"])
+
+
 @pytest.mark.parametrize(("stored", "fitted"), [("float16", "float32"), ("float32", "float32"), ("int16", "float64")])
 def test_pca_of_a_file_reads_it_about_once(write, stored, fitted):
     values = correlated(200_000, 16).astype(stored)
@@ -63,6 +82,11 @@ def test_kmeans_finds_clusters_repeatably():
     first, second = (gr.ml.KMeans(4, init="random", random_state=5).fit(blobs(2000)) for _ in range(2))
     assert np.array_equal(first.cluster_centers_, second.cluster_centers_)
     assert np.bincount(first.labels_).tolist() == [500] * 4
+
+
+def test_kmeans_by_default_does_not_depend_on_a_lucky_start():
+    for seed in range(6):
+        assert np.bincount(gr.ml.KMeans(4, random_state=seed).fit(blobs(400)).labels_).tolist() == [100] * 4
 
 
 def test_the_labels_of_a_girih_array_wait_until_they_are_read():

@@ -17,6 +17,7 @@ ENDLESS = {
     "fold": "result = gr.sum(gr.sin(gr.arange(1e14)))",
     "loop": "result = gr.while_loop(lambda x: x < 2, gr.cos, 0.0)",
     "loop in a body": "result = gr.map(lambda x: gr.while_loop(lambda y: y < 2, gr.cos, x), gr.zeros(100_000))",
+    "fold in a body": "result = gr.map(lambda x: gr.sum(gr.sin(gr.arange(1e13) * x)), gr.arange(2.0))",
 }
 # Runs endless work until three seconds have passed.
 TIMED_OUT = """

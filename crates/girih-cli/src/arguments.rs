@@ -73,9 +73,9 @@ pub struct Search {
     /// Fixes the random starts
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// The number of starts, of which the best is kept
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = positive())]
-    pub n_init: usize,
+    /// The number of starts, of which the best is kept [default: 10]
+    #[arg(long, value_name = "N", value_parser = positive())]
+    pub n_init: Option<usize>,
     /// The most rounds from each start
     #[arg(long, value_name = "N", default_value_t = 300, value_parser = positive())]
     pub max_iter: usize,

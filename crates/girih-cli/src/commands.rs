@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use girih::ml::{KMeans, Pca};
-use girih::{Array, Error, HostArray, Options, Result, Settings, linalg, patterns};
+use girih::{Array, Error, HostArray, Options, Result, linalg, patterns};
 
 use crate::arguments::{Arguments, Command, Common, OutputFile, OutputFolder, Search};
 use crate::outputs::Folder;
@@ -36,7 +36,8 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<String> {
             }
         }
         Command::Kmeans { file, search: Search { clusters, seed, n_init, max_iter, tol }, output } => {
-            let estimator = KMeans::new(*clusters).seed(*seed).n_init(*n_init).max_iter(*max_iter).tol(*tol);
+            let estimator = KMeans::new(*clusters).seed(*seed).max_iter(*max_iter).tol(*tol);
+            let estimator = n_init.iter().copied().fold(estimator, KMeans::n_init);
             match common.explain {
                 true => Ok(format!("{}\n", estimator.explain(&matrix(file)?)?)),
                 false => kmeans(&estimator, output, common, || matrix(file)),
@@ -109,6 +110,5 @@ fn kmeans(
 
 /// Runs `work` in the memory that a model's largest array leaves, since the limit is for the whole command.
 fn beside<T>(held: &HostArray, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (limit, bytes) = (Settings::current()?.memory(), held.shape().iter().product::<usize>() * held.dtype().size());
-    Options::new().memory(limit.saturating_sub(bytes).max(1)).scope(work)
+    Options::new().reserve(held.shape().iter().product::<usize>() * held.dtype().size()).scope(work)
 }

@@ -70,7 +70,7 @@ impl Input {
 
     pub fn descriptor(&self, format: &str) -> Descriptor {
         let path = self.absolute_path.clone();
-        Descriptor { format: format.into(), path, bytes: self.bytes, modified: self.modified }
+        Descriptor { format: format.into(), options: Vec::new(), path, bytes: self.bytes, modified: self.modified }
     }
 }
 

@@ -5,7 +5,7 @@
 mod named;
 mod sinks;
 
-use girih_tile::{Budget, Cancellation, DType, Error, Region, Result, Scalar, Span, Tile, TilePool};
+use girih_tile::{Budget, Cancellation, DType, Error, Order, Region, Result, Scalar, Span, Tile, TilePool};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -176,6 +176,9 @@ impl<'a> Machine<'a> {
                 self.arrays[results[0].index()] = Some(values);
                 self.arrays[results[1].index()] = Some(vectors);
             }
+            Op::Join { axis, ref parts, .. } => {
+                self.arrays[results[0].index()] = Some(self.join(axis, parts, results[0])?)
+            }
             _ => unreachable!("{op:?} is a scalar operation"),
         }
         Ok(())
@@ -211,6 +214,21 @@ impl<'a> Machine<'a> {
         self.assign(results, carried);
         self.release(carried);
         Ok(())
+    }
+
+    fn join(&self, axis: usize, parts: &[Value], result: Value) -> Result<Tile> {
+        let ty = self.program.type_of(result);
+        let (mut whole, mut start) = (self.pool.take(ty.dtype, self.region(&ty.shape), Order::RowMajor)?, 0);
+        for &part in parts {
+            let part = self.array(part)?;
+            part.region().for_each_index(|index| {
+                let mut position = Position::from(index);
+                position[axis] += start;
+                whole.set(&position, part.get(index));
+            });
+            start += part.shape()[axis];
+        }
+        Ok(whole.freeze())
     }
 
     fn matmul(&self, product: Matmul) -> Result<Tile> {

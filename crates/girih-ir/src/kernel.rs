@@ -110,6 +110,13 @@ impl Kernel {
         self.program[self.pattern().body].nodes.iter().any(|&node| !self.program[node].op.blocks().is_empty())
     }
 
+    /// Whether it holds a `while`, so that its work cannot be told beforehand.
+    pub fn iterates(&self) -> bool {
+        let mut found = false;
+        self.program.walk(Program::ROOT, &mut |node| found |= matches!(self.program[node].op, Op::While { .. }));
+        found
+    }
+
     pub fn scalar_parameters(&self) -> &[Value] {
         &self.program[Program::ROOT].parameters[..self.scalar_count]
     }

@@ -56,6 +56,12 @@ pub enum Op {
     Matmul(Matmul),
     /// The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns. Reads the lower triangle.
     Eigh(Value),
+    /// The parts end to end along `axis`, whose lengths there add up to `extent`. Their other extents are equal.
+    Join {
+        axis: usize,
+        extent: Value,
+        parts: Vec<Value>,
+    },
 }
 
 /// Runs `body` at each index of `domain`, the last axis fastest, and feeds each sink. The results are the sinks'
@@ -200,6 +206,7 @@ macro_rules! visitor {
                     [first, second, third].into_iter().for_each(value)
                 }
                 Self::Read { array, index } => [array].into_iter().chain(index).for_each(value),
+                Self::Join { extent, parts, .. } => [extent].into_iter().chain(parts).for_each(value),
                 Self::If { condition, then, otherwise } => {
                     value(condition);
                     [then, otherwise].into_iter().for_each(block);

@@ -1,5 +1,5 @@
 //! The passes, in order. Each builds a new program, in time linear in the old one's size, and recurses only as deep
-//! as blocks nest.
+//! as blocks nest. Programs lie outside the memory limit, so the old one is dropped as soon as the new one exists.
 //!
 //! A pass keeps the bits of every result. It may drop a failure along with work whose result nothing uses.
 
@@ -25,12 +25,12 @@ pub struct Optimised {
 }
 
 /// Improves `program`. The root's parameters and yields keep their number and order.
-pub fn optimise(program: &Program, fusion: bool) -> Result<Optimised> {
-    verify(program)?;
+pub fn optimise(program: Program, fusion: bool) -> Result<Optimised> {
+    verify(&program)?;
     let program = checked("simplification", simplify(program))?;
     let program = rewrite_algebra(program)?;
     let (program, refusals) = if fusion { fuse(program)? } else { (program, Vec::new()) };
-    let program = simplify(&program);
+    let program = simplify(program);
     verify(&program)?;
     Ok(Optimised { program, refusals })
 }

@@ -132,7 +132,7 @@ impl Program {
     }
 
     /// Appends a node to `block` and returns its results, whose types follow from `op`. Panics if a pattern keeps an
-    /// axis that it lacks, or if a named node's operand is not a matrix; the verifier checks all else.
+    /// axis that it lacks, or if a named node's operand lacks an axis; the verifier checks all else.
     pub fn add(&mut self, block: BlockId, op: Op) -> Values {
         let node = NodeId(self.nodes.len() as u32);
         let first = self.values.len() as u32;
@@ -260,6 +260,11 @@ impl Program {
             Op::Eigh(matrix) => {
                 let ty = self.type_of(*matrix);
                 [Type::array(ty.dtype, &ty.shape[..1]), ty.clone()].into()
+            }
+            Op::Join { axis, extent, parts } => {
+                let mut ty = self.type_of(parts[0]).clone();
+                ty.shape[*axis] = *extent;
+                [ty].into_iter().collect()
             }
         }
     }

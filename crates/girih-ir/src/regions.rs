@@ -8,6 +8,7 @@ mod interval;
 
 use girih_tile::{DType, Region, Scalar, Span};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use self::interval::Interval;
 use crate::{BinaryOp, BlockId, Definition, Op, Pattern, Program, UnaryOp, Value, Values};
@@ -39,6 +40,9 @@ pub struct IndexUse {
 pub struct Footprint {
     /// For each array parameter, a box within the array that holds all that is read of it.
     pub regions: Vec<Region>,
+    /// For each array parameter, a bit for each axis of the domain along which one of its indices wraps around within
+    /// this launch. Its box then spans that whole axis, however little is read.
+    pub wraps: SmallVec<[u64; 4]>,
     /// Whether every index was shown to be in range.
     pub in_range: bool,
     /// The work, counted in additions.
@@ -123,6 +127,7 @@ impl Analysis {
                 Rule::Check(index, extent) => known[index].checked(known[extent]),
             });
         }
+        let wraps = self.wraps(&known);
         let mut in_range = true;
         let mut region = |axes: &Vec<(usize, usize)>| {
             if domain.volume() == 0 || axes.iter().any(|&(index, _)| known[index].is_empty()) {
@@ -143,10 +148,27 @@ impl Analysis {
         };
         Footprint {
             regions,
+            wraps,
             in_range,
             operations: self.work.iter().map(|(cost, axes, extents)| cost * repeats(*axes) * volume(extents)).sum(),
             nested_bytes: self.nested.iter().map(|(size, extents)| *size as f64 * volume(extents)).sum(),
         }
+    }
+
+    fn wraps(&self, known: &[Interval]) -> SmallVec<[u64; 4]> {
+        let mut wraps = SmallVec::<[bool; 64]>::new();
+        for rule in &self.rules {
+            wraps.push(match *rule {
+                Rule::Binary(BinaryOp::Remainder, left, right) if known[left].spans_periods(known[right]) => true,
+                Rule::Check(index, _) => wraps[index] || known[index].low < 0 && known[index].high >= 0,
+                Rule::Binary(_, left, right) | Rule::Either(left, right) => wraps[left] || wraps[right],
+                _ => false,
+            });
+        }
+        let axes = |(reads, uses): (&Vec<(usize, usize)>, &Vec<IndexUse>)| {
+            reads.iter().zip(uses).filter(|((index, _), _)| wraps[*index]).fold(0, |all, (_, used)| all | used.axes)
+        };
+        self.reads.iter().zip(&self.uses).map(axes).collect()
     }
 }
 

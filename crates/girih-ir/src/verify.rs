@@ -164,6 +164,16 @@ impl Verifier<'_> {
                 let shape = &program.type_of(matrix).shape;
                 require(self.may_be_equal(shape[0], shape[1]), "the matrix must be square")
             }
+            Op::Join { axis, extent, ref parts } => {
+                self.all_of(DType::I64, &[extent], "an extent")?;
+                let whole = program.type_of(node.results[0]);
+                let fits = |part: &Type| {
+                    let agrees = |at: usize| at == axis || self.may_be_equal(part.shape[at], whole.shape[at]);
+                    (part.dtype, part.shape.len()) == (whole.dtype, whole.shape.len())
+                        && (0..part.shape.len()).all(agrees)
+                };
+                require(parts.iter().all(|&part| fits(program.type_of(part))), "the parts must differ on one axis only")
+            }
         }
     }
 

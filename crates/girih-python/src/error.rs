@@ -62,7 +62,7 @@ fn exception(error: Error) -> PyErr {
     let text = error.to_string();
     match error {
         Error::Format { .. } => FormatError::new_err(text),
-        Error::Io { path, kind, os_code, message } => os_error(path, kind, os_code, message),
+        Error::Io { path, kind, os_code, message, .. } => os_error(path, kind, os_code, message),
         Error::MemoryLimit(_) => MemoryLimitError::new_err(text),
         Error::Value(_) => PyValueError::new_err(text),
         Error::Type(_) => PyTypeError::new_err(text),

@@ -37,7 +37,7 @@ mod _girih {
     #[pymodule_export]
     use crate::patterns::{aggregate_groups, map, reduce, reduce_groups, tabulate, until_converged, while_loop};
     #[pymodule_export]
-    use crate::run::{Report, command, compute, explain, last_run, open, persist, save};
+    use crate::run::{Report, begin_last_run_with, command, compute, explain, last_run, open, persist, save};
 
     #[pymodule_init]
     fn add_version(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -50,7 +50,7 @@ pub struct KMeansParameters {
     clusters: usize,
     centers: Option<Node>,
     random: bool,
-    n_init: usize,
+    n_init: Option<usize>,
     max_iter: usize,
     tol: f64,
     seed: u64,
@@ -66,7 +66,8 @@ pub fn fit_kmeans(
 ) -> Result<(Computed, f64, usize, Option<Computed>)> {
     let KMeansParameters { clusters, centers, random, n_init, max_iter, tol, seed } = parameters;
     let init = centers.map_or(if random { Init::Random } else { Init::Auto }, |centers| Init::Centers(centers.0));
-    let search = KMeans::new(clusters).init(init).n_init(n_init).max_iter(max_iter).tol(tol).seed(seed);
+    let search = KMeans::new(clusters).init(init).max_iter(max_iter).tol(tol).seed(seed);
+    let search = n_init.into_iter().fold(search, KMeans::n_init);
     perform(py, move || {
         let model = search.fit(&data.0)?;
         let labels = with_labels.then(|| model.labels().compute()).transpose()?;

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::error::{Result, guarded};
 use crate::memory::Computed;
 use crate::node::{Node, arrays};
-use crate::work::{last_report, perform};
+use crate::work::{last_report, perform, prepend_report};
 
 #[pyfunction]
 pub fn open(
@@ -70,4 +70,9 @@ impl Report {
 #[pyfunction]
 pub fn last_run() -> Option<Report> {
     last_report().map(Report)
+}
+
+#[pyfunction]
+pub fn begin_last_run_with(earlier: &Report) {
+    prepend_report(earlier.0.clone());
 }

@@ -25,6 +25,12 @@ pub fn last_report() -> Option<Report> {
     LAST_REPORT.with_borrow(Clone::clone)
 }
 
+/// Makes one report of an earlier call and the last one.
+pub fn prepend_report(mut earlier: Report) {
+    LAST_REPORT.take().iter().for_each(|last| earlier.absorb(last));
+    LAST_REPORT.set(Some(earlier));
+}
+
 /// Runs `work` with the caller's options.
 pub fn perform<T: Send + 'static>(
     py: Python<'_>,

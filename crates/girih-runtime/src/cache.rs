@@ -1,11 +1,12 @@
 //! The plan cache. A program is optimised once for its structure, and planned once for each set of sizes.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use girih_ir::Program;
-use girih_tile::{Error, PerProcess, Result};
+use girih_tile::{Cancellation, Error, PerProcess, Result};
 use rustc_hash::FxBuildHasher;
+use sha2::{Digest, Sha256};
 
 use crate::plan::Plan;
 use crate::request::Request;
@@ -17,20 +18,41 @@ const MOST_NODES: usize = 50_000;
 /// The least that an entry counts for.
 const LEAST_NODES: usize = 200;
 
-static STRUCTURES: Recent<(Program, bool), Structure> = Recent::new();
+static STRUCTURES: Recent<[u8; 32], Structure> = Recent::new();
 static PLANS: Recent<([u8; 32], Request), Plan> = Recent::new();
 
-/// The plan for `job`, and whether it had to be made.
-pub(crate) fn plan(job: &Job, settings: &Settings) -> Result<(Arc<Structure>, Arc<Plan>, bool)> {
-    let root = &job.program[Program::ROOT];
+/// The plan for `job`, and whether it had to be made. It takes the job's program, which can be large.
+pub(crate) fn plan(
+    job: &mut Job,
+    settings: &Settings,
+    cancellation: &Cancellation,
+) -> Result<(Arc<Structure>, Arc<Plan>, bool)> {
+    let program = std::mem::take(&mut job.program);
+    let (root, nodes) = (&program[Program::ROOT], program.node_count());
     if (root.parameters.len(), root.yields.len()) != (job.arguments.len(), job.destinations.len()) {
         return Err(Error::Internal("a job does not match its program's parameters and results".into()));
     }
-    let key = (job.program.clone(), settings.fusion);
-    let (structure, _) = STRUCTURES.get_or_make(key, job.program.node_count(), |key| Structure::new(&key.0, key.1))?;
-    let key = (structure.digest, Request::new(job, &structure.shaping, settings));
-    let (plan, made) = PLANS.get_or_make(key, structure.program.node_count(), |key| Plan::new(&structure, &key.1))?;
+    let mut digester = Digester(Sha256::new());
+    (&program, settings.fusion).hash(&mut digester);
+    let optimise = |digest: &[u8; 32]| Structure::new(program, settings.fusion, *digest);
+    let (structure, _) = STRUCTURES.get_or_make(digester.0.finalize().into(), nodes, optimise)?;
+    let key = (structure.digest, Request::new(&job.arguments, &job.destinations, &structure.shaping, settings));
+    let make = |(_, request): &(_, Request)| Plan::new(&structure, request, cancellation);
+    let (plan, made) = PLANS.get_or_make(key, structure.program.node_count(), make)?;
     Ok((structure, plan, made))
+}
+
+/// Digests a value without a copy or a text of it.
+struct Digester(Sha256);
+
+impl Hasher for Digester {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.clone().finalize().iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
 }
 
 /// Entries from the least to the most recently used.

@@ -4,9 +4,12 @@
 //! arrays. Nearby boxes of one array are merged, which is how consumers come to share a tile. The planner prices the
 //! resulting [`Pass`], and the runtime runs the very same one.
 
+mod calls;
+mod pieces;
+
 use std::collections::BTreeMap;
 
-use girih_tile::{Region, Span};
+use girih_tile::Region;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{ArrayId, Graph, NodeId, Scalars, Shape, Work};
@@ -42,7 +45,7 @@ pub(crate) struct Pass {
 pub(crate) enum Action {
     Fetch(ArrayId, Region),
     Compute(Call),
-    /// A box that needs too much for one call. Each of its pieces is a pass of its own.
+    /// A box that needs too much for one call, or is not all of one kind. Each of its pieces is a pass of its own.
     Chunked(NodeId, Region),
     /// A box of a symmetric product, which is the transpose of one already computed.
     Mirror(ArrayId, Region),
@@ -52,8 +55,9 @@ pub(crate) enum Action {
 pub(crate) struct Call {
     pub node: NodeId,
     pub domain: Region,
-    /// The box needed of each input.
+    /// The box needed of each input from `first_input` on. Only a join skips any.
     pub reads: Vec<Region>,
+    pub first_input: usize,
     /// For a pattern: its work, and the memory for its nested arrays.
     pub operations: f64,
     pub nested_bytes: f64,
@@ -82,13 +86,13 @@ impl Demand<'_> {
                 add_box(wanted.entry(holder).or_default(), region.clone());
             }
         };
-        let call = |wanted: &mut BTreeMap<_, _>, node: NodeId, domain: Region| {
-            let call = self.call(node, domain);
-            graph[node].inputs.iter().zip(&call.reads).for_each(|(&input, region)| want(wanted, input, region));
+        let supply = |wanted: &mut BTreeMap<_, _>, call: Call| {
+            call.inputs(graph).for_each(|(input, region)| want(wanted, input, region));
             call
         };
 
-        let updates = goals.updates.iter().map(|(node, domain)| call(&mut wanted, *node, domain.clone())).collect();
+        let updates = goals.updates.iter().flat_map(|(node, domain)| self.calls(*node, domain.clone()));
+        let updates = updates.map(|call| supply(&mut wanted, call)).collect();
         let mut emits = Vec::new();
         for (node, region) in &goals.emits {
             want(&mut wanted, graph[*node].outputs[0], region);
@@ -107,46 +111,22 @@ impl Demand<'_> {
                     Action::Fetch(array, region.clone())
                 } else if node.is_symmetric() && boxes[..position].contains(&region.select(&[1, 0])) {
                     Action::Mirror(array, region.clone())
-                } else if self.chunks.contains_key(&id) && self.piece_count(id, &node.domain_for(region)) > 1 {
-                    Action::Chunked(id, node.domain_for(region))
+                } else if let Some(call) = self.only_call(id, node.domain_for(region)) {
+                    Action::Compute(supply(&mut wanted, call))
                 } else {
-                    Action::Compute(call(&mut wanted, id, node.domain_for(region)))
+                    Action::Chunked(id, node.domain_for(region))
                 });
             }
         }
         actions.reverse();
         Pass { actions, emits, updates }
     }
+}
 
-    /// The pass for one piece of a chunked box.
-    pub fn piece_pass(&self, node: NodeId, piece: Region) -> Pass {
-        self.pass(&Goals { emits: Vec::new(), updates: vec![(node, piece)] })
-    }
-
-    pub fn piece_count(&self, node: NodeId, domain: &Region) -> usize {
-        let counts = domain.iter().zip(&self.chunks[&node]).map(|(span, &size)| span.len().div_ceil(size));
-        counts.fold(1, usize::saturating_mul)
-    }
-
-    /// The piece with this number, counting with the last axis fastest.
-    pub fn piece(&self, node: NodeId, domain: &Region, mut number: usize) -> Region {
-        let mut piece = domain.clone();
-        for (span, &size) in piece.iter_mut().zip(&self.chunks[&node]).rev() {
-            let count = span.len().div_ceil(size);
-            let start = span.start + number % count * size;
-            (*span, number) = (Span::new(start, span.end.min(start + size)), number / count);
-        }
-        piece
-    }
-
-    fn call(&self, node: NodeId, domain: Region) -> Call {
-        if let Work::Pattern(kernel) = &self.graph[node].work {
-            let girih_ir::Footprint { regions, operations, nested_bytes, .. } =
-                kernel.footprint(&domain, &self.scalars[&node]);
-            return Call { node, domain, reads: regions, operations, nested_bytes };
-        }
-        let reads = self.graph[node].input_axes().iter().map(|axes| domain.select(axes)).collect();
-        Call { node, domain, reads, operations: 0.0, nested_bytes: 0.0 }
+impl Call {
+    /// Each input that it takes, with the box needed.
+    pub fn inputs<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = (ArrayId, &'a Region)> {
+        graph[self.node].inputs[self.first_input..].iter().copied().zip(&self.reads)
     }
 }
 
@@ -168,6 +148,8 @@ fn add_box(boxes: &mut Vec<Region>, mut region: Region) {
 
 #[cfg(test)]
 mod tests {
+    use girih_tile::Span;
+
     use super::*;
 
     #[test]

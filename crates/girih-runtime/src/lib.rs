@@ -21,17 +21,17 @@ mod task;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use girih_tile::{Error, Result};
+use girih_tile::{Cancellation, Error, Result};
 pub use job::{Destination, Job, Monitor, Outcome, Progress, Stored};
 pub use report::{Explanation, Report, StageReport, TaskTiming};
 pub use settings::{Settings, Tier};
 pub use task::Task;
 
 /// Plans `job`, or finds its plan in the cache, and runs it. Sinks are committed only if everything succeeds.
-pub fn run(job: Job, settings: &Settings, monitor: Monitor<'_>) -> Result<Outcome> {
+pub fn run(mut job: Job, settings: &Settings, monitor: Monitor<'_>) -> Result<Outcome> {
     without_panics(|| {
         let start = Instant::now();
-        let (structure, plan, is_new) = cache::plan(&job, settings)?;
+        let (structure, plan, is_new) = cache::plan(&mut job, settings, monitor.cancellation)?;
         let digest = task::job_digest(&structure.digest, &plan.request, &job.arguments);
         let mut outcome = execute::execute(&plan, job, digest, settings, monitor, start)?;
         outcome.report.plans = is_new.into();
@@ -40,9 +40,9 @@ pub fn run(job: Job, settings: &Settings, monitor: Monitor<'_>) -> Result<Outcom
 }
 
 /// Plans `job` and describes the plan, without reading or computing anything.
-pub fn explain(job: &Job, settings: &Settings) -> Result<Explanation> {
+pub fn explain(mut job: Job, settings: &Settings, cancellation: &Cancellation) -> Result<Explanation> {
     without_panics(|| {
-        let (structure, plan, _) = cache::plan(job, settings)?;
+        let (structure, plan, _) = cache::plan(&mut job, settings, cancellation)?;
         Ok(plan::explain(&plan, &structure.refusals, &job.arguments, settings.threads.max(1)))
     })
 }

@@ -3,7 +3,7 @@
 use girih_tile::{Access, Layout, Order, Scalar};
 use smallvec::SmallVec;
 
-use crate::{Destination, Job, Settings, Stored, Tier};
+use crate::{Destination, Settings, Stored, Tier};
 
 /// Axes, as positions.
 pub(crate) type Axes = SmallVec<[usize; 4]>;
@@ -13,6 +13,7 @@ pub(crate) struct Request {
     pub arguments: Vec<Form>,
     pub wishes: Vec<Wish>,
     pub memory: usize,
+    pub reserved: usize,
     pub tier: Tier,
 }
 
@@ -42,7 +43,7 @@ pub(crate) enum Wish {
 }
 
 impl Request {
-    pub fn new(job: &Job, shaping: &[bool], settings: &Settings) -> Self {
+    pub fn new(arguments: &[Stored], destinations: &[Destination], shaping: &[bool], settings: &Settings) -> Self {
         let form = |(argument, &shaping): (&Stored, &bool)| match argument {
             Stored::Memory(tile) if tile.region().is_empty() => Form::Scalar(shaping.then(|| tile.get(&[]))),
             Stored::Memory(tile) => Form::Memory(Arrangement::of(tile)),
@@ -57,9 +58,10 @@ impl Request {
             }
         };
         Self {
-            arguments: job.arguments.iter().zip(shaping).map(form).collect(),
-            wishes: job.destinations.iter().map(wish).collect(),
+            arguments: arguments.iter().zip(shaping).map(form).collect(),
+            wishes: destinations.iter().map(wish).collect(),
             memory: settings.memory,
+            reserved: settings.reserved,
             tier: settings.tier,
         }
     }

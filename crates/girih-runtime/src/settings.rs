@@ -15,6 +15,8 @@ pub enum Tier {
 pub struct Settings {
     /// The most bytes that the run may hold, its results included.
     pub memory: usize,
+    /// The part of that which the caller holds already.
+    pub reserved: usize,
     pub threads: usize,
     /// Whether patterns are merged into one another. Tiles are shared between them either way.
     pub fusion: bool,

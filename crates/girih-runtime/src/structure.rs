@@ -5,7 +5,6 @@ use std::sync::Arc;
 use girih_ir::{Bindings, BlockId, Definition, Kernel, NodeId, Op, Program, Value};
 use girih_tile::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
-use sha2::{Digest, Sha256};
 
 pub(crate) struct Structure {
     pub program: Program,
@@ -20,13 +19,12 @@ pub(crate) struct Structure {
 }
 
 impl Structure {
-    pub fn new(source: &Program, fusion: bool) -> Result<Self> {
+    pub fn new(source: Program, fusion: bool, digest: [u8; 32]) -> Result<Self> {
         let girih_ir::Optimised { program, refusals } = girih_ir::optimise(source, fusion)?;
         let mut finder = Finder { program: &program, distinct: FxHashSet::default(), kernels: FxHashMap::default() };
         let mut shaping = extents(&program, &program[Program::ROOT].parameters).collect();
         finder.block(Program::ROOT, &mut shaping)?;
         let (kernels, shaping) = (finder.kernels, parameters_behind(&program, shaping));
-        let digest = Sha256::digest(program.to_string()).into();
         Ok(Self { program, refusals, kernels, shaping, digest })
     }
 }

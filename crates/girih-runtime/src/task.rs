@@ -10,7 +10,8 @@ use crate::request::Request;
 
 /// Names a run of steps of one stage. Any process that plans the same program on the same files with the same options
 /// gives the same names, whatever its number of threads. A task only reads finished arrays and yields new tiles, so it
-/// is safe to repeat.
+/// is safe to repeat. An array in memory or in a spill counts by its layout alone, so names tell jobs apart only if all
+/// their arrays are files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Task {
     /// A digest of the program, its scalars, its files and the options that shape its plan.
@@ -30,7 +31,7 @@ impl fmt::Display for Task {
 
 pub(crate) fn job_digest(program: &[u8; 32], request: &Request, arguments: &[Stored]) -> u64 {
     let mut digest = Sha256::new_with_prefix(program);
-    digest.update(format!("{} {:?} {:?}", request.memory, request.tier, request.wishes));
+    digest.update(format!("{:?}", (request.memory, request.reserved, request.tier, &request.wishes)));
     for argument in arguments {
         match argument {
             Stored::Memory(tile) if tile.region().is_empty() => digest.update(tile.get(&[]).bits().to_le_bytes()),

@@ -21,6 +21,7 @@ impl Cancellation {
     }
 
     /// The flag itself, for compiled code to watch.
+    #[doc(hidden)]
     pub fn flag(&self) -> &AtomicBool {
         &self.0
     }

@@ -1,6 +1,6 @@
 //! Copies between tiles of any strides, blocked where the two are contiguous along different axes.
 
-use crate::{Span, Tile, TileMut};
+use crate::{Region, Span, Tile, TileMut};
 
 /// The side of the squares in which a transposing copy works: both squares stay in the first cache.
 const BLOCK: usize = 32;
@@ -14,6 +14,11 @@ struct Walk {
 }
 
 impl TileMut {
+    /// Fills the part in `region` from `source`, by position. Panics if their shapes or types differ.
+    pub fn paste(&mut self, region: &Region, source: &Tile) {
+        Self(self.0.slice(region)).copy_from(source);
+    }
+
     /// Fills this tile from `source`, by position. Panics if their shapes or types differ.
     pub fn copy_from(&mut self, source: &Tile) {
         let shape = self.shape();
@@ -35,7 +40,7 @@ impl TileMut {
         if (outer_walk.from, outer_walk.to) == (row * inner_walk.from, row * inner_walk.to) {
             inner_walk.count *= std::mem::replace(&mut outer_walk.count, 1);
         }
-        let mut planes = crate::Region::whole(&shape);
+        let mut planes = Region::whole(&shape);
         for axis in inner.into_iter().chain(outer) {
             planes[axis] = Span::new(0, 1);
         }

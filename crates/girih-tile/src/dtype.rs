@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum DType {
     Bool,
     I8,
@@ -33,6 +34,7 @@ pub enum Kind {
 
 impl DType {
     /// Every element type.
+    #[doc(hidden)]
     pub const ALL: [Self; 12] = {
         use DType::*;
         [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64]
@@ -110,14 +112,21 @@ impl fmt::Display for DType {
     }
 }
 
-/// A Rust number type that is also an element type. Bool tiles are accessed as `u8`.
-pub trait Element: bytemuck::Pod + Send + Sync {
+/// A Rust number type that is also an element type. Bool tiles are accessed as `u8`. It cannot be implemented
+/// elsewhere.
+pub trait Element: bytemuck::Pod + Send + Sync + sealed::Sealed {
     /// The matching element type.
     const DTYPE: DType;
 }
 
+mod sealed {
+    pub trait Sealed {}
+}
+
 macro_rules! elements {
     ($($rust:ty => $dtype:ident),*) => {$(
+        impl sealed::Sealed for $rust {}
+
         impl Element for $rust {
             const DTYPE: DType = DType::$dtype;
         }

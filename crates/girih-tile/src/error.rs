@@ -12,9 +12,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A file's content is not what its format requires. The message gives the place and the cause.
     #[error("{}: {message}", path.display())]
+    #[non_exhaustive]
     Format { path: PathBuf, message: String },
     /// The operating system refused to open, read or write a file.
     #[error("{}: {message}", path.display())]
+    #[non_exhaustive]
     Io { path: PathBuf, kind: io::ErrorKind, os_code: Option<i32>, message: String },
     /// The work cannot be done within the memory limit.
     #[error("{0}")]
@@ -46,6 +48,15 @@ impl Error {
     /// An error about the content of the file at `path`.
     pub fn format(path: impl AsRef<Path>, message: impl Into<String>) -> Self {
         Self::Format { path: path.as_ref().to_owned(), message: message.into() }
+    }
+
+    /// The same error, in other words.
+    #[doc(hidden)]
+    pub fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        if let Self::Format { message, .. } | Self::Io { message, .. } = &mut self {
+            *message = reword(message);
+        }
+        self
     }
 
     /// An error from the operating system about the file at `path`.

@@ -34,6 +34,8 @@ pub struct Access {
 pub struct Descriptor {
     /// The format's name, such as `npy`.
     pub format: String,
+    /// The choices that were made in opening it, by name.
+    pub options: Vec<(String, String)>,
     pub path: PathBuf,
     pub bytes: u64,
     /// The time of the last change, in nanoseconds since 1970.

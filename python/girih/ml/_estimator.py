@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from .. import _girih
 from .._array import Array, Operand, wrap
 from .._convert import array_node, computed, scalar_or_array
 from .._girih import Node
@@ -39,6 +40,17 @@ class Estimator:
             raise ValueError(f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}")
         vars(self).update(params)
         return self
+
+    def fit(self, X: Operand, y: object = None) -> Self:
+        raise NotImplementedError
+
+    def fit_transform(self, X: Operand, y: object = None) -> Any:
+        """`fit`, then `transform`."""
+        self.fit(X, y)
+        fitting, result = _girih.last_run(), self._apply("transform", X)
+        if fitting is not None and not isinstance(result, Array):
+            _girih.begin_last_run_with(fitting)
+        return result
 
     def __repr__(self) -> str:
         defaults, values = self._defaults(), self.get_params()

@@ -27,8 +27,7 @@ class KMeans(Estimator):
     n_clusters: the number of centres.
     init: a matrix of starting centres; "random" for distinct rows of the data; or "auto" for the best start that
         Girih has, which may change between releases and is at present random.
-    n_init: the number of starts, of which the one with the least inertia is kept. "auto" is 10 for `init="random"`,
-        and 1 otherwise.
+    n_init: the number of starts, of which the one with the least inertia is kept. "auto" is 10 for random starts.
     max_iter: the most rounds from each start.
     tol: stops once the squares of the centres' moves add up to at most this share of the columns' mean variance.
     random_state: the seed of the starts. `None` is 0, so a fit is repeatable.
@@ -100,10 +99,6 @@ class KMeans(Estimator):
         self.fit(X)
         return self.labels_ if self._lazy_labels is None else self._lazy_labels
 
-    def fit_transform(self, X: Operand, y: object = None) -> Any:
-        """`fit`, then `transform`."""
-        return self.fit(X).transform(X)
-
     def __getstate__(self) -> dict[str, Any]:
         return {name: None if name == "_lazy_labels" else value for name, value in vars(self).items()}
 
@@ -113,12 +108,11 @@ class KMeans(Estimator):
             raise NotImplementedError('init="k-means++" is not available yet; use "auto", "random" or a matrix')
         if method not in (None, "auto", "random"):
             raise ValueError(f'init must be "auto", "random" or a matrix of centres, not {method!r}')
-        automatic_starts = 10 if method == "random" else 1
         return {
             "clusters": count("n_clusters", self.n_clusters),
             "centers": array_node(self.init) if method is None else None,
             "random": method == "random",
-            "n_init": automatic_starts if self.n_init == "auto" else count("n_init", self.n_init),
+            "n_init": None if self.n_init == "auto" else count("n_init", self.n_init),
             "max_iter": count("max_iter", self.max_iter),
             "tol": real("tol", self.tol),
             "seed": 0 if self.random_state is None else count("random_state", self.random_state),

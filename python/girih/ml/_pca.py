@@ -77,10 +77,6 @@ class PCA(Estimator):
         """The rows that have these scores: lazy for a girih array, and otherwise a NumPy array."""
         return self._apply("inverse_transform", X)
 
-    def fit_transform(self, X: Operand, y: object = None) -> Any:
-        """`fit`, then `transform`."""
-        return self.fit(X).transform(X)
-
     def _count_or_share(self) -> tuple[int | None, float | None]:
         if self.n_components is None:
             return None, None

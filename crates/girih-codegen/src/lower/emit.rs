@@ -109,6 +109,11 @@ impl Lowerer<'_> {
         self.statements.push(Statement::If { condition, then, otherwise: Vec::new() });
     }
 
+    pub fn stop_if_cancelled(&mut self) {
+        let is_cancelled = self.define(Expression::IsCancelled);
+        self.fail_if(is_cancelled.into(), Fault::Cancelled, &[]);
+    }
+
     /// A loop whose body `fill` appends, given the index.
     pub fn repeat(
         &mut self,

@@ -96,7 +96,7 @@ impl<'a> Facts<'a> {
         self.known(pattern.domain[axis]).filter(|_| self.is_nested(pattern))
     }
 
-    fn is_nested(&self, pattern: &Pattern) -> bool {
+    pub fn is_nested(&self, pattern: &Pattern) -> bool {
         pattern.body != self.kernel.pattern().body
     }
 
@@ -113,7 +113,7 @@ impl<'a> Facts<'a> {
             }
             Op::If { then, otherwise, .. } => Some(self.block_size(*then)? + self.block_size(*otherwise)?),
             Op::Pattern(pattern) => self.unrolled_size(pattern),
-            Op::CheckIndex { .. } | Op::Segment { .. } | Op::While { .. } | Op::Matmul(_) | Op::Eigh(_) => None,
+            _ => None,
         }
     }
 

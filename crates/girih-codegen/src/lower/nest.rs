@@ -9,6 +9,9 @@ use super::schedule::{Innermost, Schedule};
 use super::sinks::Feed;
 use crate::loops::{Operand, Role};
 
+/// The rounds of a nested loop between two looks for a cancellation. Any number of lanes divides it.
+const STRETCH: i64 = 1 << 14;
+
 /// The indices `start..end` of one loop.
 #[derive(Clone, Copy)]
 pub(super) struct Bounds {
@@ -83,17 +86,22 @@ impl Lowerer<'_> {
 
     fn open_loop(&mut self, nest: &Nest<'_>, feeds: &mut [Feed<'_>], level: usize) -> Result<()> {
         let axis = nest.schedule.order[level];
+        let blocks = nest.blocks.filter(|_| level + 1 == nest.bounds.len());
+        // The planner keeps the kernel's own box short, but a nested loop can run for any time.
+        let is_long = self.facts.is_nested(nest.pattern) && self.facts.rounds(nest.pattern, axis).is_none();
         let mut round = |this: &mut Self, position: Operand, lane: Option<Operand>| {
             this.scalars.insert(this.program[nest.pattern.body].parameters[axis], position);
             this.level(nest, feeds, level + 1, lane)
         };
         let mut bounds = nest.bounds[axis];
         let is_innermost = level + 1 == nest.bounds.len();
-        if let Some(blocks) = nest.blocks.filter(|_| is_innermost) {
-            self.repeat(blocks.bounds, blocks.lanes, Role::Serial, |this, first| {
-                this.repeat(Bounds::below(blocks.lanes), 1, Role::Vector, |this, lane| {
-                    let position = this.binary(BinaryOp::Add, first, lane);
-                    round(this, position, Some(lane))
+        if let Some(blocks) = blocks {
+            self.in_stretches(blocks.bounds, is_long, |this, stretch| {
+                this.repeat(stretch, blocks.lanes, Role::Serial, |this, first| {
+                    this.repeat(Bounds::below(blocks.lanes), 1, Role::Vector, |this, lane| {
+                        let position = this.binary(BinaryOp::Add, first, lane);
+                        round(this, position, Some(lane))
+                    })
                 })
             })?;
             bounds.start = blocks.bounds.end;
@@ -102,6 +110,26 @@ impl Lowerer<'_> {
             Innermost::Plain(role) if is_innermost => role,
             _ => nest.schedule.outer_role,
         };
-        self.repeat(bounds, 1, role, |this, position| round(this, position, None))
+        self.in_stretches(bounds, is_long && blocks.is_none(), |this, stretch| {
+            this.repeat(stretch, 1, role, |this, position| round(this, position, None))
+        })
+    }
+
+    /// Cuts a long loop into stretches, and looks for a cancellation before each.
+    fn in_stretches(
+        &mut self,
+        bounds: Bounds,
+        is_long: bool,
+        fill: impl FnOnce(&mut Self, Bounds) -> Result<()>,
+    ) -> Result<()> {
+        if !is_long {
+            return fill(self, bounds);
+        }
+        self.repeat(bounds, STRETCH, Role::Serial, |this, start| {
+            this.stop_if_cancelled();
+            let end = this.binary(BinaryOp::Add, start, STRETCH);
+            let end = this.binary(BinaryOp::Minimum, end, bounds.end);
+            fill(this, Bounds { start, end })
+        })
     }
 }

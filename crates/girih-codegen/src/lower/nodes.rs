@@ -40,7 +40,7 @@ impl Lowerer<'_> {
             }
             Op::If { condition, then, otherwise } => return self.branch(condition, [then, otherwise], results),
             Op::While { condition, ref initial, body } => return self.iterate(condition, initial, body, results),
-            Op::Matmul(_) | Op::Eigh(_) => return Err(unsupported("a nested matrix product or factorisation")),
+            Op::Matmul(_) | Op::Eigh(_) | Op::Join { .. } => return Err(unsupported("a nested named node")),
         };
         self.scalars.insert(results[0], result);
         Ok(())
@@ -97,8 +97,7 @@ impl Lowerer<'_> {
         self.copy_all(&carried, results, initial)?;
         let condition = self.define(Expression::Copy(self.scalar(condition)));
         let body = self.collect(|this| {
-            let is_cancelled = this.define(Expression::IsCancelled);
-            this.fail_if(is_cancelled.into(), Fault::Cancelled, &[]);
+            this.stop_if_cancelled();
             this.bind(&block.parameters, &carried);
             block.nodes.iter().try_for_each(|&node| this.node(node))?;
             this.write(Place::Variable(condition), this.scalar(block.yields[0]));

@@ -36,6 +36,11 @@ impl Native {
         Self { cache_dir: cache_dir.map(Path::to_owned) }
     }
 
+    /// Whether a C compiler can be found.
+    pub fn has_compiler() -> bool {
+        Compiler::find().is_ok()
+    }
+
     fn build(&self, key: &Key, cancellation: &Cancellation) -> Result<Compiled> {
         let function = lower(&key.kernel, &key.specialisation)?;
         let source = print(&function, &C);

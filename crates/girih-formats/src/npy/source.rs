@@ -1,6 +1,6 @@
 //! Reads tiles from a `.npy` file.
 
-use girih_tile::{Access, DType, DenseFile, Descriptor, IoContext, Layout, Region, Result, TileMut, TileSource};
+use girih_tile::{Access, DType, DenseFile, Descriptor, Error, IoContext, Layout, Region, Result, TileMut, TileSource};
 
 use super::header::{Header, data_bytes, shape_text};
 use crate::bounds::check_tile;
@@ -14,7 +14,7 @@ pub struct NpySource {
     elements: DenseFile,
     whole: Layout,
     big_endian: bool,
-    descriptor: Descriptor,
+    input: Input,
 }
 
 impl NpySource {
@@ -29,9 +29,10 @@ impl NpySource {
             let sizes = format!("{expected} bytes expected for {array}, {} found", input.bytes);
             return Err(input.error(format!("the file {fault}: {sizes}")));
         }
-        let (descriptor, whole) = (input.descriptor("npy"), Layout::dense(dtype, Region::whole(&shape), order));
-        let elements = DenseFile { file: input.file, path: input.path, offset, dtype, shape, order };
-        Ok(Self { elements, whole, big_endian, descriptor })
+        let whole = Layout::dense(dtype, Region::whole(&shape), order);
+        let file = input.file.try_clone().map_err(|error| Error::io(&input.path, error))?;
+        let elements = DenseFile { file, path: input.path.clone(), offset, dtype, shape, order };
+        Ok(Self { elements, whole, big_endian, input })
     }
 
     /// Turns stored elements into the host's.
@@ -73,12 +74,14 @@ impl TileSource for NpySource {
 
     fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64> {
         check_tile(&self.whole, tile)?;
-        let bytes_read = self.elements.read(tile, context)?;
+        let bytes_read = self.elements.read(tile, context);
+        // A file that was written again may have another header.
+        self.input.check_unchanged()?;
         for piece in tile.as_bytes_mut(self.elements.order).unwrap_or_default().chunks_mut(PIECE_BYTES) {
             context.cancellation.check()?;
             self.normalise(piece);
         }
-        Ok(bytes_read)
+        bytes_read
     }
 
     fn prefetch(&self, region: &Region) {
@@ -86,6 +89,6 @@ impl TileSource for NpySource {
     }
 
     fn descriptor(&self) -> Option<Descriptor> {
-        Some(self.descriptor.clone())
+        Some(self.input.descriptor("npy"))
     }
 }

@@ -87,6 +87,7 @@ impl TileSink for TextSink {
             DType::F16 => self.write_numbers::<f16>(tile, context),
             DType::F32 => self.write_numbers::<f32>(tile, context),
             DType::F64 => self.write_numbers::<f64>(tile, context),
+            other => Err(Error::Unsupported(format!("{other} cannot be written as text"))),
         }?;
         self.elements_written += region.volume();
         Ok(bytes_written)

@@ -19,12 +19,14 @@ pub struct TextSource {
     table: Table,
     index: RowIndex,
     shape: [usize; 2],
+    /// The options that were not left to detection.
+    choices: Vec<(String, String)>,
 }
 
 impl TextSource {
     pub fn open(input: Input, options: &OpenOptions) -> Result<Self> {
         let (table, index) = study(&input, options).map_err(|fault| fault.into_error(&input, &options.cancellation))?;
-        Ok(Self { shape: [index.rows, table.columns], input, table, index })
+        Ok(Self { shape: [index.rows, table.columns], input, table, index, choices: choices(options) })
     }
 
     fn whole(&self) -> Layout {
@@ -38,6 +40,16 @@ impl TextSource {
         }
         Ok(())
     }
+}
+
+fn choices(options: &OpenOptions) -> Vec<(String, String)> {
+    let character = |byte: u8| char::from(byte).to_string();
+    let given = [
+        ("header", options.header.map(|header| header.to_string())),
+        ("delimiter", options.delimiter.map(character)),
+        ("decimal", options.decimal.map(character)),
+    ];
+    given.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }
 
 /// Most bad files show it in their first rows or their last, so those are checked before any work starts.
@@ -130,6 +142,6 @@ impl TileSource for TextSource {
     }
 
     fn descriptor(&self) -> Option<Descriptor> {
-        Some(self.input.descriptor("csv"))
+        Some(Descriptor { options: self.choices.clone(), ..self.input.descriptor("csv") })
     }
 }

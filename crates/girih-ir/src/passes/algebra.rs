@@ -32,7 +32,8 @@ pub(super) fn rewrite_algebra(mut program: Program) -> Result<Program> {
             break;
         }
         let transposer = Transposer { rebuilder: Rebuilder::new(&program), walks, twins: FxHashMap::default() };
-        program = checked("algebra", simplify(&transposer.run()))?;
+        program = transposer.run();
+        program = checked("algebra", simplify(program))?;
     }
     Ok(program)
 }

@@ -1,7 +1,8 @@
 //! Fusion, on the dependency graph.
 //!
 //! The planner lets patterns that stay apart share a pass and a tile in cache, so a refusal costs little, while an
-//! element computed twice costs in full. Each rule therefore fuses only where no work is repeated.
+//! element computed twice costs in full. Each rule therefore fuses only where no work is repeated, or where an element
+//! costs less to compute than to fetch.
 //!
 //! Index maps go first, which lays bare who reads what, and where. The rules then feed each other: inlining shows that
 //! two folds read one array, and merging them leaves a map with one reader. They take turns until none applies.
@@ -35,6 +36,7 @@ const MOST_NODES: usize = 300;
 /// Gives the fused program and the refusals. `program` has been simplified.
 pub(super) fn fuse(mut program: Program) -> Result<(Program, Vec<String>)> {
     if let Some(fused) = index_maps::inline_index_maps(&Survey::new(&program)) {
+        drop(program);
         program = tidy("inlining index maps", fused)?;
     }
     let mut refusals = Refusals::default();
@@ -44,6 +46,7 @@ pub(super) fn fuse(mut program: Program) -> Result<(Program, Vec<String>)> {
         let mut changed = false;
         for (name, rule) in RULES {
             if let Some(fused) = rule(&Survey::new(&program), &mut refusals) {
+                drop(program);
                 program = tidy(name, fused)?;
                 changed = true;
             }
@@ -57,5 +60,5 @@ pub(super) fn fuse(mut program: Program) -> Result<(Program, Vec<String>)> {
 
 /// Each rule counts on equal reads being one node, and on each node being outside the loops that it can leave.
 fn tidy(rule: &str, fused: Program) -> Result<Program> {
-    checked(rule, simplify(&checked(rule, fused)?))
+    checked(rule, simplify(checked(rule, fused)?))
 }

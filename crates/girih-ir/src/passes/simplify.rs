@@ -18,14 +18,16 @@ use self::key::Key;
 use super::rebuild::{Rebuilder, Rewrite};
 use crate::{BlockId, NodeId, Op, Program, Value, Values};
 
-pub(super) fn simplify(program: &Program) -> Program {
+pub(super) fn simplify(program: Program) -> Program {
     let simplifier = Simplifier {
-        rebuilder: Rebuilder::new(program),
+        rebuilder: Rebuilder::new(&program),
         scopes: vec![Scope { boundary: Boundary::ROOT, available: FxHashMap::default() }],
         owners: Vec::new(),
         extents: FxHashMap::default(),
     };
-    remove_dead_code(&simplifier.run())
+    let simplified = simplifier.run();
+    drop(program);
+    remove_dead_code(&simplified)
 }
 
 /// What is known of a block of the new program.

@@ -114,6 +114,25 @@ pub(super) fn is_index_map(program: &Program, map: &Pattern) -> bool {
     })
 }
 
+/// Whether `map` is far larger than all that it reads, as `x[i] - x[j]` is, and takes a few additions an element. It
+/// is then better computed again than stored.
+pub(super) fn is_cheap_broadcast(program: &Program, map: &Pattern) -> bool {
+    const MOST_ADDITIONS: u32 = 16;
+    let is_long = |&&extent: &&Value| program.constant(extent).is_none();
+    let axes = map.domain.iter().filter(is_long).count();
+    let cost = |&node: &NodeId| match &program[node].op {
+        Op::Read { index, .. } => {
+            let moves = |&&position: &&Value| program.block_of(position) == map.body;
+            let is_plain = index.iter().filter(moves).all(|&position| program.op_of(position).is_none());
+            (is_plain && index.iter().filter(moves).count() < axes).then_some(1)
+        }
+        Op::Unary(op, _) => Some(op.cost()),
+        Op::Binary(op, ..) => Some(op.cost()),
+        op => op.blocks().is_empty().then_some(1),
+    };
+    axes > 1 && program[map.body].nodes.iter().map(cost).sum::<Option<u32>>().is_some_and(|sum| sum <= MOST_ADDITIONS)
+}
+
 /// The number of nodes in the blocks of `node`.
 pub(super) fn size(program: &Program, node: NodeId) -> usize {
     let mut count = 0;

@@ -53,6 +53,12 @@ impl Interval {
         clip(self).hull(clip(from_end))
     }
 
+    /// Whether the remainders by one positive divisor fall back to zero within this interval.
+    pub fn spans_periods(self, divisor: Self) -> bool {
+        let period = divisor.high;
+        divisor.low == period && period > 0 && self.low.div_euclid(period) < self.high.div_euclid(period)
+    }
+
     pub fn binary(self, op: BinaryOp, other: Self) -> Self {
         if self.is_empty() || other.is_empty() {
             return Self::EMPTY;
@@ -69,13 +75,10 @@ impl Interval {
             BinaryOp::Minimum => corners(|x, y| Some(x.min(y))),
             BinaryOp::Maximum => corners(|x, y| Some(x.max(y))),
             BinaryOp::FloorDivide if other.low > 0 => corners(i64::checked_div_euclid),
-            BinaryOp::Remainder if other.low > 0 => {
-                let divisor = other.high;
-                match other.low == divisor && self.low.div_euclid(divisor) == self.high.div_euclid(divisor) {
-                    true => corners(i64::checked_rem_euclid),
-                    false => other.below(),
-                }
-            }
+            BinaryOp::Remainder if other.low > 0 => match other.low == other.high && !self.spans_periods(other) {
+                true => corners(i64::checked_rem_euclid),
+                false => other.below(),
+            },
             _ => Self::ANY,
         }
     }

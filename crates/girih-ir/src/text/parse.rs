@@ -165,8 +165,17 @@ impl<'a> Parser<'a> {
                 symmetric: self.tokens.accept("symmetric"),
             }),
             "eigh" => Op::Eigh(self.matrix()?),
+            "join" => {
+                let parts = self.list()?.to_vec();
+                let rank = parts.first().map_or(0, |&part| self.program.type_of(part).shape.len());
+                Op::Join { axis: self.after("axis")?.axis(rank)?, extent: self.after("size")?.value()?, parts }
+            }
             _ => return Err(self.tokens.error(format_args!("`{word}` is not an operation"))),
         })
+    }
+
+    fn axis(&mut self, rank: usize) -> Result<usize> {
+        self.tokens.take("an axis of the domain", |token| token.parse().ok().filter(|&axis: &usize| axis < rank))
     }
 
     fn matrix(&mut self) -> Result<Value> {
@@ -185,9 +194,7 @@ impl<'a> Parser<'a> {
     fn sink(&mut self, block: BlockId, rank: usize) -> Result<Sink> {
         let word = self.tokens.take("a sink or `}`", |token| SINKS.contains(&token).then_some(token))?;
         let (values, guard) = (self.several(Self::value)?.into(), self.option("if")?);
-        let axis = |parser: &mut Self| {
-            parser.tokens.take("an axis of the domain", |token| token.parse().ok().filter(|&axis: &usize| axis < rank))
-        };
+        let axis = |parser: &mut Self| parser.axis(rank);
         let kept = |parser: &mut Self| parser.after("kept")?.enclosed(["[", "]"], axis);
         let kind = match word {
             "write" => SinkKind::Write,

@@ -116,6 +116,9 @@ impl<'a> Printer<'a> {
             Op::CheckIndex { .. } => self.put("check_index ").values(&operands),
             Op::Segment { .. } => self.put("segment ").values(&operands),
             Op::Eigh(_) => self.put("eigh ").values(&operands),
+            Op::Join { axis, extent, parts } => {
+                self.put("join ").list(parts).put(format_args!(" axis {axis}")).option("size", Some(*extent))
+            }
             Op::Pattern(pattern) => {
                 self.put("pattern ").list(&pattern.domain).block(pattern.body, Some(&pattern.sinks))
             }

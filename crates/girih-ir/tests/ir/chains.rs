@@ -21,7 +21,7 @@ const SUM: &str = "kept [] from [%s] (%a: float64, %b: float64) { %c = add %a, %
 fn check(text: &str) -> Vec<Kernel> {
     let work = || {
         let (before, start) = (program(&format!("{START} {text}")), Instant::now());
-        let after = optimise(&before, true).unwrap().program;
+        let after = optimise(before.clone(), true).unwrap().program;
         eprintln!("{} nodes in {:?}", before.node_count(), start.elapsed());
         assert!(start.elapsed() < TIME_LIMIT);
         let arguments = [size(3), array(&[0.5], &[]), array(&[1.0, -2.0, 3.0], &[3])];
@@ -74,5 +74,9 @@ fn many_folds_of_one_array() {
         %part = pattern [%n] (%i) {{ %e = read %x[%i] %f = multiply %e, %factor fold %f {SUM} }}
         %total = add %total, %part "
     );
-    assert!(check(&format!("%total = negate %s {} yield %total", step.repeat(5_000))).len() < 100);
+    // A merged pattern has at most 12 results.
+    assert_eq!(
+        check(&format!("%total = negate %s {} yield %total", step.repeat(5_000))).len(),
+        5_000usize.div_ceil(12)
+    );
 }

@@ -37,7 +37,7 @@ fn check(file: &str) {
         let (input, expected) = case.split_once("# becomes:").map_or((case, None), |(a, b)| (a, Some(b)));
         let directive = |name: &str| case.lines().find_map(|line| line.strip_prefix(name));
         let before = program(&format!("{shared}{input}"));
-        let optimised = optimise(&before, !shared.contains("# fusion: off")).unwrap();
+        let optimised = optimise(before.clone(), !shared.contains("# fusion: off")).unwrap();
         let (after, refusals) = (&optimised.program, &optimised.refusals);
         match expected {
             Some(text) => assert_eq!(canonical(after), canonical(&program(&format!("{shared}{text}"))), "{title}"),

@@ -24,8 +24,9 @@ fn passes_keep_every_bit() {
         assert!(matches!(expected, Ok(_) | Err(Error::Index(_))), "seed {seed}: {expected:?}");
         compared += u64::from(expected.is_ok());
         for fusion in [false, true] {
-            let after =
-                optimise(&before, fusion).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{before}")).program;
+            let after = optimise(before.clone(), fusion)
+                .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{before}"))
+                .program;
             if expected.is_ok() {
                 assert_eq!(bits(&after, &arguments), expected, "seed {seed}\n{before}\n{after}");
             }
@@ -54,7 +55,7 @@ fn kinds(op: &Op) -> Vec<&'static str> {
 fn launches_on_boxes_add_up_to_the_whole() {
     for seed in seeds() {
         let (before, arguments) = generate(seed, DType::I64);
-        let program = optimise(&before, true).unwrap().program;
+        let program = optimise(before.clone(), true).unwrap().program;
         for &node in &program[Program::ROOT].nodes {
             check_tiled(&program, node, &arguments, seed);
         }

@@ -48,7 +48,9 @@ parameter %3: int32[%0]
   }
   yield %5, %41
 }
-yield %39, %37
+%42 = add %0, %0
+%43 = join [%39, %6] axis 0 size %42
+yield %43, %37
 ";
 
 #[test]

@@ -193,9 +193,10 @@ impl<'a> Lane<'a> {
             return Ok(());
         }
         for number in 0..demand.piece_count(node, domain) {
-            let pass = demand.piece_pass(node, demand.piece(node, domain, number));
-            let boxes = self.act(&pass, &mut [])?;
-            self.call(&pass.updates[0], &boxes, outputs, if number == 0 { Update::Overwrite } else { Update::Add })?;
+            let pass = demand.piece_pass(node, domain, number);
+            let (boxes, update) =
+                (self.act(&pass, &mut [])?, if number == 0 { Update::Overwrite } else { Update::Add });
+            pass.updates.iter().try_for_each(|call| self.call(call, &boxes, outputs, update))?;
         }
         Ok(())
     }
@@ -205,11 +206,13 @@ impl<'a> Lane<'a> {
         let Shared { plan, demand, launchers, cancellation, .. } = self.shared;
         let (node, domain) = (&plan.graph[call.node], &call.domain);
         cancellation.check()?;
-        let inputs = node.inputs.iter().zip(&call.reads).map(|(&input, region)| self.find(boxes, input, region));
+        let inputs = call.inputs(&plan.graph).map(|(input, region)| self.find(boxes, input, region));
         let arrays = &inputs.collect::<Result<Vec<_>>>()?;
         if let Work::Product(product) = node.work {
             self.measures.products += 1;
             product::multiply(product, domain, arrays, &mut outputs[0], update, &self.context())?;
+        } else if let Work::Join(join) = &node.work {
+            (call.first_input..).zip(arrays).for_each(|(part, tile)| outputs[0].paste(&join.piece(part, domain), tile));
         } else if domain.volume() > 0 {
             let (scalars, pool) = (&demand.scalars[&call.node], &self.pool);
             let routine = plan.routines.of_node[&call.node];

@@ -61,7 +61,7 @@ impl Launchers {
                     launchers[position] = Launcher::Compiled(kernel);
                 }
                 Err(Error::Unsupported(_)) => {}
-                Err(Error::Device(_)) if routines.all[position].may_interpret => {}
+                Err(Error::Device(_)) if routines.all[position].may_interpret && !Native::has_compiler() => {}
                 Err(error) => return Err(error),
             }
         }

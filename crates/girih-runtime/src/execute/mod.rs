@@ -48,7 +48,7 @@ pub(crate) fn execute(
         monitor,
         launchers: &launchers,
         threads: &Threads::new(settings.threads.max(1)),
-        budget: Budget::new(settings.memory.saturating_add(GRACE_BYTES)),
+        budget: Budget::new((settings.memory - settings.reserved).saturating_add(GRACE_BYTES)),
         values: vec![None; plan.graph.arrays.len()],
         sinks: job.destinations.into_iter().map(sink).collect(),
         report,
@@ -206,7 +206,7 @@ impl Run<'_> {
                 ..StageReport::default()
             });
         }
-        self.report.peak_memory = self.budget.peak() as u64;
+        self.report.peak_memory = (self.settings.reserved + self.budget.peak()) as u64;
         self.report.seconds = self.start.elapsed().as_secs_f64();
         Ok(Outcome { results, report: self.report })
     }

@@ -65,7 +65,7 @@ impl Walker<'_> {
                 }
                 Action::Chunked(node, domain) => {
                     for number in 0..demand.piece_count(*node, domain) {
-                        self.pass(&demand.piece_pass(*node, demand.piece(*node, domain, number)))?;
+                        self.pass(&demand.piece_pass(*node, domain, number))?;
                     }
                 }
                 Action::Compute(_) | Action::Mirror(..) => {}

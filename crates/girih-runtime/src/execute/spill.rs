@@ -15,10 +15,8 @@ impl Spill {
         let path = folder.map_or_else(default_folder, Path::to_owned);
         let explain = |error: std::io::Error| {
             let size = format_bytes(array.bytes() as u64);
-            let cause = error.to_string();
-            let cause = cause.split(" (os error").next().unwrap_or_default();
-            let message = format!("cannot spill {size} here ({cause}); set the `spill_dir` option, or raise `memory`");
-            Error::Io { path: path.clone(), kind: error.kind(), os_code: error.raw_os_error(), message }
+            let way_out = "set the `spill_dir` option, or raise `memory`";
+            Error::io(&path, error).reworded(|cause| format!("cannot spill {size} here ({cause}); {way_out}"))
         };
         let file = tempfile::tempfile_in(&path).map_err(explain)?;
         // Running out of disk should be known before the work, not after it.

@@ -4,12 +4,12 @@ use girih_ir::{BlockId, Op, Pattern, Program, SinkKind, Value};
 use girih_tile::{DType, Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::{Array, ArrayId, Graph, Loop, Node, NodeId, Product, Purpose, Shape, Work};
+use super::{Array, ArrayId, Graph, Join, Loop, Node, NodeId, Product, Purpose, Shape, Work};
 use crate::request::{Axes, Form, Request};
 use crate::structure::Structure;
 
-/// Axes are sets of bits in a word, and a stage may add a few of its own.
-const MOST_AXES: usize = 48;
+/// Axes are sets of bits in a word.
+const MOST_AXES: usize = 64;
 
 impl Graph {
     pub fn new(structure: &Structure, request: &Request) -> Result<Self> {
@@ -68,6 +68,15 @@ impl Builder<'_> {
                 Op::Eigh(matrix) => {
                     let operand = self.store(self.ids[matrix], Purpose::Operand);
                     self.node(Work::Eigh, vec![operand])
+                }
+                Op::Join { axis, parts, .. } => {
+                    let (inputs, mut bounds) = (self.arrays(parts), vec![0]);
+                    inputs
+                        .iter()
+                        .for_each(|&part| bounds.push(bounds[bounds.len() - 1] + self.graph[part].shape[*axis]));
+                    let extents = self.shape(&self.program.type_of(results[0]).shape)?;
+                    let node = self.node(Work::Join(Join { axis: *axis, bounds }), inputs);
+                    Node { kept: (0..extents.len()).collect(), extents, ..node }
                 }
                 Op::While { condition, initial, body } => self.repeat(*condition, initial, *body)?,
                 _ => Node { scalars: self.arrays(&op.operands()), ..self.node(Work::Scalar(op.clone()), Vec::new()) },

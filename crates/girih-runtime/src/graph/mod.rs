@@ -66,6 +66,8 @@ pub(crate) enum Work {
     Product(Product),
     /// Output axis `i` is the start of input axis `axes[i]`. It costs nothing unless it is stored.
     View(Axes),
+    /// Its inputs end to end.
+    Join(Join),
     /// A copy that must be stored.
     Store(Purpose),
     Eigh,
@@ -77,6 +79,12 @@ pub(crate) struct Product {
     pub left_transposed: bool,
     pub right_transposed: bool,
     pub symmetric: bool,
+}
+
+pub(crate) struct Join {
+    pub axis: usize,
+    /// Where each part starts, and where the last one ends.
+    pub bounds: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -146,10 +154,32 @@ impl Array {
     }
 }
 
+impl Join {
+    /// The parts that `domain` overlaps.
+    pub fn parts(&self, domain: &Region) -> Range<usize> {
+        let Span { start, end } = domain[self.axis];
+        self.bounds.partition_point(|&bound| bound <= start) - 1..self.bounds.partition_point(|&bound| bound < end)
+    }
+
+    /// The share of `domain` that comes from one part.
+    pub fn piece(&self, part: usize, domain: &Region) -> Region {
+        let (mut piece, Span { start, end }) = (domain.clone(), domain[self.axis]);
+        piece[self.axis] = Span::new(start.max(self.bounds[part]), end.min(self.bounds[part + 1]));
+        piece
+    }
+
+    /// The same, in the part's own indices.
+    pub fn read(&self, part: usize, domain: &Region) -> Region {
+        let mut read = self.piece(part, domain);
+        read[self.axis] = Span::new(read[self.axis].start - self.bounds[part], read[self.axis].end - self.bounds[part]);
+        read
+    }
+}
+
 impl Node {
     /// Whether it can be run on a box of its extents.
     pub fn is_tiled(&self) -> bool {
-        matches!(self.work, Work::Pattern(_) | Work::Product(_) | Work::View(_) | Work::Store(_))
+        matches!(self.work, Work::Pattern(_) | Work::Product(_) | Work::Join(_) | Work::View(_) | Work::Store(_))
     }
 
     pub fn volume(&self) -> usize {
@@ -215,7 +245,7 @@ impl Node {
             Work::View(axes) => {
                 vec![(0..axes.len()).filter_map(|input| axes.iter().position(|&axis| axis == input)).collect()]
             }
-            _ => vec![(0..self.extents.len()).collect()],
+            _ => vec![(0..self.extents.len()).collect(); self.inputs.len()],
         }
     }
 }

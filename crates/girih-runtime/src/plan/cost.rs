@@ -167,15 +167,15 @@ impl Pricer<'_> {
                 }
                 Action::Chunked(node, domain) => {
                     tiles += outputs(*node, domain, &mut tally);
-                    let pieces = demand.piece_count(*node, domain) as f64;
-                    let piece = demand.piece_pass(*node, demand.piece(*node, domain, 0));
-                    let piece =
-                        self.pass(demand, &piece, Tally { usage: tally.usage, times: tally.times * pieces }, true);
-                    price.add(&piece, pieces);
                     let array = graph[*node].outputs[0];
                     let is_widened = graph.accumulator_dtype(array) != graph[array].dtype;
                     let wide = if is_widened { 8.0 * volume(&domain.select(&graph[*node].kept)) } else { 0.0 };
-                    passing = passing.max(piece.bytes + wide);
+                    for (piece, times) in demand.typical_pieces(*node, domain) {
+                        let tally = Tally { usage: tally.usage, times: tally.times * times };
+                        let piece = self.pass(demand, &piece, tally, true);
+                        price.add(&piece, times);
+                        passing = passing.max(piece.bytes + wide);
+                    }
                 }
             }
         }
@@ -255,6 +255,9 @@ impl Pricer<'_> {
                     if rows * columns >= PARALLEL_PRODUCT_AREA { (1.0 - SERIAL_SHARE) * seconds } else { 0.0 };
                 price.flops += flops;
                 price.add_product((dtype, sizes));
+            }
+            Work::Join(_) => {
+                price.seconds += MEMORY_READ.0 * volume(domain) * self.graph[node.outputs[0]].dtype.size() as f64;
             }
             _ => {}
         }

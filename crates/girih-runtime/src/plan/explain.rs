@@ -12,13 +12,16 @@ use crate::{Explanation, Stored};
 
 /// A long plan is cut to this many lines.
 const MOST_LINES: usize = 400;
+/// A long list of operands is cut to this many.
+const MOST_NAMES: usize = 12;
 
 pub(crate) fn explain(plan: &Plan, refusals: &[String], arguments: &[Stored], threads: usize) -> Explanation {
     let (mut loops, mut bytes_read, mut flops) = (0, 0.0, 0.0);
     for_each_stage(&plan.steps, 0, &mut |stage, _| {
         (loops, bytes_read, flops) = (loops + 1, bytes_read + stage.price.bytes_read, flops + stage.price.flops);
     });
-    let (peak_memory, bytes_read) = (peak_bytes(&plan.steps, threads) as u64, bytes_read.round() as u64);
+    let (peak_memory, bytes_read) =
+        ((plan.request.reserved + peak_bytes(&plan.steps, threads)) as u64, bytes_read.round() as u64);
     let mut lines = vec![format!(
         "plan: {}, reading {}, {flops:.2e} operations, at most {} of {} in memory",
         counted(loops, "stage"),
@@ -89,6 +92,10 @@ fn describe_node(plan: &Plan, id: NodeId, stage: Option<&Stage>) -> String {
     let names = |arrays: &[ArrayId]| {
         let mut names: Vec<_> = arrays.iter().map(|&array| name(graph, array)).collect();
         names.dedup();
+        if names.len() > MOST_NAMES {
+            let more = names.drain(MOST_NAMES..).count();
+            names.push(format!("{more} more"));
+        }
         names.join(", ")
     };
     let mut line = format!("{} = {}({})", names(&node.outputs), kind(node), names(&node.inputs));
@@ -133,6 +140,7 @@ fn kind(node: &Node) -> &'static str {
         Work::Pattern(_) | Work::Scalar(_) => "map",
         Work::Product(_) if node.is_symmetric() => "symmetric product",
         Work::Product(_) => "product",
+        Work::Join(_) => "join",
         Work::View(_) => "view",
         Work::Store(_) | Work::Argument(_) | Work::Carried => "copy",
         Work::Eigh => "eigh",

@@ -20,7 +20,7 @@ mod stage;
 mod storage;
 mod tiling;
 
-use girih_tile::{Error, Result, format_bytes};
+use girih_tile::{Cancellation, Error, Result, format_bytes};
 
 pub(crate) use self::explain::explain;
 pub(crate) use self::routines::Routines;
@@ -72,11 +72,13 @@ pub(crate) enum StepKind {
 }
 
 impl Plan {
-    pub fn new(structure: &Structure, request: &Request) -> Result<Self> {
+    pub fn new(structure: &Structure, request: &Request, cancellation: &Cancellation) -> Result<Self> {
         let graph = Graph::new(structure, request)?;
-        place::check_results(&graph, request.memory)?;
-        let (storage, (places, steps)) =
-            fit(&graph, request.memory).map_err(|shortfall| refusal(&graph, request.memory, shortfall))?;
+        place::check_results(&graph, request)?;
+        let fitter = Fitter { graph: &graph, request, cancellation };
+        let fitted = fitter.fit(request.memory).map_err(|shortfall| fitter.refusal(shortfall));
+        cancellation.check()?;
+        let (storage, (places, steps)) = fitted?;
         let routines = Routines::new(&graph, &storage, &steps, request.tier);
         Ok(Self { graph, storage, places, steps, routines, request: request.clone() })
     }
@@ -88,42 +90,53 @@ struct Shortfall {
     bytes: usize,
 }
 
-fn fit(graph: &Graph, memory: usize) -> Result<(Storage, place::Placed), Shortfall> {
-    settle(graph, memory, false).or_else(|_| settle(graph, memory, true))
+struct Fitter<'a> {
+    graph: &'a Graph,
+    request: &'a Request,
+    cancellation: &'a Cancellation,
 }
 
-/// The first step that fails need not be the most demanding, so the limit is raised until the whole plan fits. The size
-/// that the user is told then works.
-fn refusal(graph: &Graph, memory: usize, mut shortfall: Shortfall) -> Error {
-    for _ in 0..MOST_RAISES {
-        // Up to the digits that are printed.
-        let unit = 10usize.pow(shortfall.bytes.max(1000).ilog10() - 2);
-        shortfall.bytes = shortfall.bytes.div_ceil(unit).saturating_mul(unit);
-        match fit(graph, shortfall.bytes) {
-            Err(next) => shortfall = Shortfall { bytes: next.bytes.max(shortfall.bytes.saturating_add(1)), ..next },
-            Ok(_) => break,
-        }
+impl Fitter<'_> {
+    fn fit(&self, limit: usize) -> Result<(Storage, place::Placed), Shortfall> {
+        let Request { reserved, .. } = *self.request;
+        let fitted = self.settle(limit - reserved, false).or_else(|_| self.settle(limit - reserved, true));
+        fitted.map_err(|short| Shortfall { bytes: short.bytes.saturating_add(reserved), ..short })
     }
-    Error::MemoryLimit(format!(
-        "{} needs at least {} of memory, but the limit is {}; raise the `memory` option",
-        shortfall.what,
-        format_bytes(shortfall.bytes as u64),
-        format_bytes(memory as u64),
-    ))
-}
 
-/// A `frugal` plan gives up shared passes and resident intermediates, and so needs the least memory.
-fn settle(graph: &Graph, memory: usize, frugal: bool) -> Result<(Storage, place::Placed), Shortfall> {
-    let mut storage = Storage::new(graph, memory - place::returned_bytes(graph), frugal);
-    for revision in 0.. {
-        let order = schedule::schedule(graph, &storage, frugal);
-        let placed = place::place(graph, &storage, order, memory)?;
-        if revision == MOST_REVISIONS || !repeats::store_what_is_recomputed(graph, &mut storage, &placed, revision == 0)
-        {
-            return Ok((storage, placed));
+    /// The first step that fails need not be the most demanding, so the limit is raised until the whole plan fits. The
+    /// size that the user is told then works.
+    fn refusal(&self, mut shortfall: Shortfall) -> Error {
+        for _ in (0..MOST_RAISES).take_while(|_| !self.cancellation.is_cancelled()) {
+            // Up to the digits that are printed.
+            let unit = 10usize.pow(shortfall.bytes.max(1000).ilog10() - 2);
+            shortfall.bytes = shortfall.bytes.div_ceil(unit).saturating_mul(unit);
+            match self.fit(shortfall.bytes.max(self.request.memory)) {
+                Err(next) => shortfall = Shortfall { bytes: next.bytes.max(shortfall.bytes.saturating_add(1)), ..next },
+                Ok(_) => break,
+            }
         }
+        Error::MemoryLimit(format!(
+            "{} needs at least {} of memory, but the limit is {}; raise the `memory` option",
+            shortfall.what,
+            format_bytes(shortfall.bytes as u64),
+            format_bytes(self.request.memory as u64),
+        ))
     }
-    unreachable!("the last revision returns")
+
+    /// A `frugal` plan gives up shared passes and resident intermediates, and so needs the least memory.
+    fn settle(&self, memory: usize, frugal: bool) -> Result<(Storage, place::Placed), Shortfall> {
+        let graph = self.graph;
+        let mut storage = Storage::new(graph, memory - place::returned_bytes(graph), frugal);
+        for revision in 0.. {
+            let order = schedule::schedule(graph, &storage, frugal);
+            let placed = place::place(graph, &storage, order, memory, self.cancellation)?;
+            let is_last = revision == MOST_REVISIONS || self.cancellation.is_cancelled();
+            if is_last || !repeats::store_what_is_recomputed(graph, &mut storage, &placed, revision == 0) {
+                return Ok((storage, placed));
+            }
+        }
+        unreachable!("the last revision returns")
+    }
 }
 
 /// Calls `visit` with each stage, and the number of loops around it.

@@ -1,6 +1,6 @@
 //! Walks the schedule, putting each stored array in memory or on disk and fitting each stage in the memory left.
 
-use girih_tile::{Error, format_bytes};
+use girih_tile::{Cancellation, Error, format_bytes};
 use rustc_hash::FxHashMap;
 
 use super::cost::Pricer;
@@ -8,7 +8,7 @@ use super::explain::{describe, stage_name};
 use super::schedule::{Group, Scheduled, ScheduledKind};
 use super::{Place, Shortfall, Step, StepKind, Storage, tiling};
 use crate::graph::{ArrayId, Graph, NodeId, Purpose, Work};
-use crate::request::{Form, Wish};
+use crate::request::{Form, Request, Wish};
 
 type Result<T, E = Shortfall> = std::result::Result<T, E>;
 
@@ -25,14 +25,16 @@ pub(super) fn returned_bytes(graph: &Graph) -> usize {
 }
 
 /// Refuses results that are too large by themselves.
-pub(super) fn check_results(graph: &Graph, memory: usize) -> Result<(), Error> {
+pub(super) fn check_results(graph: &Graph, &Request { memory, reserved, .. }: &Request) -> Result<(), Error> {
     let what = match graph.results[..] {
-        _ if returned_bytes(graph) <= memory => return Ok(()),
+        _ if returned_bytes(graph).saturating_add(reserved) <= memory => return Ok(()),
         [result] => format!("the result ({}) takes", describe(&graph[result])),
         _ => format!("the {} results take", graph.results.len()),
     };
+    let beside =
+        if reserved > 0 { format!(" beside the {} in use", format_bytes(reserved as u64)) } else { String::new() };
     Err(Error::MemoryLimit(format!(
-        "{what} {}, but the memory limit is {}; stream it to a file with `save`, or raise the `memory` option",
+        "{what} {}{beside}, but the memory limit is {}; stream it to a file with `save`, or raise the `memory` option",
         format_bytes(returned_bytes(graph) as u64),
         format_bytes(memory as u64),
     )))
@@ -42,9 +44,15 @@ fn is_returned(graph: &Graph, array: ArrayId) -> bool {
     matches!(graph.producer(array).work, Work::Store(Purpose::Result(_, Wish::Memory)))
 }
 
-pub(super) fn place(graph: &Graph, storage: &Storage, order: Vec<Scheduled>, memory: usize) -> Result<Placed> {
+pub(super) fn place(
+    graph: &Graph,
+    storage: &Storage,
+    order: Vec<Scheduled>,
+    memory: usize,
+    cancellation: &Cancellation,
+) -> Result<Placed> {
     let places = vec![None; graph.arrays.len()];
-    let mut placer = Placer { graph, storage, memory, places, resident: 0, returned: 0, stages: 0 };
+    let mut placer = Placer { graph, storage, memory, cancellation, places, resident: 0, returned: 0, stages: 0 };
     for &argument in &graph.arguments {
         let is_file = matches!(graph.producer(argument).work, Work::Argument(Form::File(_)));
         placer.places[argument.0] = Some(if is_file { Place::File } else { Place::Memory });
@@ -57,6 +65,7 @@ struct Placer<'a> {
     graph: &'a Graph,
     storage: &'a Storage,
     memory: usize,
+    cancellation: &'a Cancellation,
     places: Vec<Option<Place>>,
     /// The bytes of stored arrays in memory now, without the caller's own.
     resident: usize,
@@ -137,7 +146,7 @@ impl Placer<'_> {
         let scalars = &graph.assumed_scalars(&group.nodes);
         let pricer = Pricer { graph, storage: self.storage, places: &self.places, scalars };
         let beside = |short: Shortfall| Shortfall { bytes: short.bytes.saturating_add(resident), ..short };
-        let mut stage = tiling::tile(&pricer, group, self.memory - resident).map_err(beside)?;
+        let mut stage = tiling::tile(&pricer, group, self.memory - resident, self.cancellation).map_err(beside)?;
         stage.number = self.stages;
         self.stages += 1;
         Ok((StepKind::Stage(Box::new(stage)), resident))

@@ -77,7 +77,8 @@ impl Routines {
             }
         });
         for routine in &mut routines.all {
-            routine.native = tier == Tier::Native || tier == Tier::Auto && routine.operations > MOST_INTERPRETED;
+            let is_long = routine.operations > MOST_INTERPRETED || routine.kernel.iterates();
+            routine.native = tier == Tier::Native || tier == Tier::Auto && is_long;
             routine.may_interpret = tier == Tier::Auto && routine.operations <= MOST_WITHOUT_A_COMPILER;
         }
         routines

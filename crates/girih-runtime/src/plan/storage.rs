@@ -11,6 +11,10 @@ const MOST_LOCAL_LINKS: usize = 24;
 /// The most reductions in such a chain. Each can be a loop around all that comes before it.
 const MOST_LOCAL_REDUCTIONS: usize = 4;
 
+/// The most boxes of one array that such a chain may need for one box of its end. They multiply with each node that
+/// reads an array in several places.
+const MOST_BOXES: usize = 64;
+
 pub(crate) struct Storage {
     /// For each node, whether its consumers take its outputs from storage.
     pub stored: Vec<bool>,
@@ -28,20 +32,27 @@ impl Storage {
         let count = graph.nodes.len();
         let allowance = room / if frugal { 16 } else { 2 };
         let mut storage = Self { stored: vec![false; count], accumulates: vec![false; count], allowance, promised: 0 };
-        let mut chains = vec![(0, 0); count];
+        let (mut chains, mut boxes) = (vec![(0, 0); count], vec![1; count]);
         for id in graph.node_ids() {
             let node = &graph[id];
             let reduces = node.reduced().next().is_some();
             let before = node.inputs.iter().map(|&input| chains[graph[input].producer.0]);
             let (links, reductions) = before.fold((0, 0), |most, chain| (most.0.max(chain.0), most.1.max(chain.1)));
             let chain = (links + 1, reductions + usize::from(reduces));
+            let mut inputs = node.inputs.clone();
+            inputs.sort_unstable();
+            let behind = |same: &[ArrayId]| (same.len(), boxes[graph[same[0]].producer.0]);
+            let spread = inputs.chunk_by(|a, b| a == b).map(behind).max_by_key(|(reads, each)| reads * each);
+            let (reads, each) = spread.unwrap_or((1, 1));
             storage.accumulates[id.0] = node.is_keyed() || reduces && storage.is_better_accumulated(graph, id);
             storage.stored[id.0] = storage.accumulates[id.0]
                 || !node.is_tiled()
                 || matches!(node.work, Work::Store(_))
                 || node.kept.is_empty()
                 || chain.0 >= MOST_LOCAL_LINKS
-                || chain.1 >= MOST_LOCAL_REDUCTIONS;
+                || chain.1 >= MOST_LOCAL_REDUCTIONS
+                || each > 1 && reads * each >= MOST_BOXES;
+            boxes[id.0] = if storage.stored[id.0] { 1 } else { reads * each };
             chains[id.0] = if storage.stored[id.0] { (0, 0) } else { chain };
         }
         storage

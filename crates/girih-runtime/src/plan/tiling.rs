@@ -5,6 +5,9 @@
 //! the stage fits, then towards less time. It ends by trading sizes against each other in pairs. Each candidate is priced
 //! by working out a few of its steps.
 
+use std::collections::BTreeMap;
+
+use girih_tile::Cancellation;
 use rustc_hash::FxHashMap;
 
 use super::Shortfall;
@@ -31,11 +34,18 @@ const PROMPT_SECONDS: f64 = 10e-3;
 const BRIEF_SECONDS: f64 = 100e-6;
 /// Trading sizes in pairs takes time in the square of their number.
 const MOST_TRADED_SIZES: usize = 6;
+/// Beyond this many, pieces of like extents are halved together, which keeps the search's time linear.
+const MOST_SEPARATE_PIECES: usize = 8;
 
-/// Fits `group` into `available` bytes.
-pub(super) fn tile(pricer: &Pricer<'_>, group: Group, available: usize) -> Result<Stage, Shortfall> {
+/// Fits `group` into `available` bytes. After a cancellation the outcome is soon given, and means nothing.
+pub(super) fn tile(
+    pricer: &Pricer<'_>,
+    group: Group,
+    available: usize,
+    cancellation: &Cancellation,
+) -> Result<Stage, Shortfall> {
     let name = super::explain::stage_name(pricer.graph, &group);
-    let best = Search::new(pricer, &group, available).run();
+    let best = Search::new(pricer, &group, available, cancellation).run();
     let Candidate { grid, chunks, tasks, price, usage, .. } =
         best.map_err(|bytes| Shortfall { what: format!("the stage \"{name}\""), bytes })?;
     Ok(Stage { number: 0, name, nodes: group.nodes, grid, chunks, tasks, price, usage, available })
@@ -51,8 +61,9 @@ enum Size {
 struct Search<'a> {
     pricer: &'a Pricer<'a>,
     group: &'a Group,
-    /// Each with the extent that it cuts.
-    sizes: Vec<(Size, usize)>,
+    /// Sets of sizes that are halved together, each with the extent that it cuts.
+    sizes: Vec<Vec<(Size, usize)>>,
+    cancellation: &'a Cancellation,
     available: usize,
     partial_bytes: usize,
     sink_bytes: usize,
@@ -72,7 +83,7 @@ struct Candidate {
 }
 
 impl<'a> Search<'a> {
-    fn new(pricer: &'a Pricer<'a>, group: &'a Group, available: usize) -> Self {
+    fn new(pricer: &'a Pricer<'a>, group: &'a Group, available: usize, cancellation: &'a Cancellation) -> Self {
         let graph = pricer.graph;
         let is_own = |&axis: &usize| group.twins.is_none_or(|(_, columns)| axis != columns);
         let tiles = (0..group.extents.len()).filter(is_own).map(|axis| (Size::Tile(axis), group.extents[axis]));
@@ -81,6 +92,13 @@ impl<'a> Search<'a> {
             let axes = graph[node].divisible().chain(graph[node].spreading());
             axes.map(move |axis| (Size::Piece(node, axis), graph[node].extents[axis]))
         });
+        let pieces: Vec<_> = pieces.filter(|&(_, extent)| extent > 1).collect();
+        let mut sets = BTreeMap::<usize, Vec<_>>::new();
+        for (position, &(size, extent)) in pieces.iter().enumerate() {
+            let set = if pieces.len() > MOST_SEPARATE_PIECES { extent.ilog2() as usize } else { position };
+            sets.entry(set).or_default().push((size, extent));
+        }
+        let sizes = tiles.map(|tile| vec![tile]).chain(sets.into_values()).collect();
         let (mut partial_bytes, mut sink_bytes) = (0usize, 0);
         for root in &group.roots {
             if root.accumulates {
@@ -89,7 +107,7 @@ impl<'a> Search<'a> {
                 sink_bytes = workspace_bytes.max(sink_bytes);
             }
         }
-        Self { pricer, group, sizes: tiles.chain(pieces).collect(), available, partial_bytes, sink_bytes }
+        Self { pricer, group, sizes, cancellation, available, partial_bytes, sink_bytes }
     }
 
     /// Fails with the least memory that any candidate needs.
@@ -128,9 +146,11 @@ impl<'a> Search<'a> {
     }
 
     fn changed(&self, from: &Candidate, halved: Option<usize>, doubled: Option<usize>) -> Option<Candidate> {
+        self.cancellation.check().ok()?;
         let mut halvings = from.halvings.clone();
         if let Some(size) = halved {
-            halvings[size] += (cut(self.sizes[size].1, halvings[size]) > 1).then_some(1)?;
+            halvings[size] +=
+                self.sizes[size].iter().any(|&(_, extent)| cut(extent, halvings[size]) > 1).then_some(1)?;
         }
         if let Some(size) = doubled {
             halvings[size] = halvings[size].checked_sub(1)?;
@@ -142,7 +162,8 @@ impl<'a> Search<'a> {
         let (graph, Group { roots, extents, twins, .. }) = (self.pricer.graph, self.group);
         let mut grid = Grid { roots: roots.clone(), extents: extents.clone(), tile: extents.clone(), twins: *twins };
         let mut chunks = Chunks::default();
-        for (&(size, extent), &halvings) in self.sizes.iter().zip(&halvings) {
+        let sets = self.sizes.iter().zip(&halvings);
+        for (&(size, extent), &halvings) in sets.flat_map(|(set, times)| set.iter().map(move |size| (size, times))) {
             match size {
                 Size::Tile(axis) => grid.tile[axis] = cut(extent, halvings),
                 Size::Piece(node, axis) if halvings > 0 => {

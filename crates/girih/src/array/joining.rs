@@ -7,7 +7,7 @@ use girih_tile::{DType, Error, Result};
 
 use super::axes::resolve_axis;
 use super::{Array, common_dtype};
-use crate::graph::{Shape, Term, describe, tabulate};
+use crate::graph::{Kind, Shape, Term, Type, describe, tabulate, volume};
 
 impl Array {
     /// The arrays end to end along `axis`. Their other axes must match.
@@ -42,8 +42,6 @@ fn stack(parts: &[Term], axis: isize) -> Result<Term> {
     concat(&expanded.collect::<Result<Vec<_>>>()?, axis)
 }
 
-/// Each element reads every part at the nearest valid position and selects one, so that a tile reads next to nothing
-/// of the parts that it does not overlap.
 fn concat(parts: &[Term], named_axis: isize) -> Result<Term> {
     let (first, dtype) = (first_of(parts)?, common_dtype(parts));
     let axis = resolve_axis(named_axis, first.rank())?;
@@ -56,20 +54,30 @@ fn concat(parts: &[Term], named_axis: isize) -> Result<Term> {
         }
         shape[axis] = shape[axis].saturating_add(part.shape()[axis]);
     }
-    tabulate(&shape, |index| {
+    let filled = parts.iter().filter(|part| part.shape()[axis] > 0).map(|part| part.converted(dtype));
+    match filled.collect::<Result<Vec<_>>>()? {
+        _ if volume(&shape)? == 0 => tabulate(&shape, |_| Term::zero(dtype)),
+        mut only if only.len() == 1 => Ok(only.remove(0)),
+        parts => Ok(Term::new(Kind::Join(axis), parts, Type::new(dtype, &shape))),
+    }
+}
+
+/// A join for the inside of a pattern. Each element reads every part at the nearest valid position, and selects one.
+pub fn join_as_map(parts: &[Term], axis: usize, Type { dtype, shape }: &Type) -> Result<Term> {
+    tabulate(shape, |index| {
         let (zero, one) = (Term::zero(DType::I64), Term::one(DType::I64));
         let (mut joined, mut start) = (None, zero.clone());
-        for part in parts.iter().filter(|part| part.shape()[axis] > 0) {
+        for part in parts {
             let (extent, offset) = (Term::extent(part.shape()[axis]), index[axis].minus(&start));
             let mut nearest = index.to_vec();
             nearest[axis] = offset.binary(BinaryOp::Maximum, &zero).binary(BinaryOp::Minimum, &extent.minus(&one));
-            let element = part.read(&nearest).cast(dtype);
+            let element = part.read(&nearest);
             joined = Some(match joined {
                 Some(earlier) => offset.binary(BinaryOp::Less, &zero).select(&earlier, &element),
                 None => element,
             });
             start = start.plus(&extent);
         }
-        joined.unwrap_or_else(|| Term::zero(dtype))
+        joined.unwrap_or_else(|| Term::zero(*dtype))
     })
 }

@@ -19,6 +19,7 @@ use girih_tile::{DType, Error, Result};
 
 pub use self::axes::Axes;
 pub use self::functions::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
+pub(crate) use self::joining::join_as_map;
 pub use self::key::{Index, Key};
 pub use self::promotion::result_type;
 pub(crate) use self::promotion::{common_dtype, float_result, without_half};

@@ -11,6 +11,7 @@ use girih_tile::{DType, Error, Result, Scalar, Tile};
 use rustc_hash::FxHashMap;
 
 use super::{Folding, Input, Kind, Node, Scope, Term, Type};
+use crate::array::join_as_map;
 use crate::linalg::product_as_fold;
 use crate::run::FileIdentity;
 
@@ -114,6 +115,12 @@ impl Lowering {
                 pending.extend([Step::Replace(node, fold), first]);
                 return Ok(());
             }
+            &Kind::Join(axis) if !place.top_level => {
+                let map = join_as_map(&node.operands, axis, &node.types[0])?;
+                let first = Step::Enter(map.node.clone());
+                pending.extend([Step::Replace(node, map), first]);
+                return Ok(());
+            }
             Kind::Eigh if !place.top_level => {
                 return Err(Error::Unsupported(
                     "eigh of a matrix that varies within a pattern is not available".into(),
@@ -165,6 +172,7 @@ impl Lowering {
                 Op::Matmul(ir::Matmul { left, right, left_transposed, right_transposed, dtype, symmetric: false })
             }
             Kind::Eigh => Op::Eigh(operands[0]),
+            Kind::Join(axis) => Op::Join { axis, extent: self.extent(ty.shape[axis]), parts: operands.to_vec() },
             Kind::While(body) => {
                 let (body, (start, next)) = (self.places[&body].block, operands.split_at(operands.len() / 2));
                 self.program.set_yields(body, next.iter().copied());

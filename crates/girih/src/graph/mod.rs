@@ -77,6 +77,8 @@ pub enum Kind {
         right_transposed: bool,
     },
     Eigh,
+    /// Takes parts that are not empty, and puts them end to end along this axis.
+    Join(usize),
     /// Takes a condition and the carried values, first as they start and then as the body leaves them.
     While(Scope),
 }

@@ -5,6 +5,9 @@ use super::{Centers, matrix_shape, model_dtype, not_finite};
 use crate::patterns::{group_by, map, while_loop};
 use crate::{Array, DType, Error, Explanation, HostArray, Result};
 
+/// One start from random rows often ends with two centres in one cluster.
+const RANDOM_STARTS: usize = 10;
+
 /// Where the centres start.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -25,7 +28,7 @@ pub enum Init {
 pub struct KMeans {
     clusters: usize,
     init: Init,
-    n_init: usize,
+    n_init: Option<usize>,
     max_iter: usize,
     tol: f64,
     seed: u64,
@@ -43,7 +46,7 @@ pub struct KMeansModel {
 impl KMeans {
     /// A search for this many clusters.
     pub fn new(clusters: usize) -> Self {
-        Self { clusters, init: Init::Auto, n_init: 1, max_iter: 300, tol: 1e-4, seed: 0 }
+        Self { clusters, init: Init::Auto, n_init: None, max_iter: 300, tol: 1e-4, seed: 0 }
     }
 
     /// Where the centres start.
@@ -51,9 +54,10 @@ impl KMeans {
         Self { init, ..self }
     }
 
-    /// The number of random starts, of which the one with the least inertia is kept. The default is 1.
+    /// The number of random starts, of which the one with the least inertia is kept. The default suits the
+    /// kind of start: for random rows it is 10.
     pub fn n_init(self, n_init: usize) -> Self {
-        Self { n_init, ..self }
+        Self { n_init: Some(n_init), ..self }
     }
 
     /// The most rounds from each start. The default is 300.
@@ -77,7 +81,7 @@ impl KMeans {
         crate::measure(|| {
             let mut random = Random(self.seed);
             let mut best = self.fit_once(data, &mut random)?;
-            for _ in 1..if matches!(self.init, Init::Centers(_)) { 1 } else { self.n_init } {
+            for _ in 1..if matches!(self.init, Init::Centers(_)) { 1 } else { self.n_init.unwrap_or(RANDOM_STARTS) } {
                 best =
                     std::cmp::min_by(best, self.fit_once(data, &mut random)?, |a, b| a.inertia.total_cmp(&b.inertia));
             }
@@ -126,7 +130,7 @@ impl KMeans {
         if !(1..=rows).contains(&clusters) {
             return refuse(format!("the number of clusters must be from 1 to the {rows} sample(s), not {clusters}"));
         }
-        if self.n_init == 0 || self.max_iter == 0 {
+        if self.n_init == Some(0) || self.max_iter == 0 {
             return refuse("n_init and max_iter must be at least 1".into());
         }
         if !(self.tol >= 0.0 && self.tol.is_finite()) {

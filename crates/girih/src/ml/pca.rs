@@ -60,7 +60,12 @@ impl Pca {
 
     /// Finds the components of `data`, which must be finite and have at least 2 rows.
     pub fn fit(&self, data: &Array) -> Result<PcaModel> {
-        crate::measure(|| self.finish(data, &Spectrum::of(data, self.most_components(data)?)?)).0
+        let most = self.most_components(data)?;
+        // A model that cannot fit is refused now, and not after the pass over the data.
+        let fewest = if matches!(self.components, Components::VarianceFraction(_)) { 1 } else { most };
+        let likeness = Spectrum::placeholder(data, most)?;
+        beside(&likeness, || crate::check_compute(&attributes(data, &likeness, fewest)?))?;
+        crate::measure(|| self.finish(data, &Spectrum::of(data, most)?)).0
     }
 
     /// The plan by which [`fit`](Self::fit) would find the variances, which is the bulk of its work.
@@ -84,7 +89,8 @@ impl Pca {
         }
     }
 
-    fn count(&self, variances: &[f64], total: f64) -> usize {
+    fn count(&self, variances: &[f64]) -> usize {
+        let total: f64 = variances.iter().sum();
         match self.components {
             Components::All => variances.len(),
             Components::Count(count) => count,
@@ -99,22 +105,9 @@ impl Pca {
     }
 
     fn finish(&self, data: &Array, spectrum: &Spectrum) -> Result<PcaModel> {
-        let (samples, dtype, variances) = (data.shape()?[0], model_dtype(data)?, &spectrum.variances);
-        let total: f64 = variances.iter().sum();
-        let count = self.count(variances, total);
-        let (kept, rest) = variances.split_at(count);
-        let kept = Array::from_vec(kept.to_vec(), &[count]);
-        let results = [
-            spectrum.mean.clone(),
-            with_largest_entries_positive(&spectrum.components(count)?),
-            kept.clone(),
-            &kept / if total > 0.0 { total } else { 1.0 },
-            (&kept * (samples - 1)).sqrt(),
-        ];
-        // What the spectrum holds counts against the same limit. If that is most of the limit, it was spilled.
-        let limit = Settings::current()?.memory();
-        let within_the_rest = Options::new().memory(limit - spectrum.held_bytes().min(limit / 2));
-        let results = within_the_rest.scope(|| crate::compute(&results.map(|result| result.astype(dtype))))?;
+        let (samples, count) = (data.shape()?[0], self.count(&spectrum.variances));
+        let rest = &spectrum.variances[count..];
+        let results = beside(spectrum, || crate::compute(&attributes(data, spectrum, count)?))?;
         let [mean, components, explained_variance, explained_variance_ratio, singular_values] =
             std::array::from_fn(|position| results[position].clone());
         let projection = Projection::new(&mean, &components);
@@ -129,6 +122,29 @@ impl Pca {
             samples,
         })
     }
+}
+
+/// The lazy mean, components, variances, their shares, and singular values.
+fn attributes(data: &Array, spectrum: &Spectrum, count: usize) -> Result<[Array; 5]> {
+    let (samples, dtype, total) = (data.shape()?[0], model_dtype(data)?, spectrum.variances.iter().sum::<f64>());
+    let kept = Array::from_vec(spectrum.variances[..count].to_vec(), &[count]);
+    let attributes = [
+        spectrum.mean.clone(),
+        with_largest_entries_positive(&spectrum.components(count)?),
+        kept.clone(),
+        &kept / if total > 0.0 { total } else { 1.0 },
+        (&kept * (samples - 1)).sqrt(),
+    ];
+    Ok(attributes.map(|attribute| attribute.astype(dtype)))
+}
+
+/// What the spectrum holds counts against the same limit. No more than half the limit is ever kept in memory.
+fn beside<T>(spectrum: &Spectrum, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    Options::new().reserve(spectrum.held_bytes().min(Settings::current()?.memory() / 2)).scope(work).map_err(|error| {
+        let Error::MemoryLimit(cause) = error else { return error };
+        let cause = cause.split(';').next().unwrap_or_default();
+        Error::MemoryLimit(format!("PCA's model does not fit: {cause}; keep fewer components, or raise `memory`"))
+    })
 }
 
 /// scikit-learn's choice of sign for each row, in which the first entry wins a tie.

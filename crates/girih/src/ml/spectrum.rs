@@ -13,6 +13,8 @@ use crate::{Array, DType, Explanation, Result};
 const FIRST_ROWS: usize = 256;
 /// The guess is too poor if correcting for it shrinks a column's sum of squares by more than this factor.
 const MOST_CANCELLATION: f64 = 16.0;
+/// Components of wide data with less than this share of the first one's variance come out visibly skew.
+const FAINT: f64 = 1e-4;
 
 pub(super) struct Spectrum {
     /// Of each column, in float64.
@@ -46,13 +48,24 @@ impl Spectrum {
                 return Err(not_finite("PCA"));
             }
             if is_last_try || !small[2].item()?.is_true() {
-                let variances =
-                    small[0].to_vec::<f64>().iter().map(|value| value.max(0.0) / (rows - 1) as f64).collect();
-                let wide = (rows < columns).then(|| data.astype(dtype) - mean.astype(dtype));
+                let values = small[0].to_vec::<f64>();
+                // Below this a Gram matrix of rows holds only rounding errors, which point nowhere in particular.
+                let floor = if rows < columns { values[0] * f64::EPSILON * rows as f64 } else { 0.0 };
+                let variance = |&value: &f64| if value > floor { value / (rows - 1) as f64 } else { 0.0 };
+                let variances = values.iter().map(variance).collect();
+                let wide = (rows < columns).then(|| data.astype(DType::F64) - &mean);
                 return Ok(Self { mean, variances, vectors, wide });
             }
             (scatter, is_last_try) = (Scatter::of_columns(data, &mean.astype(dtype))?, true);
         }
+    }
+
+    /// A spectrum with the shapes of the real one, from which to plan what follows.
+    pub fn placeholder(data: &Array, most: usize) -> Result<Self> {
+        let (rows, columns) = matrix_shape("the data", data)?;
+        let (mean, order) = (Array::zeros(&[columns], DType::F64), rows.min(columns));
+        let wide = (rows < columns).then(|| data.astype(DType::F64));
+        Ok(Self { mean, variances: vec![1.0; order], vectors: Array::zeros(&[most, order], DType::F64), wide })
     }
 
     pub fn explain(data: &Array, most: usize) -> Result<Explanation> {
@@ -67,12 +80,12 @@ impl Spectrum {
     /// The first `count` components, as orthonormal float64 rows.
     pub fn components(&self, count: usize) -> Result<Array> {
         let Some(centred) = &self.wide else { return Ok(self.vectors.at(..count)) };
-        let dtype = centred.dtype()?;
-        // Below this the Gram matrix holds only rounding errors, which point nowhere in particular.
-        let floor = self.variances[0] * epsilon(dtype).max(epsilon(DType::F64) * self.variances.len() as f64);
-        let rank = self.variances[..count].iter().take_while(|&&variance| variance > floor).count();
-        let directions = self.vectors.at(..rank).astype(dtype).matmul_f64(centred);
-        let found = &directions / directions.square().sum(1).sqrt().expand_dims(1);
+        let rank = self.variances[..count].iter().take_while(|&&variance| variance > 0.0).count();
+        let directions = self.vectors.at(..rank).matmul(centred);
+        let mut found = &directions / directions.square().sum(1).sqrt().expand_dims(1);
+        if self.variances[..rank].last().is_some_and(|&least| least < FAINT * self.variances[0]) {
+            found = nearest_orthonormal(found);
+        }
         if rank == count {
             return Ok(found);
         }
@@ -85,9 +98,12 @@ impl Spectrum {
 fn orthonormal_to(basis: &Array, rows: Array) -> Array {
     let outside = |rows: Array| &rows - rows.matmul(basis.transpose()).matmul(basis);
     // The second projection removes what rounding left of the first.
-    let rows = outside(outside(rows));
+    nearest_orthonormal(outside(outside(rows)))
+}
+
+fn nearest_orthonormal(rows: Array) -> Array {
     let (values, vectors) = eigh(&gram_rows(&rows));
-    (vectors / values.sqrt()).transpose().matmul(rows)
+    (&vectors / values.sqrt()).matmul(vectors.transpose()).matmul(rows)
 }
 
 impl Scatter {
@@ -114,9 +130,9 @@ impl Scatter {
     }
 
     fn of_rows(data: &Array) -> Result<Self> {
-        let (mean, dtype) = (data.astype(DType::F64).mean(0), model_dtype(data)?);
-        let centred = data.astype(dtype) - mean.astype(dtype);
-        let gram = centred.matmul_f64(centred.transpose());
+        // Every entry mixes all the columns, so in float32 one large column would drown the rest.
+        let mean = data.astype(DType::F64).mean(0);
+        let gram = gram_rows(&(data.astype(DType::F64) - &mean));
         // Centring the Gram matrix on both sides takes out what the rounding of the mean left in.
         let row_means = gram.mean(1);
         let matrix = gram - row_means.expand_dims(1) - &row_means + row_means.mean(..);

@@ -45,6 +45,7 @@ thread_local! {
 pub struct Options {
     /// `None` undoes what the scopes around this one set.
     chosen: BTreeMap<&'static str, Option<Setting>>,
+    reserved: usize,
     cancellation: Option<Cancellation>,
     on_progress: Option<ProgressCallback>,
 }
@@ -66,6 +67,7 @@ impl Options {
     /// These options, except where `inner` sets or resets one.
     pub fn overridden_by(mut self, inner: &Self) -> Self {
         self.chosen.extend(inner.chosen.clone());
+        self.reserved = self.reserved.saturating_add(inner.reserved);
         self.cancellation = inner.cancellation.clone().or(self.cancellation);
         self.on_progress = inner.on_progress.clone().or(self.on_progress);
         self
@@ -102,6 +104,12 @@ impl Options {
     /// The most bytes by which a call may grow the process, its results included.
     pub fn memory(self, bytes: usize) -> Self {
         self.with(Setting::Memory(bytes))
+    }
+
+    /// Counts bytes that the caller holds against the limit, so that several calls can keep to it together. The
+    /// reservations of nested scopes add up.
+    pub fn reserve(self, bytes: usize) -> Self {
+        Self { reserved: self.reserved.saturating_add(bytes), ..self }
     }
 
     /// The number of threads that compute. The results do not depend on it.

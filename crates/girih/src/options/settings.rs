@@ -20,7 +20,7 @@ pub struct Settings {
 impl Settings {
     /// Fails if a scope or a `GIRIH_<NAME>` variable holds a wrong value.
     pub fn current() -> Result<Self> {
-        let Options { mut chosen, cancellation, on_progress } = Options::current();
+        let Options { mut chosen, reserved, cancellation, on_progress } = Options::current();
         let (mut memory, mut threads, mut spill_dir, mut cache_dir, mut progress) = (None, None, None, None, None);
         let (mut device, mut fusion, mut tier) = (Device::Auto, true, girih_runtime::Tier::Auto);
         for name in Options::NAMES {
@@ -43,7 +43,7 @@ impl Settings {
         }
         let (memory, threads) =
             (memory.unwrap_or_else(|| machine::memory() / 2), threads.unwrap_or_else(machine::cores));
-        let runtime = girih_runtime::Settings { memory, threads, fusion, tier, spill_dir, cache_dir };
+        let runtime = girih_runtime::Settings { memory, reserved, threads, fusion, tier, spill_dir, cache_dir };
         Ok(Self { runtime, cancellation: cancellation.unwrap_or_default(), on_progress, device, progress })
     }
 

@@ -12,8 +12,9 @@ use crate::Settings;
 pub struct Explanation(girih_runtime::Explanation);
 
 impl Explanation {
-    pub(super) fn of(job: &Job) -> Result<Self> {
-        girih_runtime::explain(job, &Settings::current()?.runtime).map(Self)
+    pub(super) fn of(job: Job) -> Result<Self> {
+        let settings = Settings::current()?;
+        girih_runtime::explain(job, &settings.runtime, &settings.cancellation).map(Self)
     }
 
     pub(super) fn with_note(mut self, note: &str) -> Self {

@@ -30,7 +30,6 @@ pub(crate) struct FileIdentity {
     descriptor: Descriptor,
     /// Tells a file from one that replaced it within a tick of the file system's clock.
     inode: u64,
-    options: OpenOptions,
 }
 
 impl OpenOptions {
@@ -70,11 +69,10 @@ impl OpenOptions {
         };
         let source = girih_formats::open(path, &options)?;
         volume(source.shape()).map_err(|error| Error::format(path, error.to_string()))?;
-        let identity = source.descriptor().zip(path.metadata().ok()).map(|(descriptor, metadata)| FileIdentity {
-            descriptor,
-            inode: metadata.ino(),
-            options: self.clone(),
-        });
+        let identity = source
+            .descriptor()
+            .zip(path.metadata().ok())
+            .map(|(descriptor, metadata)| FileIdentity { descriptor, inode: metadata.ino() });
         Ok(Array::new(Term::input(Stored::Source(source), identity)))
     }
 }

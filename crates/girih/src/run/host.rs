@@ -7,8 +7,8 @@ use girih_tile::{DType, Element, Error, Result, Scalar, Tile};
 use crate::Array;
 use crate::graph::{Shape, describe};
 
-/// A computed array, dense in row-major order in this process's memory. Clones share that memory, and so does the
-/// [`Array`] that it converts into.
+/// A computed array in this process's memory. Clones share that memory, and so does the [`Array`] that it converts
+/// into.
 #[derive(Clone)]
 pub struct HostArray {
     tile: Tile,
@@ -30,7 +30,7 @@ impl HostArray {
         self.tile.dtype()
     }
 
-    /// The elements, which must be of type `T`. Those of bool are `u8`.
+    /// The elements of a dense array in row-major order, which must be of type `T`. Those of bool are `u8`.
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
         self.tile.as_slice().ok_or_else(|| Error::Type(format!("the elements are {}, not {}", self.dtype(), T::DTYPE)))
     }

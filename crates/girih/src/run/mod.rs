@@ -47,7 +47,7 @@ pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
     save_all(&[(path, array)])
 }
 
-/// [`save`] for several arrays in one plan. No file is put in place until all have been written.
+/// [`save`] for several arrays in one plan. No file is put in place until all have been written in full.
 pub fn save_all(outputs: &[(impl AsRef<Path>, impl Borrow<Array>)]) -> Result<()> {
     run(save_job(&borrowed(outputs), usize::MAX)?).map(drop)
 }
@@ -61,19 +61,24 @@ pub fn check_save_path(path: impl AsRef<Path>) -> Result<()> {
 /// so, and is the plan that streams them to disk.
 pub fn explain(arrays: &[impl Borrow<Array>]) -> Result<Explanation> {
     let results = terms(arrays)?;
-    match Explanation::of(&job(&results, &mut |_| Ok(Destination::Memory))?) {
+    match Explanation::of(job(&results, &mut |_| Ok(Destination::Memory))?) {
         Err(Error::MemoryLimit(refusal)) => {
-            let streamed = Explanation::of(&job(&results, &mut |_| Ok(Destination::Kept))?)?;
+            let streamed = Explanation::of(job(&results, &mut |_| Ok(Destination::Kept))?)?;
             Ok(streamed.with_note(&format!("this plan streams to disk, because `compute` is refused: {refusal}")))
         }
         explanation => explanation,
     }
 }
 
+/// Fails if [`compute`] would be refused for these arrays. Nothing is read or computed.
+pub fn check_compute(arrays: &[impl Borrow<Array>]) -> Result<()> {
+    Explanation::of(job(&terms(arrays)?, &mut |_| Ok(Destination::Memory))?).map(drop)
+}
+
 /// The plan that [`save_all`] would run. Nothing is read or computed, and no file appears.
 pub fn explain_save(outputs: &[(impl AsRef<Path>, impl Borrow<Array>)]) -> Result<Explanation> {
     // A sink for one row tells the planner all that it asks, without reserving the disk space of the whole.
-    Explanation::of(&save_job(&borrowed(outputs), 1)?)
+    Explanation::of(save_job(&borrowed(outputs), 1)?)
 }
 
 impl Array {

@@ -99,6 +99,25 @@ fn a_long_chain_of_passes_keeps_checkpoints() {
 }
 
 #[test]
+fn many_parts_are_joined_in_one_pass() {
+    let (_folder, x) = file(60_000, 40, "npy");
+    let parts: Vec<_> = (0..300).rev().map(|part| x.at(part * 200..(part + 1) * 200)).collect();
+    for joined in [Array::concat(&parts, 0), Array::stack(&parts, 0)] {
+        let weighted = (joined.square() * 2.0).sum(..);
+        assert_eq!(passes(&report(4 * MB, std::slice::from_ref(&weighted)), &x), 1.0);
+        let [got, wanted] = [weighted, x.square().sum(..) * 2.0].map(|sum| sum.compute().unwrap().to_vec::<f64>()[0]);
+        assert!((got / wanted - 1.0).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn a_chain_of_distant_lags_does_not_multiply_its_reads() {
+    let (_folder, x) = file(1 << 20, 1, "npy");
+    let lagged = (0..14).fold(x.squeeze(1), |x, round| x.at(20_000 + round..) - x.at(..-20_000 - round));
+    assert!(passes(&report(4 * MB, &[lagged.abs().max(..)]), &x) < 100.0);
+}
+
+#[test]
 fn a_text_file_is_parsed_once() {
     let (folder, x) = file(20_000, 20, "csv");
     options().memory(2 * MB).scope(|| girih::save(folder.path().join("turned.csv"), &x.transpose())).unwrap();

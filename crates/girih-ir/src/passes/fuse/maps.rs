@@ -8,7 +8,7 @@ use super::inline::{Fate, inline, read_parts, stays_in_range};
 use super::loops::{Kind, Loop, LoopId, Loops};
 use super::refusals::{Reason, Refusals, operators};
 use super::terms::{Term, Terms};
-use crate::passes::survey::{Survey, as_map, size};
+use crate::passes::survey::{Survey, as_map, is_cheap_broadcast, size};
 use crate::{BlockId, NodeId, Op, Pattern, Program, Values};
 
 /// From this size a kernel is cut before a map like its last one. A chain that repeats is then cut at the same point
@@ -154,7 +154,8 @@ impl Chooser<'_> {
     fn profitable(&self, node: NodeId, map: &Pattern, site: &Site) -> Result<(), Reason> {
         let place = self.places[self.program[node].block.index()];
         let (home, path) = (self.loops.get(place), self.loops.between(place, site.place));
-        if path.iter().any(|around| around.kind == Kind::Rounds) {
+        let may_repeat = is_cheap_broadcast(self.program, map);
+        if !may_repeat && path.iter().any(|around| around.kind == Kind::Rounds) {
             return Err(Reason::InsideLoop);
         }
         if site.index.iter().any(|&index| self.terms.get(index).data_level > home.depth) {
@@ -163,7 +164,7 @@ impl Chooser<'_> {
         // In a body of several axes, a map runs once for each index of those that it depends on. Its reader may not.
         let reader_repeats =
             path.first().is_some_and(|first| first.owner_level > self.level(node).max(home.first_depth));
-        if reader_repeats || self.repeats_elements(&path, site, home.depth) {
+        if !may_repeat && (reader_repeats || self.repeats_elements(&path, site, home.depth)) {
             return Err(Reason::Recomputed);
         }
         let overflows = self.kernel_grown_by(node, site).is_some_and(|kernel| self.overflows(node, map, kernel));

@@ -20,7 +20,7 @@ impl Effects {
             Op::Read { .. } => effects = Self { reads: true, reads_element: true, fails: false },
             Op::Segment { .. } => effects = Self { reads: true, reads_element: true, fails: true },
             Op::CheckIndex { .. } | Op::While { .. } => effects.fails = true,
-            Op::Matmul(_) | Op::Eigh(_) => effects.reads = true,
+            Op::Matmul(_) | Op::Eigh(_) | Op::Join { .. } => effects.reads = true,
             Op::Pattern(pattern) => pattern.sinks.iter().for_each(|sink| {
                 effects.reads |= matches!(sink.kind, SinkKind::Scatter { .. });
                 effects.fails |= matches!(sink.kind, SinkKind::KeyedFold { size: Some(_), .. });
