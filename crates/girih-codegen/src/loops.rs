@@ -4,7 +4,7 @@
 //! [`Function`] exists. Its back ends only spell it, so they agree with each other. Operators and casts mean what they
 //! do in the pattern IR, and are defined for all operands.
 
-use girih_ir::{BinaryOp, UnaryOp};
+use girih_ir::{BinaryOp, Complaint, UnaryOp};
 use girih_tile::{DType, Scalar};
 
 /// A single-threaded function of a box of a kernel's domain.
@@ -17,11 +17,13 @@ pub struct Function {
 /// What a caller must pass.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Signature {
-    /// Indexed by [`BufferId`]. The caller passes an address for each that is not local, in this order. One that is
+    /// Indexed by [`BufferId`]. The caller passes an address for each that is not local or growing, in this order. One that is
     /// written overlaps no other.
     pub buffers: Vec<Buffer>,
     /// The caller passes the bits of each in an `int64`.
     pub words: Vec<(Variable, Word)>,
+    /// What each [`Fault::Complaint`] means.
+    pub complaints: Vec<Complaint>,
 }
 
 /// Elements of one type, addressed by one offset.
@@ -43,6 +45,12 @@ pub enum Storage {
     Scratch(Vec<Extent>),
     /// So many elements on the stack, or in registers.
     Local(usize),
+    /// Memory that is not passed, but [asked for](Statement::Ask) before each use.
+    Growing,
+    /// The slots of the [`Pages`](girih_tile::Pages) of the input at this position. Asking changes them.
+    Pages(usize),
+    /// The page that each of those slots holds.
+    Tags(usize),
 }
 
 /// One of a launch's tiles.
@@ -73,6 +81,14 @@ pub enum Word {
     Origin { tile: TileId, unit_axis: Option<usize> },
     /// In elements.
     Stride { tile: TileId, axis: usize },
+    /// The first index that an output's tile has on an axis.
+    WindowStart { output: usize, axis: usize },
+    /// One past the last.
+    WindowEnd { output: usize, axis: usize },
+    /// The position of the first item that the kernel appends.
+    First,
+    /// The number of slots in an input's pages, which is a power of two.
+    Slots(usize),
 }
 
 /// A scalar that is visible from its definition to the end of the enclosing list of statements.
@@ -100,6 +116,7 @@ pub enum Expression {
         otherwise: Operand,
     },
     Cast(DType, Operand),
+    Reinterpret(DType, Operand),
     /// Any byte but zero is a true bool.
     Load {
         buffer: BufferId,
@@ -127,6 +144,12 @@ pub enum Statement {
     While {
         condition: Variable,
         body: Vec<Statement>,
+    },
+    /// Calls the host, which gives the buffer's address: to a growing one with room for `value` elements of any
+    /// content, or to pages that hold the page numbered `value`. If it cannot, returns [`Fault::Refused`].
+    Ask {
+        buffer: BufferId,
+        value: Operand,
     },
     /// Returns at once, with at most [`Fault::MOST_DETAILS`] `int64` details.
     Fail {
@@ -168,13 +191,18 @@ pub enum Fault {
     /// An index that the program did not check is outside a nested array. The details are the index and the extent.
     Unchecked,
     Cancelled,
+    /// The details are a position in [`Signature::complaints`], and that complaint's own.
+    Complaint,
+    /// The host knows why.
+    Refused,
 }
 
 impl Fault {
-    pub const MOST_DETAILS: usize = 3;
+    pub const MOST_DETAILS: usize = 4;
 
     pub fn from_status(status: i32) -> Option<Self> {
-        let all = [Self::Index, Self::Key, Self::Segment, Self::Unchecked, Self::Cancelled];
+        let all =
+            [Self::Index, Self::Key, Self::Segment, Self::Unchecked, Self::Cancelled, Self::Complaint, Self::Refused];
         all.into_iter().find(|&fault| fault as i32 == status)
     }
 }
@@ -183,7 +211,7 @@ impl Signature {
     /// The buffers whose addresses the caller passes.
     pub fn passed_buffers(&self) -> impl Iterator<Item = (BufferId, &Buffer)> {
         let buffers = self.buffers.iter().enumerate().map(|(position, buffer)| (BufferId(position), buffer));
-        buffers.filter(|(_, buffer)| !matches!(buffer.storage, Storage::Local(_)))
+        buffers.filter(|(_, buffer)| !matches!(buffer.storage, Storage::Local(_) | Storage::Growing))
     }
 }
 

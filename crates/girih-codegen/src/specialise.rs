@@ -1,6 +1,6 @@
 //! Which facts about a kernel's launches are compiled into it.
 
-use girih_ir::{Kernel, Value};
+use girih_ir::{Kernel, SinkKind, Value};
 use rustc_hash::FxHashSet;
 
 /// A longer loop runs as fast without its extent being known.
@@ -13,6 +13,10 @@ pub struct Specialisation {
     pub unit_axes: Vec<Option<usize>>,
     /// For each scalar parameter, its value.
     pub scalars: Vec<Option<i64>>,
+    /// The positions of the array parameters that are read through pages, and not from tiles.
+    pub paged: Vec<usize>,
+    /// Whether the outputs of a keyed fold have all of its keys.
+    pub has_all_keys: bool,
 }
 
 impl Specialisation {
@@ -43,5 +47,8 @@ pub fn specialise(kernel: &Kernel, offer: &Specialisation) -> Specialisation {
     Specialisation {
         unit_axes: kernel.array_parameters().iter().enumerate().map(unit_axis).collect(),
         scalars: kernel.scalar_parameters().iter().enumerate().map(small_extent).collect(),
+        paged: offer.paged.clone(),
+        has_all_keys: offer.has_all_keys
+            && kernel.pattern().sinks.iter().any(|sink| matches!(sink.kind, SinkKind::KeyedFold { .. })),
     }
 }

@@ -19,7 +19,11 @@ fn snapshot(name: &str) -> PathBuf {
 
 /// Every scalar is offered as `size`.
 fn offer(unit_axes: &[usize], size: i64) -> Specialisation {
-    Specialisation { unit_axes: unit_axes.iter().copied().map(Some).collect(), scalars: vec![Some(size); 8] }
+    Specialisation {
+        unit_axes: unit_axes.iter().copied().map(Some).collect(),
+        scalars: vec![Some(size); 8],
+        ..Specialisation::default()
+    }
 }
 
 fn check(name: &str, offer: &Specialisation) {
@@ -50,6 +54,9 @@ fn a_short_nested_loop_is_unrolled_within_a_vector_loop() {
 fn only_small_nested_extents_are_compiled_in() {
     let kernel = kernel(&snapshot("short_rows.ir"));
     let kept = |size| specialise(&kernel, &offer(&[1, 7], size));
-    assert_eq!(kept(3), Specialisation { unit_axes: vec![Some(1), None], scalars: vec![None, Some(3)] });
+    assert_eq!(
+        kept(3),
+        Specialisation { unit_axes: vec![Some(1), None], scalars: vec![None, Some(3)], ..Specialisation::default() }
+    );
     assert_eq!(kept(65).scalars, [None, None]);
 }

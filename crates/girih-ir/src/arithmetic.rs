@@ -17,6 +17,14 @@ pub fn evaluate_scalar(op: &Op, get: impl Fn(Value) -> Scalar) -> Option<Result<
         Op::CheckIndex { index, extent } => {
             return Some(check_index(get(index).bits() as i64, get(extent).bits() as i64).map(Scalar::from));
         }
+        Op::Reinterpret(dtype, operand) => Scalar::from_bits(dtype, get(operand).bits()),
+        Op::Segment { start, end, limit } => {
+            return Some(check_segment([start, end, limit].map(|value| get(value).bits() as i64)).map(Scalar::from));
+        }
+        Op::Require { condition, value, .. } if get(condition).is_true() => get(value),
+        Op::Require { ref complaint, .. } => {
+            return Some(Err(complaint.error(complaint.details.iter().map(|&detail| get(detail).bits() as i64))));
+        }
         _ => return None,
     }))
 }
@@ -27,6 +35,14 @@ pub fn check_index(index: i64, extent: i64) -> Result<i64> {
     match (0..extent).contains(&position) {
         true => Ok(position),
         false => Err(Error::Index(format!("index {index} is out of range for an axis of size {extent}"))),
+    }
+}
+
+/// The length of a segment.
+pub fn check_segment([start, end, limit]: [i64; 3]) -> Result<i64> {
+    match [0, start, end, limit].is_sorted() {
+        true => Ok(end - start),
+        false => Err(Error::Index(format!("segment {start}..{end} is out of range for {limit} values"))),
     }
 }
 

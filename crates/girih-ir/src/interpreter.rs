@@ -5,12 +5,12 @@
 mod named;
 mod sinks;
 
-use girih_tile::{Budget, Cancellation, DType, Error, Order, Region, Result, Scalar, Span, Tile, TilePool};
+use girih_tile::{Budget, Cancellation, Error, IoContext, Order, Pages, Region, Result, Scalar, Span, Tile, TilePool};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::named::{NamedNodes, Plain};
-use crate::{BlockId, Kernel, Launch, Matmul, Node, NodeId, Op, Program, Value, evaluate_scalar};
+use crate::{BlockId, Kernel, Launch, Matmul, Named, Node, NodeId, Op, Program, Value, evaluate_scalar};
 
 /// The bytes up to which a whole program's idle arrays are kept for reuse.
 const POOL_ALLOWANCE: usize = 1 << 20;
@@ -37,11 +37,7 @@ pub fn interpret(program: &Program, arguments: &[Tile], named: &dyn NamedNodes) 
         }
     }
     machine.block(Program::ROOT)?;
-    let result = |&value: &Value| match machine.get(value) {
-        (_, Some(array)) => array,
-        (scalar, None) => Tile::from_scalar(scalar),
-    };
-    Ok(root.yields.iter().map(result).collect())
+    Ok(root.yields.iter().map(|&value| machine.tile(value)).collect())
 }
 
 /// Runs `kernel` on one box of its domain. Folds combine with what the outputs hold.
@@ -54,7 +50,9 @@ pub fn interpret_launch(kernel: &Kernel, launch: &mut Launch<'_>, named: &dyn Na
     for (parameter, tile) in kernel.array_parameters().iter().zip(launch.arrays) {
         machine.arrays[parameter.index()] = Some(tile.clone());
     }
-    machine.pattern_into(kernel.pattern(), launch.domain, launch.outputs)
+    let paged = kernel.array_parameters().iter().zip(launch.paged.iter_mut());
+    machine.paged = paged.filter_map(|(&parameter, pages)| Some((parameter, pages.as_mut()?))).collect();
+    machine.pattern_into(kernel.pattern(), launch.domain, launch.outputs, launch.first)
 }
 
 /// What a value's slot holds: the array if there is one, and else the scalar.
@@ -70,6 +68,7 @@ struct Machine<'a> {
     cancellation: &'a Cancellation,
     scalars: Vec<Scalar>,
     arrays: Vec<Option<Tile>>,
+    paged: Vec<(Value, &'a mut Pages)>,
     /// How many times each value's array has been replaced.
     versions: Vec<u64>,
     /// For each node that is more than a scalar operation: what it uses, and what that held when the node last ran.
@@ -91,7 +90,17 @@ impl<'a> Machine<'a> {
             }
         }
         let (arrays, versions) = (vec![None; program.value_count()], vec![0; program.value_count()]);
-        Self { program, named, pool, cancellation, scalars, arrays, versions, last_inputs: FxHashMap::default() }
+        Self {
+            program,
+            named,
+            pool,
+            cancellation,
+            scalars,
+            arrays,
+            paged: Vec::new(),
+            versions,
+            last_inputs: FxHashMap::default(),
+        }
     }
 
     fn scalar(&self, value: Value) -> Scalar {
@@ -108,6 +117,10 @@ impl<'a> Machine<'a> {
 
     fn region(&self, extents: &[Value]) -> Region {
         extents.iter().map(|&extent| Span::new(0, self.integer(extent).max(0) as usize)).collect()
+    }
+
+    fn tile(&self, value: Value) -> Tile {
+        self.arrays[value.index()].clone().unwrap_or_else(|| Tile::from_scalar(self.scalar(value)))
     }
 
     fn get(&self, value: Value) -> Slot {
@@ -154,7 +167,7 @@ impl<'a> Machine<'a> {
             return Ok(());
         }
         if let Op::Read { array, index } = op {
-            self.scalars[results[0].index()] = self.read(*array, index.iter().map(|&value| self.integer(value)))?;
+            self.scalars[results[0].index()] = self.read(*array, index)?;
             return Ok(());
         }
         if self.is_current(node) {
@@ -162,7 +175,6 @@ impl<'a> Machine<'a> {
         }
         self.release(results);
         match *op {
-            Op::Segment { offsets, row, limit } => self.segment(offsets, row, limit, results)?,
             Op::Pattern(ref pattern) => self.pattern(pattern, results)?,
             Op::If { condition, then, otherwise } => {
                 let branch = if self.scalar(condition).is_true() { then } else { otherwise };
@@ -171,11 +183,7 @@ impl<'a> Machine<'a> {
             }
             Op::While { condition, ref initial, body } => self.repeat(condition, initial, body, results)?,
             Op::Matmul(product) => self.arrays[results[0].index()] = Some(self.matmul(product)?),
-            Op::Eigh(matrix) => {
-                let (values, vectors) = self.named.eigh(self.array(matrix)?)?;
-                self.arrays[results[0].index()] = Some(values);
-                self.arrays[results[1].index()] = Some(vectors);
-            }
+            Op::Named(named, ref operands) => self.named(named, operands, results)?,
             Op::Join { axis, ref parts, .. } => {
                 self.arrays[results[0].index()] = Some(self.join(axis, parts, results[0])?)
             }
@@ -184,20 +192,25 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn read(&self, array: Value, index: impl Iterator<Item = i64> + Clone) -> Result<Scalar> {
+    fn read(&mut self, array: Value, index: &[Value]) -> Result<Scalar> {
+        let index = index.iter().map(|value| self.scalars[value.index()].bits() as i64);
+        if let Some((_, pages)) = self.paged.iter_mut().find(|(parameter, _)| *parameter == array) {
+            let position = position_in(pages.layout().region(), index)?;
+            return pages.get(&position, IoContext { pool: self.pool, cancellation: self.cancellation });
+        }
         let tile = self.array(array)?;
         Ok(tile.get(&position_in(tile.region(), index)?))
     }
 
-    fn segment(&mut self, offsets: Value, row: Value, limit: Value, results: &[Value]) -> Result<()> {
-        let (row, limit) = (self.integer(row), self.integer(limit));
-        let offset = |row| self.read(offsets, [row].into_iter()).map(Scalar::as_integer);
-        let (start, end) = (offset(row)?, offset(row.saturating_add(1))?);
-        if start < 0 || end < start || end > limit.into() {
-            return Err(Error::Index(format!("segment {start}..{end} is out of range for {limit} values")));
-        }
-        self.scalars[results[0].index()] = Scalar::from_integer(DType::I64, start);
-        self.scalars[results[1].index()] = Scalar::from_integer(DType::I64, end - start);
+    fn named(&mut self, named: Named, operands: &[Value], results: &[Value]) -> Result<()> {
+        let operands: Vec<_> = operands.iter().map(|&operand| self.tile(operand)).collect();
+        let output = |&result: &Value| {
+            let ty = self.program.type_of(result);
+            self.pool.take(ty.dtype, self.region(&ty.shape), Order::RowMajor)
+        };
+        let mut outputs = results.iter().map(output).collect::<Result<Vec<_>>>()?;
+        self.named.apply(named, &operands, &mut outputs)?;
+        results.iter().zip(outputs).for_each(|(result, tile)| self.arrays[result.index()] = Some(tile.freeze()));
         Ok(())
     }
 

@@ -2,15 +2,14 @@
 
 use std::hash::{Hash, Hasher};
 
-use girih_tile::{Cancellation, DType, Error, Region, Result, Scalar, Span, Tile, TileMut, TilePool};
-use rustc_hash::FxHashMap;
+use girih_tile::{Cancellation, DType, Error, Layout, Pages, Region, Result, Scalar, Span, Tile, TileMut, TilePool};
+use smallvec::SmallVec;
 
+use crate::copier::Copier;
 use crate::regions::Analysis;
-use crate::{
-    BlockId, Definition, Footprint, IndexUse, NodeId, Op, Pattern, Program, Sink, SinkKind, Type, Value, Values,
-};
+use crate::{Definition, Footprint, IndexUse, NodeId, Op, Pattern, Program, Sink, SinkKind, Type, Value, Values};
 
-/// A program whose root holds constants and then one pattern, with write, fold and dense keyed-fold sinks only.
+/// A program whose root holds constants and then one pattern.
 ///
 /// Its parameters are scalars and then arrays. Each array parameter is used once, so that two distant reads of one
 /// array can be given two small tiles. Patterns that differ only in their surroundings give equal kernels.
@@ -35,32 +34,61 @@ pub struct Launch<'a> {
     pub scalars: &'a [Scalar],
     /// For each array parameter, a tile that contains its region in [`Kernel::footprint`].
     pub arrays: &'a [Tile],
-    /// For each result, a tile that contains its [`Kernel::output_region`], contiguous along its last axis. A write
-    /// replaces what is there, and a fold combines with it.
+    /// Empty, or for each array parameter the pages through which it is read in place of its tile.
+    pub paged: &'a mut [Option<Pages>],
+    /// For each result, a tile that is contiguous along its last axis and contains its [`Kernel::output_region`], except
+    /// along [window axes](Pattern::result_axes): there the tiles of a sink span one range, and records outside it are
+    /// dropped. A fold or a scatter changes what the tile holds, so a scatter's target is not read. A scan starts from
+    /// what it holds at the box's first position.
     pub outputs: &'a mut [TileMut],
+    /// The position of the first item that an append takes.
+    pub first: usize,
     /// Where the arrays of nested patterns come from.
     pub pool: &'a TilePool,
     pub cancellation: &'a Cancellation,
 }
 
+impl Launch<'_> {
+    /// How the array parameter at this position is addressed.
+    pub fn input_layout(&self, position: usize) -> &Layout {
+        match self.paged.get(position) {
+            Some(Some(pages)) => pages.layout(),
+            _ => &self.arrays[position],
+        }
+    }
+}
+
 impl Kernel {
     /// Cuts out the pattern `node`.
     pub fn extract(source: &Program, node: NodeId) -> Result<(Self, Bindings)> {
-        let tileable = |sink: &Sink| {
-            matches!(sink.kind, SinkKind::Write | SinkKind::Fold { .. } | SinkKind::KeyedFold { size: Some(_), .. })
+        let Some(mut pattern) = source[node].op.as_pattern().cloned() else {
+            return Err(Error::Internal(format!("`{}` is not a pattern", source.describe(node))));
         };
-        if !source[node].op.as_pattern().is_some_and(|pattern| pattern.sinks.iter().all(tileable)) {
-            return Err(Error::Unsupported("only maps, folds and dense keyed folds can be run in tiles".into()));
-        }
-        let mut copier = Copier::new(source);
-        for value in source.free_values(node) {
-            match source.type_of(value) {
-                ty if ty.is_scalar() => copier.import(value),
-                ty => ty.shape.iter().for_each(|&extent| copier.import(extent)),
+        // Whoever launches a block supplies its start.
+        let mut unused = Values::new();
+        for sink in &mut pattern.sinks {
+            if let SinkKind::Scan { blocks, .. } | SinkKind::Append { blocks, .. } = &mut sink.kind {
+                unused.extend(blocks.take().into_iter().flat_map(|blocks| blocks.ends));
             }
         }
-        let results = copier.copy_node(node, Program::ROOT);
-        Ok(copier.finish(results))
+        let mut copier = Copier::new(source);
+        for value in source.free_values(node).into_iter().filter(|value| !unused.contains(value)) {
+            match source.type_of(value) {
+                ty if ty.is_scalar() => _ = copier.import(value),
+                ty => ty.shape.iter().for_each(|&extent| _ = copier.import(extent)),
+            }
+        }
+        let results = copier.copy_op(pattern.into(), Program::ROOT);
+        Ok(Self::finish(copier, results))
+    }
+
+    fn finish(copier: Copier<'_>, results: Values) -> (Self, Bindings) {
+        let mut program = copier.target;
+        program.set_yields(Program::ROOT, results);
+        let parameters = program[Program::ROOT].parameters.iter();
+        let scalar_count = parameters.take_while(|&&value| program.type_of(value).is_scalar()).count();
+        let analysis = Analysis::new(&program, scalar_count);
+        (Self { program, scalar_count, analysis }, copier.bindings)
     }
 
     /// A kernel that combines a later partial result of this kernel's folds into an earlier one, which is its output.
@@ -69,9 +97,9 @@ impl Kernel {
     pub fn merger(&self) -> Self {
         let source = &self.program;
         let mut copier = Copier::new(source);
-        self.scalar_parameters().iter().for_each(|&scalar| copier.import(scalar));
+        self.scalar_parameters().iter().for_each(|&scalar| _ = copier.import(scalar));
         let constants = source[Program::ROOT].nodes.iter().map(|&node| &source[node]);
-        constants.filter(|node| matches!(node.op, Op::Constant(_))).for_each(|node| copier.import(node.results[0]));
+        constants.filter(|node| matches!(node.op, Op::Constant(_))).for_each(|node| _ = copier.import(node.results[0]));
 
         let domain: Values = source.type_of(self.results()[0]).shape.iter().map(|&e| copier.get(e)).collect();
         let body = copier.target.add_block(Program::ROOT);
@@ -93,7 +121,7 @@ impl Kernel {
             sinks.push(Sink::new(SinkKind::Fold { kept: (0..domain.len()).collect(), fold }, &values));
         }
         let results = copier.target.add(Program::ROOT, Pattern { domain, body, sinks }.into());
-        copier.finish(results).0
+        Self::finish(copier, results).0
     }
 
     pub fn program(&self) -> &Program {
@@ -148,16 +176,17 @@ impl Kernel {
         fields.map(|(sink, at)| sink.fold().map(|fold| self.root_scalar(fold.identity[at], scalars))).collect()
     }
 
-    /// The part of each of `sink`'s results that a launch on `domain` may change.
-    pub fn output_region(&self, sink: &Sink, domain: &Region, scalars: &[Scalar]) -> Region {
-        match &sink.kind {
-            SinkKind::Fold { kept, .. } => domain.select(kept),
-            SinkKind::KeyedFold { size: Some(size), kept, .. } => {
-                let keys = Span::new(0, self.root_scalar(*size, scalars).as_integer().max(0) as usize);
-                [keys].into_iter().chain(kept.iter().map(|&axis| domain[axis])).collect()
-            }
-            _ => domain.clone(),
-        }
+    /// See [`Pattern::result_axes`].
+    pub fn result_axes(&self, sink: &Sink) -> SmallVec<[Option<usize>; 4]> {
+        self.pattern().result_axes(sink, &self.program[self.pattern().body].parameters)
+    }
+
+    /// The part of the result at `position` that a launch on `domain` may change.
+    pub fn output_region(&self, position: usize, domain: &Region, scalars: &[Scalar]) -> Region {
+        let (sink, shape) = (self.pattern().sink_of(position).0, &self.program.type_of(self.results()[position]).shape);
+        let whole = |extent| Span::new(0, self.root_scalar(extent, scalars).as_integer().max(0) as usize);
+        let axes = self.result_axes(sink).into_iter().zip(shape);
+        axes.map(|(axis, &extent)| axis.map_or_else(|| whole(extent), |axis| domain[axis])).collect()
     }
 
     /// How each axis of each array parameter is indexed.
@@ -179,21 +208,26 @@ impl Kernel {
     /// code relies on this to stay in bounds.
     pub fn check(&self, launch: &Launch<'_>) -> Result<()> {
         let Launch { domain, scalars, arrays, outputs, .. } = launch;
+        let inputs = || (0..arrays.len()).map(|position| launch.input_layout(position));
         let dtypes = |values: &[Value]| values.iter().map(|&value| self.program.dtype(value)).collect::<Vec<_>>();
         let typed = domain.len() == self.pattern().domain.len()
             && scalars.iter().map(|scalar| scalar.dtype()).eq(dtypes(self.scalar_parameters()))
-            && arrays.iter().map(|tile| tile.dtype()).eq(dtypes(self.array_parameters()))
+            && inputs().map(Layout::dtype).eq(dtypes(self.array_parameters()))
             && outputs.iter().map(|tile| tile.dtype()).eq(dtypes(self.results()));
         let covers = |tile: &Region, needed: &Region| needed.volume() == 0 || tile.contains(needed);
         let reads_fit = || {
             let footprint = self.footprint(domain, scalars);
-            footprint.in_range && arrays.iter().zip(&footprint.regions).all(|(tile, read)| covers(tile.region(), read))
+            footprint.in_range && inputs().zip(&footprint.regions).all(|(tile, read)| covers(tile.region(), read))
         };
         let writes_fit = || {
-            outputs.iter().zip(self.result_sinks()).all(|(tile, sink)| {
+            outputs.iter().enumerate().all(|(position, tile)| {
+                let (sink, field) = self.pattern().sink_of(position);
+                let (axes, window) = (self.result_axes(sink), outputs[position - field].region());
+                let span = |(axis, &window): (&Option<usize>, &Span)| axis.map_or(window, |axis| domain[axis]);
                 let last = tile.region().last().zip(tile.strides().last());
                 last.is_none_or(|(span, &stride)| span.len() <= 1 || stride == 1)
-                    && covers(tile.region(), &self.output_region(sink, domain, scalars))
+                    && window.len() == axes.len()
+                    && covers(tile.region(), &axes.iter().zip(window.iter()).map(span).collect())
             })
         };
         match typed && (domain.volume() == 0 || reads_fit() && writes_fit()) {
@@ -214,75 +248,5 @@ impl Eq for Kernel {}
 impl Hash for Kernel {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.program.hash(state);
-    }
-}
-
-/// Copies nodes into a new program, turning what they use from outside into parameters.
-struct Copier<'a> {
-    source: &'a Program,
-    target: Program,
-    copies: FxHashMap<Value, Value>,
-    bindings: Bindings,
-}
-
-impl<'a> Copier<'a> {
-    fn new(source: &'a Program) -> Self {
-        Self { source, target: Program::default(), copies: FxHashMap::default(), bindings: Bindings::default() }
-    }
-
-    fn import(&mut self, scalar: Value) {
-        self.copies.entry(scalar).or_insert_with(|| match self.source.constant(scalar) {
-            Some(constant) => self.target.add_one(Program::ROOT, Op::Constant(constant)),
-            None => {
-                self.bindings.scalars.push(scalar);
-                self.target.add_parameter(Program::ROOT, self.source.type_of(scalar).clone())
-            }
-        });
-    }
-
-    /// A value that was neither imported nor copied is an outer array, and each use of it gets a parameter.
-    fn get(&mut self, value: Value) -> Value {
-        self.copies.get(&value).copied().unwrap_or_else(|| {
-            self.bindings.arrays.push(value);
-            let ty = self.copy_type(value);
-            self.target.add_parameter(Program::ROOT, ty)
-        })
-    }
-
-    fn copy_type(&self, value: Value) -> Type {
-        let Type { dtype, shape } = self.source.type_of(value);
-        Type { dtype: *dtype, shape: shape.iter().map(|extent| self.copies[extent]).collect() }
-    }
-
-    fn copy_node(&mut self, node: NodeId, block: BlockId) -> Values {
-        let mut op = self.source[node].op.clone();
-        op.visit_mut(|_| {}, |inner| *inner = self.copy_block(*inner, block));
-        op.visit_mut(|value| *value = self.get(*value), |_| {});
-        let results = self.target.add(block, op);
-        self.copies.extend(self.source[node].results.iter().copied().zip(results.iter().copied()));
-        results
-    }
-
-    fn copy_block(&mut self, block: BlockId, parent: BlockId) -> BlockId {
-        let (original, copy) = (&self.source[block], self.target.add_block(parent));
-        for &parameter in &original.parameters {
-            let ty = self.copy_type(parameter);
-            self.copies.insert(parameter, self.target.add_parameter(copy, ty));
-        }
-        for &node in &original.nodes {
-            self.copy_node(node, copy);
-        }
-        let yields: Vec<_> = original.yields.iter().map(|&value| self.get(value)).collect();
-        self.target.set_yields(copy, yields);
-        copy
-    }
-
-    fn finish(self, results: Values) -> (Kernel, Bindings) {
-        let mut program = self.target;
-        program.set_yields(Program::ROOT, results);
-        let parameters = program[Program::ROOT].parameters.iter();
-        let scalar_count = parameters.take_while(|&&value| program.type_of(value).is_scalar()).count();
-        let analysis = Analysis::new(&program, scalar_count);
-        (Kernel { program, scalar_count, analysis }, self.bindings)
     }
 }

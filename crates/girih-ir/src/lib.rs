@@ -7,8 +7,10 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod copier;
 mod interpreter;
 mod kernel;
+mod named;
 mod op;
 mod operator;
 mod passes;
@@ -17,12 +19,14 @@ mod regions;
 mod text;
 mod verify;
 
-pub use arithmetic::{check_index, evaluate_binary, evaluate_scalar, evaluate_unary};
+pub use arithmetic::{check_index, check_segment, evaluate_binary, evaluate_scalar, evaluate_unary};
+pub use copier::excerpt;
 pub use interpreter::{NamedNodes, Plain, interpret, interpret_launch};
 pub use kernel::{Bindings, Kernel, Launch};
-pub use op::{Fold, Matmul, Op, Pattern, Sink, SinkKind};
+pub use named::Named;
+pub use op::{Blocks, Complaint, Fold, Matmul, Op, Pattern, Sink, SinkKind};
 pub use operator::{BinaryOp, UnaryOp};
-pub use passes::{Optimised, optimise};
+pub use passes::{Optimised, cut_into_blocks, optimise};
 pub use program::{Block, BlockId, Definition, Node, NodeId, Program, Type, Value, Values};
 pub use regions::{Footprint, IndexClass, IndexUse};
 pub use text::parse;

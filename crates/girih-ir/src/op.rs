@@ -1,9 +1,11 @@
 //! The operations of the IR, and what each means.
 
-use girih_tile::{DType, Scalar};
+use std::sync::Arc;
+
+use girih_tile::{DType, Error, Scalar};
 use smallvec::SmallVec;
 
-use crate::{BinaryOp, BlockId, UnaryOp, Value, Values};
+use crate::{BinaryOp, BlockId, Named, UnaryOp, Value, Values};
 
 /// What a node does. float16 is for storage: it can be cast, selected, read and written, and nothing more.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +22,8 @@ pub enum Op {
     },
     /// Converts as [`Scalar::cast`] does.
     Cast(DType, Value),
+    /// The number with the same bits in another type of the same size. Neither is bool.
+    Reinterpret(DType, Value),
     /// One element, by an `int64` for each axis. Interval arithmetic must be able to show that the index is in range;
     /// any other index passes through [`CheckIndex`](Self::CheckIndex) first. Never in the root block.
     Read {
@@ -32,12 +36,18 @@ pub enum Op {
         index: Value,
         extent: Value,
     },
-    /// The start and the length of `offsets[row]..offsets[row + 1]`, which must lie within `0..limit` or the run
-    /// fails. A pattern over that length reads one row of offsets-plus-values data. Never in the root block.
+    /// The length of `start..end`, which must lie within `0..limit` or the run fails. `start` plus an index below this
+    /// length is then in range: it reads one row of offsets-plus-values data, or a slice whose bounds are computed.
     Segment {
-        offsets: Value,
-        row: Value,
+        start: Value,
+        end: Value,
         limit: Value,
+    },
+    /// The scalar `value`, if the condition holds. Otherwise the whole run fails.
+    Require {
+        condition: Value,
+        value: Value,
+        complaint: Box<Complaint>,
     },
     Pattern(Box<Pattern>),
     /// The yields of one of two blocks; the other is not run.
@@ -54,8 +64,7 @@ pub enum Op {
         body: BlockId,
     },
     Matmul(Matmul),
-    /// The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns. Reads the lower triangle.
-    Eigh(Value),
+    Named(Named, Values),
     /// The parts end to end along `axis`, whose lengths there add up to `extent`. Their other extents are equal.
     Join {
         axis: usize,
@@ -90,16 +99,43 @@ pub enum SinkKind {
     Write,
     /// Combines over all axes but the ascending `kept`, which give each result's shape.
     Fold { kept: Vec<usize>, fold: Fold },
-    /// A fold for each `int64` key, which is the results' first axis. With a `size`, a key outside `0..size` fails the
-    /// run with an index error. Without, two results come first: the number of distinct keys, and those keys, sorted.
-    KeyedFold { key: Value, size: Option<Value>, kept: Vec<usize>, fold: Fold },
-    /// Flat map: the values taken, in order. Their number is a result that comes first.
-    Append,
+    /// A fold for each `int64` key, which is the results' first axis. A key outside `0..size` fails the run with an
+    /// index error.
+    KeyedFold { key: Value, size: Value, kept: Vec<usize>, fold: Fold },
+    /// Filter and flat map. Each index of the first `leading` axes adds items to the results' first axis, in order: one
+    /// if the values are scalars, and one for each element if they are vectors, all of one length. The domain's other
+    /// axes are kept, and change neither the guard nor that length. The items must number `size`.
+    Append { size: Value, leading: usize, blocks: Option<Blocks> },
     /// The inclusive prefixes along `axis`; each result has the domain's shape. A false guard repeats the prefix.
-    Scan { axis: usize, fold: Fold },
+    Scan { axis: usize, fold: Fold, blocks: Option<Blocks> },
     /// A copy of `target` in which the one value replaces the element at `index`, or is combined with it by a block of
     /// two parameters. The index is in range as a read's is.
     Scatter { target: Value, index: Values, combine: Option<BlockId> },
+}
+
+/// Where a scan stands at the end of each whole block of its axis, or an append at the end of each whole block of its
+/// first axis. It changes no result, but lets any block be computed without those before it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Blocks {
+    pub length: Value,
+    /// For a scan, an array for each field. For an append, one vector: the number of items so far.
+    pub ends: Values,
+}
+
+/// Why a run fails, as a value error.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Complaint {
+    /// One line with no double quote, and a `{}` for each detail.
+    pub text: Arc<str>,
+    /// At most three `int64` scalars.
+    pub details: Values,
+}
+
+impl Complaint {
+    pub fn error(&self, details: impl IntoIterator<Item = i64>) -> Error {
+        let fill = |text: String, detail: i64| text.replacen("{}", &detail.to_string(), 1);
+        Error::Value(details.into_iter().fold(self.text.to_string(), fill))
+    }
 }
 
 /// An associative way to combine records, which lets any split of the work give the same answer up to rounding.
@@ -128,15 +164,31 @@ pub struct Matmul {
 }
 
 impl Pattern {
-    /// The sink that gives the result at `position`, and which of its values, unless the result is a count or keys.
-    pub fn sink_of(&self, mut position: usize) -> (&Sink, Option<usize>) {
+    /// The sink that gives the result at `position`, and which of its values.
+    pub fn sink_of(&self, mut position: usize) -> (&Sink, usize) {
         for sink in &self.sinks {
-            if position < sink.result_count() {
-                return (sink, position.checked_sub(sink.result_count() - sink.values.len()));
+            if position < sink.values.len() {
+                return (sink, position);
             }
-            position -= sink.result_count();
+            position -= sink.values.len();
         }
         panic!("the pattern has no such result")
+    }
+
+    /// For each axis of a sink's results, the axis of the domain that runs along it. `None` is a *window* axis, along
+    /// which the data decides where a record goes. `index` is the body's parameters.
+    pub fn result_axes(&self, sink: &Sink, index: &[Value]) -> SmallVec<[Option<usize>; 4]> {
+        let all = 0..self.domain.len();
+        match &sink.kind {
+            SinkKind::Write | SinkKind::Scan { .. } => all.map(Some).collect(),
+            SinkKind::Fold { kept, .. } => kept.iter().copied().map(Some).collect(),
+            SinkKind::KeyedFold { kept, .. } => [None].into_iter().chain(kept.iter().copied().map(Some)).collect(),
+            SinkKind::Append { leading, .. } => [None].into_iter().chain(all.skip(*leading).map(Some)).collect(),
+            SinkKind::Scatter { index: at, .. } => {
+                let own = |axis: usize| index.iter().position(|own| *own == at[axis] && !at[..axis].contains(own));
+                (0..at.len()).map(own).collect()
+            }
+        }
     }
 }
 
@@ -147,7 +199,7 @@ impl SinkKind {
             Self::Write => "write",
             Self::Fold { .. } => "fold",
             Self::KeyedFold { .. } => "keyed_fold",
-            Self::Append => "append",
+            Self::Append { .. } => "append",
             Self::Scan { .. } => "scan",
             Self::Scatter { .. } => "scatter",
         }
@@ -163,7 +215,7 @@ impl Sink {
     pub fn fold(&self) -> Option<&Fold> {
         match &self.kind {
             SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. } | SinkKind::Scan { fold, .. } => Some(fold),
-            SinkKind::Write | SinkKind::Append | SinkKind::Scatter { .. } => None,
+            SinkKind::Write | SinkKind::Append { .. } | SinkKind::Scatter { .. } => None,
         }
     }
 
@@ -175,12 +227,10 @@ impl Sink {
         }
     }
 
-    /// How many of its pattern's results are this sink's.
-    pub fn result_count(&self) -> usize {
-        match self.kind {
-            SinkKind::KeyedFold { size: None, .. } => self.values.len() + 2,
-            SinkKind::Append => self.values.len() + 1,
-            _ => self.values.len(),
+    pub fn blocks(&self) -> Option<&Blocks> {
+        match &self.kind {
+            SinkKind::Append { blocks, .. } | SinkKind::Scan { blocks, .. } => blocks.as_ref(),
+            _ => None,
         }
     }
 }
@@ -197,12 +247,16 @@ macro_rules! visitor {
         ) {
             match self {
                 Self::Constant(_) => {}
-                Self::Unary(_, operand) | Self::Cast(_, operand) | Self::Eigh(operand) => value(operand),
+                Self::Unary(_, operand) | Self::Cast(_, operand) | Self::Reinterpret(_, operand) => value(operand),
+                Self::Named(_, operands) => operands.into_iter().for_each(value),
+                Self::Require { condition, value: given, complaint } => {
+                    [condition, given].into_iter().chain(&$($mutable)? complaint.details).for_each(value)
+                }
                 Self::Binary(_, left, right)
                 | Self::CheckIndex { index: left, extent: right }
                 | Self::Matmul(Matmul { left, right, .. }) => [left, right].into_iter().for_each(value),
                 Self::Select { condition: first, then: second, otherwise: third }
-                | Self::Segment { offsets: first, row: second, limit: third } => {
+                | Self::Segment { start: first, end: second, limit: third } => {
                     [first, second, third].into_iter().for_each(value)
                 }
                 Self::Read { array, index } => [array].into_iter().chain(index).for_each(value),
@@ -221,11 +275,21 @@ macro_rules! visitor {
                     block(body);
                     for Sink { kind, values, guard } in sinks {
                         values.into_iter().chain(guard).for_each(&mut value);
+                        if let SinkKind::Append { blocks: Some(blocks), .. }
+                        | SinkKind::Scan { blocks: Some(blocks), .. } = kind
+                        {
+                            let Blocks { length, ends } = blocks;
+                            [length].into_iter().chain(ends).for_each(&mut value);
+                        }
                         let Fold { identity, combine, .. } = match kind {
-                            SinkKind::Write | SinkKind::Append => continue,
+                            SinkKind::Write => continue,
+                            SinkKind::Append { size, .. } => {
+                                value(size);
+                                continue;
+                            }
                             SinkKind::Fold { fold, .. } | SinkKind::Scan { fold, .. } => fold,
                             SinkKind::KeyedFold { key, size, fold, .. } => {
-                                [key].into_iter().chain(size).for_each(&mut value);
+                                [key, size].into_iter().for_each(&mut value);
                                 fold
                             }
                             SinkKind::Scatter { target, index, combine } => {
@@ -259,6 +323,12 @@ impl Op {
         let mut blocks = SmallVec::new();
         self.visit(|_| {}, |&block| blocks.push(block));
         blocks
+    }
+
+    /// Whether it takes only scalars, owns no block, and gives one scalar.
+    pub fn is_scalar(&self) -> bool {
+        use Op::*;
+        !matches!(self, Read { .. } | Pattern(_) | If { .. } | While { .. } | Matmul(_) | Named(..) | Join { .. })
     }
 
     pub fn as_pattern(&self) -> Option<&Pattern> {

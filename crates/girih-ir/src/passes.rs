@@ -4,6 +4,7 @@
 //! A pass keeps the bits of every result. It may drop a failure along with work whose result nothing uses.
 
 mod algebra;
+mod blocks;
 mod fuse;
 mod rebuild;
 mod simplify;
@@ -33,6 +34,14 @@ pub fn optimise(program: Program, fusion: bool) -> Result<Optimised> {
     let program = simplify(program);
     verify(&program)?;
     Ok(Optimised { program, refusals })
+}
+
+/// Prepares the scans and appends at the top level of an optimised program to be run a block at a time.
+pub fn cut_into_blocks(program: Program) -> Result<Program> {
+    match blocks::add_blocks(&program) {
+        Some(cut) => checked("simplification", simplify(checked("cutting into blocks", cut)?)),
+        None => Ok(program),
+    }
 }
 
 /// In a debug build, verifies what a pass has made.

@@ -132,11 +132,10 @@ impl Program {
     }
 
     /// Appends a node to `block` and returns its results, whose types follow from `op`. Panics if a pattern keeps an
-    /// axis that it lacks, or if a named node's operand lacks an axis; the verifier checks all else.
+    /// axis that it lacks, or if an operand of a product or a join does; the verifier checks all else.
     pub fn add(&mut self, block: BlockId, op: Op) -> Values {
         let node = NodeId(self.nodes.len() as u32);
-        let first = self.values.len() as u32;
-        let types = self.result_types(&op, first).into_iter().enumerate();
+        let types = self.result_types(&op).into_iter().enumerate();
         let results: Values =
             types.map(|(position, ty)| self.add_value(ty, Definition::Result(node, position))).collect();
         self.nodes.push(Node { op, results: results.clone(), block });
@@ -237,19 +236,19 @@ impl Program {
         Value(self.values.len() as u32 - 1)
     }
 
-    /// `first` is the number that the first result will get.
-    fn result_types(&self, op: &Op, first: u32) -> SmallVec<[Type; 2]> {
+    fn result_types(&self, op: &Op) -> SmallVec<[Type; 2]> {
         let scalar = |dtype| [Type::scalar(dtype)].into_iter().collect();
         let like = |values: &[Value]| values.iter().map(|&value| self.type_of(value).clone()).collect();
         match op {
             Op::Constant(value) => scalar(value.dtype()),
             Op::Unary(op, operand) => scalar(op.result_dtype(self.dtype(*operand))),
             Op::Binary(op, left, _) => scalar(op.result_dtype(self.dtype(*left))),
-            Op::Select { then: value, .. } | Op::Read { array: value, .. } => scalar(self.dtype(*value)),
-            Op::Cast(dtype, _) => scalar(*dtype),
-            Op::CheckIndex { .. } => scalar(DType::I64),
-            Op::Segment { .. } => [Type::scalar(DType::I64), Type::scalar(DType::I64)].into(),
-            Op::Pattern(pattern) => self.sink_types(pattern, first),
+            Op::Select { then: value, .. } | Op::Read { array: value, .. } | Op::Require { value, .. } => {
+                scalar(self.dtype(*value))
+            }
+            Op::Cast(dtype, _) | Op::Reinterpret(dtype, _) => scalar(*dtype),
+            Op::CheckIndex { .. } | Op::Segment { .. } => scalar(DType::I64),
+            Op::Pattern(pattern) => self.sink_types(pattern),
             Op::If { then, .. } => like(&self[*then].yields),
             Op::While { initial, .. } => like(initial),
             Op::Matmul(product) => {
@@ -257,10 +256,9 @@ impl Program {
                 let columns = self.type_of(product.right).shape[usize::from(!product.right_transposed)];
                 [Type::array(product.dtype, &[rows, columns])].into_iter().collect()
             }
-            Op::Eigh(matrix) => {
-                let ty = self.type_of(*matrix);
-                [Type::array(ty.dtype, &ty.shape[..1]), ty.clone()].into()
-            }
+            Op::Named(named, operands) => named
+                .result_types(&operands.iter().map(|&value| self.type_of(value)).collect::<Vec<_>>())
+                .unwrap_or_default(),
             Op::Join { axis, extent, parts } => {
                 let mut ty = self.type_of(parts[0]).clone();
                 ty.shape[*axis] = *extent;
@@ -269,25 +267,16 @@ impl Program {
         }
     }
 
-    fn sink_types(&self, pattern: &Pattern, first: u32) -> SmallVec<[Type; 2]> {
+    fn sink_types(&self, pattern: &Pattern) -> SmallVec<[Type; 2]> {
         let mut types = SmallVec::<[Type; 2]>::new();
         for sink in &pattern.sinks {
-            let extents = |kept: &[usize]| kept.iter().map(|&axis| pattern.domain[axis]).collect::<Values>();
-            let next = Value(first + types.len() as u32);
-            let shape = match &sink.kind {
-                SinkKind::Write | SinkKind::Scan { .. } => pattern.domain.clone(),
-                SinkKind::Fold { kept, .. } => extents(kept),
-                SinkKind::KeyedFold { key, size, kept, .. } => {
-                    if size.is_none() {
-                        types.extend([Type::scalar(DType::I64), Type::array(self.dtype(*key), &[next])]);
-                    }
-                    [size.unwrap_or(next)].into_iter().chain(extents(kept)).collect()
+            let axes = pattern.result_axes(sink, &self[pattern.body].parameters);
+            let shape = match sink.kind {
+                SinkKind::Scatter { target, .. } => self.type_of(target).shape.clone(),
+                SinkKind::KeyedFold { size, .. } | SinkKind::Append { size, .. } => {
+                    axes.iter().map(|axis| axis.map_or(size, |axis| pattern.domain[axis])).collect()
                 }
-                SinkKind::Append => {
-                    types.push(Type::scalar(DType::I64));
-                    [next].into_iter().collect()
-                }
-                SinkKind::Scatter { target, .. } => self.type_of(*target).shape.clone(),
+                _ => axes.iter().flatten().map(|&axis| pattern.domain[axis]).collect(),
             };
             types.extend(sink.values.iter().map(|&value| Type::array(self.dtype(value), &shape)));
         }

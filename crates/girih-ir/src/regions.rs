@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::interval::Interval;
-use crate::{BinaryOp, BlockId, Definition, Op, Pattern, Program, UnaryOp, Value, Values};
+use crate::{BinaryOp, BlockId, Definition, Op, Pattern, Program, SinkKind, UnaryOp, Value, Values};
 
 /// The rounds assumed for a loop in a body, whose real number depends on the data.
 const ASSUMED_ROUNDS: f64 = 16.0;
@@ -21,7 +21,7 @@ const ASSUMED_ROUNDS: f64 = 16.0;
 pub enum IndexClass {
     /// Arithmetic on the patterns' indices: a small box of the domain reads a small range.
     Affine,
-    /// A position within a segment: the range follows from the offsets. It is taken to be the whole axis.
+    /// A position within a segment whose bounds depend on the data. It is taken to be the whole axis.
     Segment,
     /// It depends on the data, so that any position may be read.
     Unknown,
@@ -62,6 +62,14 @@ enum Rule {
     Binary(BinaryOp, usize, usize),
     Either(usize, usize),
     Check(usize, usize),
+    /// The positions in a segment, from its start, its end and its limit.
+    Within([usize; 3]),
+    /// A segment's length. If it depends on the data, `rows` is the extent of the kernel's first axis.
+    Length {
+        within: usize,
+        limit: usize,
+        rows: Option<usize>,
+    },
 }
 
 /// The rules for one kernel's indices and extents.
@@ -88,6 +96,8 @@ impl Analysis {
             wanted: vec![false; program.value_count()],
             axes: vec![0; program.value_count()],
             extents: FxHashMap::default(),
+            segments: FxHashMap::default(),
+            rows: None,
         };
         analyser.mark_wanted();
         for (position, &scalar) in root.parameters[..scalar_count].iter().enumerate() {
@@ -114,19 +124,36 @@ impl Analysis {
         self.rules.iter().filter_map(|rule| if let Rule::Scalar(position) = rule { Some(*position) } else { None })
     }
 
-    pub fn evaluate(&self, domain: &Region, scalars: &[Scalar]) -> Footprint {
+    /// The interval of each rule. A `typical` one is no bound: it takes segments to share their values evenly.
+    fn intervals(&self, axis: impl Fn(usize) -> Interval, scalars: &[Scalar], typical: bool) -> Vec<Interval> {
         let mut known: Vec<Interval> = Vec::with_capacity(self.rules.len());
         for rule in &self.rules {
             known.push(match *rule {
                 Rule::Known(interval) => interval,
                 Rule::Scalar(position) => Interval::point(scalars[position].bits() as i64),
-                Rule::Axis(axis) => Interval::new(domain[axis].start as i64, domain[axis].end as i64 - 1),
+                Rule::Axis(position) => axis(position),
                 Rule::Below(extent) => known[extent].below(),
                 Rule::Binary(op, left, right) => known[left].binary(op, known[right]),
                 Rule::Either(left, right) => known[left].hull(known[right]),
                 Rule::Check(index, extent) => known[index].checked(known[extent]),
+                Rule::Within([start, end, limit]) => Interval::within(known[start], known[end], known[limit]),
+                Rule::Length { limit, rows: Some(rows), .. } if typical => {
+                    Interval::point(known[limit].high / known[rows].high.max(1) + 1)
+                }
+                Rule::Length { within, .. } => known[within].lengths(),
             });
         }
+        known
+    }
+
+    pub fn evaluate(&self, domain: &Region, scalars: &[Scalar]) -> Footprint {
+        let spans = |axis: usize| Interval::new(domain[axis].start as i64, domain[axis].end as i64 - 1);
+        let middle = |axis: usize| Interval::point(domain[axis].start.midpoint(domain[axis].end) as i64);
+        let known = self.intervals(spans, scalars, false);
+        // Work is priced at the middle of the box, since the bounds of a sliding window lie far apart over all of it.
+        let has_segments = self.rules.iter().any(|rule| matches!(rule, Rule::Length { .. }));
+        let typical = has_segments.then(|| self.intervals(middle, scalars, true));
+        let typical = typical.as_ref().unwrap_or(&known);
         let wraps = self.wraps(&known);
         let mut in_range = true;
         let mut region = |axes: &Vec<(usize, usize)>| {
@@ -141,7 +168,8 @@ impl Analysis {
             axes.iter().map(span).collect()
         };
         let regions = self.reads.iter().map(&mut region).collect();
-        let volume = |extents: &[usize]| extents.iter().map(|&extent| known[extent].typical_extent()).product::<f64>();
+        let volume =
+            |extents: &[usize]| extents.iter().map(|&extent| typical[extent].typical_extent()).product::<f64>();
         let repeats = |axes: u64| {
             let lengths = domain.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 == 1);
             lengths.map(|(_, span)| span.len() as f64).product::<f64>()
@@ -192,6 +220,9 @@ struct Analyser<'a> {
     axes: Vec<u64>,
     /// The extent of each nested pattern's index.
     extents: FxHashMap<Value, Value>,
+    /// The positions in each segment, by its length.
+    segments: FxHashMap<Value, (usize, IndexClass)>,
+    rows: Option<usize>,
 }
 
 impl Analyser<'_> {
@@ -204,7 +235,7 @@ impl Analyser<'_> {
             pending.extend(shapes(&program[node].results));
             match &program[node].op {
                 Op::Read { index, .. } => pending.extend(index),
-                Op::Segment { row, limit, .. } => pending.extend([row, limit]),
+                Op::Segment { start, end, limit } => pending.extend([start, end, limit]),
                 Op::Pattern(pattern) => pending.extend(&pattern.domain),
                 _ => {}
             }
@@ -213,7 +244,10 @@ impl Analyser<'_> {
             if program.dtype(value) == DType::I64 && !std::mem::replace(&mut self.wanted[value.index()], true) {
                 let is_arithmetic =
                     |op: &&Op| matches!(op, Op::Unary(..) | Op::Binary(..) | Op::Select { .. } | Op::CheckIndex { .. });
-                pending.extend(program.op_of(value).filter(is_arithmetic).into_iter().flat_map(Op::operands));
+                match program.op_of(value) {
+                    Some(Op::Require { value, .. }) => pending.push(*value),
+                    op => pending.extend(op.filter(is_arithmetic).into_iter().flat_map(Op::operands)),
+                }
             }
         }
     }
@@ -292,6 +326,14 @@ impl Analyser<'_> {
                 self.define(index, |_| (Rule::Below(rule), class));
             }
         }
+        if outermost {
+            self.rows = pattern.domain.first().map(|&extent| self.formula(extent).0);
+            for sink in &pattern.sinks {
+                let SinkKind::Scatter { target, index, .. } = &sink.kind else { continue };
+                let nowhere = (self.add(Rule::Known(Interval::EMPTY)), IndexClass::Affine);
+                self.read(*target, &index.iter().map(|index| (nowhere, self.axes[index.index()])).collect::<Vec<_>>());
+            }
+        }
         self.block(pattern.body, &loops);
         loops.axes |= indices.iter().fold(0, |axes, index| axes | self.axes[index.index()]);
         for sink in &pattern.sinks {
@@ -310,8 +352,8 @@ impl Analyser<'_> {
         match *op {
             Op::Binary(op, left, right) => {
                 combine(left, right, &|left, right| Rule::Binary(op, left, right));
-                if let Some(limit) = self.segment_limit(op, left, right).or(self.segment_limit(op, right, left)) {
-                    self.define(results[0], |this| (Rule::Below(this.formula(limit).0), IndexClass::Segment));
+                if let Some(positions) = self.segment_of(op, left, right).or(self.segment_of(op, right, left)) {
+                    self.formulas.insert(results[0], positions);
                 }
             }
             Op::Select { then, otherwise, .. } => combine(then, otherwise, &Rule::Either),
@@ -328,20 +370,28 @@ impl Analyser<'_> {
                     index.iter().map(|&value| (self.formula(value), self.axes[value.index()])).collect();
                 self.read(array, &index);
             }
-            Op::Segment { offsets, row, .. } => {
-                let ((first, class), one) = (self.formula(row), self.add(Rule::Known(Interval::new(0, 1))));
-                let both = self.add(Rule::Binary(BinaryOp::Add, first, one));
-                self.read(offsets, &[((both, class), self.axes[row.index()])]);
+            Op::Require { value, .. } => combine(value, value, &Rule::Either),
+            Op::Segment { start, end, limit } => {
+                let ((start, first), (end, last), (limit, _)) =
+                    (self.formula(start), self.formula(end), self.formula(limit));
+                let (within, class) =
+                    (self.add(Rule::Within([start, end, limit])), first.max(last).min(IndexClass::Segment));
+                self.segments.insert(results[0], (within, class));
+                let rows = self.rows.filter(|_| class == IndexClass::Segment);
+                self.define(results[0], |_| (Rule::Length { within, limit, rows }, class));
             }
             _ => {}
         }
     }
 
-    /// The limit of the segment, if this is the sum of its start and of an index over its length.
-    fn segment_limit(&self, op: BinaryOp, start: Value, index: Value) -> Option<Value> {
-        let (BinaryOp::Add, Definition::Result(node, 0)) = (op, self.program.definition(start)) else { return None };
-        let Op::Segment { limit, .. } = self.program[node].op else { return None };
-        (self.extents.get(&index) == Some(&self.program[node].results[1])).then_some(limit)
+    /// The positions of a segment, if this is the sum of its start and of an index below its length.
+    fn segment_of(&self, op: BinaryOp, start: Value, index: Value) -> Option<(usize, IndexClass)> {
+        let length = match self.program.op_of(index) {
+            Some(Op::CheckIndex { extent, .. }) => extent,
+            _ => self.extents.get(&index)?,
+        };
+        let &Op::Segment { start: own, .. } = self.program.op_of(*length)? else { return None };
+        self.segments.get(length).copied().filter(|_| op == BinaryOp::Add && own == start)
     }
 
     fn read(&mut self, array: Value, index: &[((usize, IndexClass), u64)]) {

@@ -1,11 +1,12 @@
 //! The verifier: the rules of scope, type and shape that every program keeps.
 //!
-//! Two rules are left to others. That a fold is associative is the user's promise, and that an index is in range is
+//! Some rules are left to others. That a fold is associative is the user's promise, that an append's size is right is
+//! the front end's, and that an index is in range is
 //! shown for each launch, by [`Kernel::check`](crate::Kernel::check).
 
 use girih_tile::{DType, Error, Result};
 
-use crate::{BlockId, Fold, Matmul, NodeId, Op, Pattern, Program, Sink, SinkKind, Type, Value};
+use crate::{BlockId, Blocks, Fold, Matmul, NodeId, Op, Pattern, Program, Sink, SinkKind, Type, Value};
 
 /// Fails with [`Error::Internal`], naming the first node that breaks a rule.
 pub fn verify(program: &Program) -> Result<()> {
@@ -127,7 +128,7 @@ impl Verifier<'_> {
         }
         let operands = node.op.operands();
         self.in_scope(&operands)?;
-        let reads = matches!(node.op, Op::Read { .. } | Op::Segment { .. });
+        let reads = matches!(node.op, Op::Read { .. });
         require(!reads || node.block != Program::ROOT, "the root block cannot read an array")?;
         match node.op {
             Op::Constant(_) | Op::Pattern(_) => Ok(()),
@@ -140,10 +141,19 @@ impl Verifier<'_> {
             }
             Op::Read { array, ref index } => self.element(array, index),
             Op::CheckIndex { .. } => self.all_of(DType::I64, &operands, "an index or an extent"),
-            Op::Segment { offsets, row, limit } => {
-                require(program.dtype(offsets).is_integer(), "offsets must be integers")?;
-                self.element(offsets, &[row])?;
-                self.all_of(DType::I64, &[limit], "a limit")
+            Op::Segment { .. } => self.all_of(DType::I64, &operands, "a bound or a limit"),
+            Op::Reinterpret(dtype, operand) => {
+                self.scalars(&operands)?;
+                let given = program.dtype(operand);
+                let fits = given.size() == dtype.size() && ![given, dtype].contains(&DType::Bool);
+                require(fits, "bits can be read only as another number of their size")
+            }
+            Op::Require { condition, ref complaint, .. } => {
+                self.scalars(&operands)?;
+                self.all_of(DType::Bool, &[condition], "a condition")?;
+                self.all_of(DType::I64, &complaint.details, "a detail")?;
+                let is_plain = complaint.details.len() <= 3 && !complaint.text.contains(['"', '\n']);
+                require(is_plain, "a complaint is one line without quotes, and has at most three details")
             }
             Op::If { condition, then, otherwise } => {
                 self.all_of(DType::Bool, &[condition], "a condition")?;
@@ -159,10 +169,9 @@ impl Verifier<'_> {
                 self.alike(&program[body].yields, &operands, "the body must yield a condition and the carried types")
             }
             Op::Matmul(product) => self.matmul(product),
-            Op::Eigh(matrix) => {
-                self.matrix(matrix)?;
-                let shape = &program.type_of(matrix).shape;
-                require(self.may_be_equal(shape[0], shape[1]), "the matrix must be square")
+            Op::Named(named, _) => {
+                let types: Vec<_> = operands.iter().map(|&value| program.type_of(value)).collect();
+                named.result_types(&types).map(drop).map_err(Into::into)
             }
             Op::Join { axis, extent, ref parts } => {
                 self.all_of(DType::I64, &[extent], "an extent")?;
@@ -225,13 +234,21 @@ impl Verifier<'_> {
     /// Checks what a sink takes from the body.
     fn sink_inside(&self, sink: &Sink) -> Verdict {
         require(!sink.values.is_empty(), "a sink takes at least one value")?;
-        self.scalars(&sink.values)?;
+        self.in_scope(&sink.values)?;
+        let shape = |value: Value| &self.program.type_of(value).shape;
+        match (&sink.kind, &shape(sink.values[0])[..]) {
+            (SinkKind::Append { .. }, length @ [_]) => {
+                let alike = sink.values.iter().all(|&value| self.program.same_shape(shape(value), length));
+                require(alike, "the vectors that are appended together must have one length")?;
+            }
+            _ => self.scalars(&sink.values)?,
+        }
         self.all_of(DType::Bool, sink.guard.as_slice(), "a guard")?;
         match &sink.kind {
             SinkKind::Write => require(sink.guard.is_none(), "a write has no guard"),
             SinkKind::KeyedFold { key, .. } => self.all_of(DType::I64, &[*key], "a key"),
             SinkKind::Scatter { target, index, .. } => self.element(*target, index),
-            SinkKind::Fold { .. } | SinkKind::Append | SinkKind::Scan { .. } => Ok(()),
+            SinkKind::Fold { .. } | SinkKind::Append { .. } | SinkKind::Scan { .. } => Ok(()),
         }
     }
 
@@ -239,10 +256,14 @@ impl Verifier<'_> {
     fn sink_outside(&mut self, sink: &Sink, rank: usize) -> Verdict {
         let ascending = |kept: &[usize]| require(kept.is_sorted_by(|a, b| a < b), "the kept axes must ascend");
         match &sink.kind {
-            SinkKind::Write | SinkKind::Append => {}
+            SinkKind::Write => {}
+            SinkKind::Append { size, leading, .. } => {
+                self.all_of(DType::I64, &[*size], "a size")?;
+                require((1..=rank).contains(leading), "an append runs along the domain's first axes")?;
+            }
             SinkKind::Fold { kept, .. } => ascending(kept)?,
             SinkKind::KeyedFold { size, kept, .. } => {
-                self.all_of(DType::I64, size.as_slice(), "a size")?;
+                self.all_of(DType::I64, &[*size], "a size")?;
                 ascending(kept)?;
             }
             SinkKind::Scan { axis, .. } => require(*axis < rank, "a scan's axis must be one of the domain's")?,
@@ -252,6 +273,10 @@ impl Verifier<'_> {
                 require(fits, "a scatter takes one value, of its target's type")?;
                 combine.iter().try_for_each(|&block| self.combine(block, &sink.values))?;
             }
+        }
+        if let Some(Blocks { length, ends }) = sink.blocks() {
+            self.all_of(DType::I64, &[*length], "a block's length")?;
+            self.in_scope(ends)?;
         }
         let Some(Fold { identity, combine, .. }) = sink.fold() else { return Ok(()) };
         self.in_scope(identity)?;

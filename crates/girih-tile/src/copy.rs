@@ -1,6 +1,6 @@
 //! Copies between tiles of any strides, blocked where the two are contiguous along different axes.
 
-use crate::{Region, Span, Tile, TileMut};
+use crate::{Region, Scalar, Span, Tile, TileMut};
 
 /// The side of the squares in which a transposing copy works: both squares stay in the first cache.
 const BLOCK: usize = 32;
@@ -17,6 +17,17 @@ impl TileMut {
     /// Fills the part in `region` from `source`, by position. Panics if their shapes or types differ.
     pub fn paste(&mut self, region: &Region, source: &Tile) {
         Self(self.0.slice(region)).copy_from(source);
+    }
+
+    /// Fills the part in `region` with `value`.
+    pub fn fill_part(&mut self, region: &Region, value: Scalar) {
+        Self(self.0.slice(region)).fill(value);
+    }
+
+    /// Copies the part in `from` to that in `to`. Panics if they overlap.
+    pub fn copy_within(&mut self, from: &Region, to: &Region) {
+        assert!(!from.overlaps(to));
+        self.paste(to, &self.0.slice(from));
     }
 
     /// Fills this tile from `source`, by position. Panics if their shapes or types differ.

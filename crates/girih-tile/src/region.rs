@@ -46,6 +46,21 @@ impl Span {
         self.end == self.start
     }
 
+    pub fn contains(self, index: usize) -> bool {
+        (self.start..self.end).contains(&index)
+    }
+
+    /// The indices that both have.
+    pub fn overlap(self, other: Self) -> Self {
+        Self::new(self.start.max(other.start), self.end.min(other.end))
+    }
+
+    /// This span, cut at each multiple of `length`.
+    pub fn blocks(self, length: usize) -> impl Iterator<Item = Self> {
+        let starts = (self.start - self.start % length..self.end).step_by(length);
+        starts.map(move |start| self.overlap(Self::new(start, start.saturating_add(length))))
+    }
+
     /// Consecutive spans of at most `size` indices that cover this one.
     pub fn chunks(self, size: usize) -> impl Iterator<Item = Self> {
         (self.start..self.end).step_by(size).map(move |start| Self::new(start, self.end.min(start + size)))
@@ -91,6 +106,13 @@ impl Region {
     /// The smallest region that contains both.
     pub fn hull(&self, other: &Self) -> Self {
         self.iter().zip(other.iter()).map(|(a, b)| Span::new(a.start.min(b.start), a.end.max(b.end))).collect()
+    }
+
+    /// The same box with `span` along `axis`.
+    pub fn with(&self, axis: usize, span: Span) -> Self {
+        let mut region = self.clone();
+        region[axis] = span;
+        region
     }
 
     /// The spans of these axes, in this order.

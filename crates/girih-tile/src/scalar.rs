@@ -77,6 +77,20 @@ impl Scalar {
         if self.dtype.is_float() { self.as_f64() != 0.0 } else { self.bits != 0 }
     }
 
+    /// A number that orders the values of one type as sorting does: both zeros are equal, and NaN is greatest.
+    #[doc(hidden)]
+    #[inline]
+    pub fn sort_key(self) -> u64 {
+        let sign = 1 << (8 * self.dtype.size() - 1);
+        match self.dtype.kind() {
+            Kind::Bool | Kind::Unsigned => self.bits,
+            Kind::Signed => self.bits ^ sign,
+            Kind::Float if self.as_f64().is_nan() => u64::MAX,
+            Kind::Float if self.bits > sign => sign - (self.bits - sign),
+            Kind::Float => self.bits | sign,
+        }
+    }
+
     /// The value converted to `dtype`, by the rules of [`from_float`](Self::from_float) and
     /// [`from_integer`](Self::from_integer).
     pub fn cast(self, dtype: DType) -> Self {

@@ -118,6 +118,12 @@ impl Tile {
         Self { layout, data: Arc::as_ptr(&owner).cast::<u8>().cast_mut(), owner }
     }
 
+    /// The tile for writing, if its memory is Girih's own and nothing else refers to it.
+    pub fn thaw(mut self) -> std::result::Result<TileMut, Self> {
+        let is_sole = Arc::get_mut(&mut self.owner).is_some_and(|owner| owner.is::<Buffer>());
+        if is_sole && self.is_dense(Order::RowMajor) { Ok(TileMut(self)) } else { Err(self) }
+    }
+
     /// The address of the element at the region's first index.
     pub fn as_ptr(&self) -> *const u8 {
         self.data

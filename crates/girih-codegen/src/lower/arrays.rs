@@ -1,12 +1,12 @@
 //! Arrays as strided views of flat buffers, and the memory of nested ones.
 
-use girih_ir::{BinaryOp, Value};
-use girih_tile::{Error, Result, Scalar};
+use girih_ir::{BinaryOp, Type, Value};
+use girih_tile::{DType, Error, Pages, Result, Scalar};
 
 use super::Lowerer;
 use super::emit::Place;
 use super::nest::Bounds;
-use crate::loops::{BufferId, Expression, Extent, Fault, Operand, Role, Storage, Variable};
+use crate::loops::{BufferId, Expression, Extent, Fault, Operand, Role, Statement, Storage, Variable};
 
 /// A nested array of at most this many elements needs no scratch, and may end up in registers.
 const LONGEST_LOCAL: i64 = 64;
@@ -17,6 +17,13 @@ pub(super) struct View {
     pub buffer: BufferId,
     pub origin: Operand,
     pub strides: Vec<Operand>,
+}
+
+/// What a paged input has beside its slots.
+#[derive(Clone, Copy)]
+pub(super) struct Paging {
+    pub tags: BufferId,
+    pub slots: Operand,
 }
 
 /// Where a value is built.
@@ -35,20 +42,54 @@ impl Lowerer<'_> {
             return Ok(Target::Scalar(self.define(Expression::Copy(zero))));
         }
         let extents: Option<Vec<_>> = ty.shape.iter().map(|&extent| self.facts.extent(extent)).collect();
-        let extents = extents.ok_or_else(|| unsupported("a nested array whose size varies"))?;
-        let length = extents.iter().try_fold(1i64, |length, extent| match *extent {
+        let multiply = |length: i64, extent: &Extent| match *extent {
             Extent::Constant(extent) => length.checked_mul(extent.max(1)),
             Extent::Scalar(_) => None,
-        });
-        let storage = match length {
-            Some(length @ ..=LONGEST_LOCAL) => Storage::Local(length as usize),
-            _ => Storage::Scratch(extents),
+        };
+        let buffer = match extents {
+            Some(extents) => match extents.iter().try_fold(1, multiply) {
+                Some(length @ ..=LONGEST_LOCAL) => self.buffer(ty.dtype, Storage::Local(length as usize)),
+                _ => self.buffer(ty.dtype, Storage::Scratch(extents)),
+            },
+            None => self.growing(ty),
         };
         let mut strides = vec![Operand::from(1); ty.shape.len()];
         for axis in (1..ty.shape.len()).rev() {
             strides[axis - 1] = self.binary(BinaryOp::Multiply, strides[axis], self.scalar(ty.shape[axis]));
         }
-        Ok(Target::Array(View { buffer: self.buffer(ty.dtype, storage), origin: 0.into(), strides }))
+        Ok(Target::Array(View { buffer, origin: 0.into(), strides }))
+    }
+
+    /// Room for an array whose size the kernel computes. It is counted in floats, which cannot wrap around.
+    fn growing(&mut self, ty: &Type) -> BufferId {
+        let mut length = Operand::Constant(1f64.into());
+        for extent in self.scalars(&ty.shape) {
+            let extent = self.binary(BinaryOp::Maximum, extent, 0);
+            let extent = self.define(Expression::Cast(DType::F64, extent));
+            length = self.binary(BinaryOp::Multiply, length, extent);
+        }
+        let (value, buffer) =
+            (self.define(Expression::Cast(DType::I64, length)).into(), self.buffer(ty.dtype, Storage::Growing));
+        self.statements.push(Statement::Ask { buffer, value });
+        buffer
+    }
+
+    /// The element at `offset` of a paged input, whose page is brought in if need be.
+    pub fn load_paged(&mut self, buffer: BufferId, Paging { tags, slots }: Paging, offset: Operand) -> Result<Operand> {
+        let shift = i64::from(Pages::SHIFT);
+        let (page, last_slot) =
+            (self.binary(BinaryOp::ShiftRight, offset, shift), self.binary(BinaryOp::Subtract, slots, 1));
+        let slot = self.binary(BinaryOp::And, page, last_slot);
+        let held = self.read(Place::Element(tags, slot));
+        let is_missing = self.binary(BinaryOp::NotEqual, held, page);
+        self.only_if(is_missing, |this| {
+            this.statements.push(Statement::Ask { buffer, value: page });
+            Ok(())
+        })?;
+        let (start, within) =
+            (self.binary(BinaryOp::ShiftLeft, slot, shift), self.binary(BinaryOp::And, offset, (1 << shift) - 1));
+        let position = self.binary(BinaryOp::Add, start, within);
+        Ok(self.read(Place::Element(buffer, position)))
     }
 
     pub fn allocate_all(&mut self, values: &[Value]) -> Result<Vec<Target>> {
@@ -102,7 +143,7 @@ impl Lowerer<'_> {
 
     /// Sets all of `target`, which has the type of `like`, to `value`.
     pub fn fill(&mut self, target: &Target, like: Value, value: Operand) -> Result<()> {
-        self.tabulate(target, &self.program.type_of(like).shape, Vec::new(), &|_, _| value)
+        self.tabulate(target, &self.program.type_of(like).shape, Vec::new(), true, &|_, _| Ok(value))
     }
 
     /// Copies `source` to `target`, which has the type of `like`.
@@ -114,11 +155,7 @@ impl Lowerer<'_> {
         if !shape.iter().map(|&e| self.facts.extent(e)).eq(source_shape.iter().map(|&e| self.facts.extent(e))) {
             return Err(unsupported("a branch or a loop that changes an array's shape"));
         }
-        let source = self.arrays[&source].clone();
-        self.tabulate(target, shape, Vec::new(), &|this, index| {
-            let element = this.element(&source, index);
-            this.read(element)
-        })
+        self.tabulate(target, shape, Vec::new(), !self.facts.is_paged(source), &|this, index| this.load(source, index))
     }
 
     /// Writes each element whose index starts with `index`.
@@ -127,17 +164,18 @@ impl Lowerer<'_> {
         target: &Target,
         shape: &[Value],
         mut index: Vec<Operand>,
-        element: &dyn Fn(&mut Self, &[Operand]) -> Operand,
+        is_straight: bool,
+        element: &dyn Fn(&mut Self, &[Operand]) -> Result<Operand>,
     ) -> Result<()> {
         let Some(&extent) = shape.get(index.len()) else {
-            let (value, places) = (element(self, &index), self.places(std::slice::from_ref(target), &index));
+            let (value, places) = (element(self, &index)?, self.places(std::slice::from_ref(target), &index));
             self.write(places[0], value);
             return Ok(());
         };
-        let role = if index.len() + 1 == shape.len() { Role::Vector } else { Role::Serial };
+        let role = if is_straight && index.len() + 1 == shape.len() { Role::Vector } else { Role::Serial };
         self.repeat(Bounds::below(self.scalar(extent)), 1, role, |this, position| {
             index.push(position);
-            this.tabulate(target, shape, index, element)
+            this.tabulate(target, shape, index, is_straight, element)
         })
     }
 }

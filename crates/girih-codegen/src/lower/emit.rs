@@ -30,7 +30,7 @@ impl Lowerer<'_> {
             Expression::Copy(operand) | Expression::Select { then: operand, .. } => operand.dtype(),
             Expression::Unary(op, operand) => op.result_dtype(operand.dtype()),
             Expression::Binary(op, left, _) => op.result_dtype(left.dtype()),
-            Expression::Cast(dtype, _) => dtype,
+            Expression::Cast(dtype, _) | Expression::Reinterpret(dtype, _) => dtype,
             Expression::Load { buffer, .. } => self.signature.buffers[buffer.0].dtype,
             Expression::IsCancelled => DType::Bool,
         });
@@ -56,6 +56,12 @@ impl Lowerer<'_> {
         let below = self.binary(BinaryOp::Less, position, 0);
         let above = self.binary(BinaryOp::LessEqual, extent, position);
         self.binary(BinaryOp::Or, below, above)
+    }
+
+    pub fn is_within(&mut self, position: Operand, Bounds { start, end }: Bounds) -> Operand {
+        let (from, before) =
+            (self.binary(BinaryOp::LessEqual, start, position), self.binary(BinaryOp::Less, position, end));
+        self.binary(BinaryOp::And, from, before)
     }
 
     /// What `place` holds now; later writes do not change the result.

@@ -1,6 +1,6 @@
 //! What is known about a kernel's values and nodes before any loop is opened.
 
-use girih_ir::{BlockId, Definition, Kernel, NodeId, Op, Pattern, Program, SinkKind, Value};
+use girih_ir::{BlockId, Definition, Kernel, NodeId, Op, Pattern, Program, Sink, SinkKind, Value};
 use girih_tile::DType;
 use rustc_hash::FxHashMap;
 
@@ -55,6 +55,19 @@ impl<'a> Facts<'a> {
         matches!(self.program.definition(array), Definition::Parameter(Program::ROOT, _))
     }
 
+    pub fn is_paged(&self, array: Value) -> bool {
+        self.specialisation.paged.iter().any(|&position| self.kernel.array_parameters()[position] == array)
+    }
+
+    /// Whether a sink of `pattern` must drop the records that fall outside its outputs' tiles.
+    pub fn is_windowed(&self, pattern: &Pattern, sink: &Sink) -> bool {
+        match sink.kind {
+            SinkKind::KeyedFold { .. } => !self.is_nested(pattern) && !self.specialisation.has_all_keys,
+            SinkKind::Append { .. } | SinkKind::Scatter { .. } => !self.is_nested(pattern),
+            _ => false,
+        }
+    }
+
     /// The axis along which the elements of `array` are neighbours in memory.
     pub fn unit_axis(&self, array: Value) -> Option<usize> {
         match self.program.definition(array) {
@@ -106,7 +119,8 @@ impl<'a> Facts<'a> {
         match &node.op {
             _ if node.results.iter().any(|&result| !self.program.type_of(result).is_scalar()) => None,
             Op::Constant(_) => Some(0),
-            Op::Unary(..) | Op::Binary(..) | Op::Select { .. } | Op::Cast(..) => Some(1),
+            Op::Unary(..) | Op::Binary(..) | Op::Select { .. } | Op::Cast(..) | Op::Reinterpret(..) => Some(1),
+            Op::Read { array, .. } if self.is_paged(*array) => None,
             Op::Read { array, index } => {
                 let mut axes = index.iter().zip(&self.program.type_of(*array).shape);
                 (self.is_input(*array) || axes.all(|(&position, &extent)| self.is_below(position, extent))).then_some(1)

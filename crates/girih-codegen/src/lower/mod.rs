@@ -16,14 +16,14 @@ use girih_ir::{Kernel, Program, Value};
 use girih_tile::{DType, Result};
 use rustc_hash::FxHashMap;
 
-use self::arrays::{Target, View};
+use self::arrays::{Paging, Target, View};
 use self::facts::Facts;
 use self::nest::Bounds;
 use crate::Specialisation;
 use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
 
 /// The function that runs `kernel` on a box, given that `specialisation` holds. Fails with `Error::Unsupported` if the
-/// kernel nests a named node, or an array whose size is not known before the launch.
+/// kernel nests a named node.
 ///
 /// The function stays within its buffers if the launch passes `Kernel::check` and the box lies within the domain.
 pub fn lower(kernel: &Kernel, specialisation: &Specialisation) -> Result<Function> {
@@ -37,6 +37,7 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation) -> Result<Functio
         variable_count: 0,
         scalars: FxHashMap::default(),
         arrays: FxHashMap::default(),
+        pagings: FxHashMap::default(),
     };
     let bounds = |axis| Bounds {
         start: lowerer.word(DType::I64, Word::Start(axis)),
@@ -70,6 +71,7 @@ struct Lowerer<'a> {
     /// What each value stands for. A block that is lowered again replaces its entries.
     scalars: FxHashMap<Value, Operand>,
     arrays: FxHashMap<Value, View>,
+    pagings: FxHashMap<Value, Paging>,
 }
 
 impl Lowerer<'_> {
@@ -90,7 +92,15 @@ impl Lowerer<'_> {
     /// Takes the tile that holds part of `array` as an argument.
     fn tile(&mut self, tile: TileId, array: Value) -> View {
         let (ty, unit_axis) = (self.program.type_of(array), self.facts.unit_axis(array));
-        let buffer = self.buffer(ty.dtype, Storage::Tile(tile));
+        let buffer = match tile {
+            TileId::Input(position) if self.facts.is_paged(array) => {
+                let (tags, slots) =
+                    (self.buffer(DType::I64, Storage::Tags(position)), self.word(DType::I64, Word::Slots(position)));
+                self.pagings.insert(array, Paging { tags, slots });
+                self.buffer(ty.dtype, Storage::Pages(position))
+            }
+            _ => self.buffer(ty.dtype, Storage::Tile(tile)),
+        };
         let origin = if ty.is_scalar() { 0.into() } else { self.word(DType::I64, Word::Origin { tile, unit_axis }) };
         let stride = |axis| match Some(axis) == unit_axis {
             true => 1.into(),

@@ -57,7 +57,7 @@ impl Lowerer<'_> {
                 (Innermost::Lanes(lanes), Some(&axis)) => Some(this.whole_blocks(bounds[axis], lanes)),
                 _ => None,
             };
-            let mut feeds = Feed::all(pattern, &this.program[pattern.body].parameters, targets);
+            let mut feeds = this.feeds(pattern, bounds, targets);
             this.level(&Nest { pattern, bounds, schedule, blocks }, &mut feeds, 0, None)
         })
     }
@@ -72,8 +72,9 @@ impl Lowerer<'_> {
     fn level(&mut self, nest: &Nest<'_>, feeds: &mut [Feed<'_>], level: usize, lane: Option<Operand>) -> Result<()> {
         let schedule = &nest.schedule;
         schedule.levels[level].iter().try_for_each(|&node| self.node(node))?;
-        for (feed, _) in feeds.iter().zip(&schedule.sinks).filter(|(_, levels)| levels.key == level) {
+        for (feed, _) in feeds.iter_mut().zip(&schedule.sinks).filter(|(_, levels)| levels.key == level) {
             self.check_key(feed.sink);
+            self.place_items(feed);
         }
         if level == schedule.order.len() {
             return feeds.iter().try_for_each(|feed| self.feed(feed, lane));

@@ -1,7 +1,7 @@
 //! Lowers one node of a body.
 
-use girih_ir::{BinaryOp, BlockId, NodeId, Op, Value};
-use girih_tile::{DType, Result};
+use girih_ir::{BinaryOp, BlockId, NodeId, Op, UnaryOp, Value};
+use girih_tile::Result;
 
 use super::Lowerer;
 use super::arrays::{Target, unsupported};
@@ -23,13 +23,17 @@ impl Lowerer<'_> {
             Op::Read { array, ref index } => {
                 let index =
                     if self.facts.is_input(array) { self.scalars(index) } else { self.bounded_index(array, index) };
-                self.load(array, &index)
+                self.load(array, &index)?
             }
+            Op::Reinterpret(dtype, operand) => self.define(Expression::Reinterpret(dtype, self.scalar(operand))).into(),
             Op::CheckIndex { index, extent } => self.check_index(self.scalar(index), self.scalar(extent)),
-            Op::Segment { offsets, row, limit } => {
-                let (start, length) = self.segment(offsets, self.scalar(row), self.scalar(limit));
-                self.scalars.insert(results[1], length);
-                start
+            Op::Segment { start, end, limit } => self.segment([start, end, limit].map(|bound| self.scalar(bound))),
+            Op::Require { condition, value, ref complaint } => {
+                let details = [vec![(self.signature.complaints.len() as i64).into()], self.scalars(&complaint.details)];
+                self.signature.complaints.push((**complaint).clone());
+                let fails = self.define(Expression::Unary(UnaryOp::Not, self.scalar(condition)));
+                self.fail_if(fails.into(), Fault::Complaint, &details.concat());
+                self.scalar(value)
             }
             Op::Pattern(ref pattern) => {
                 let targets = self.start_results(pattern, results)?;
@@ -40,18 +44,20 @@ impl Lowerer<'_> {
             }
             Op::If { condition, then, otherwise } => return self.branch(condition, [then, otherwise], results),
             Op::While { condition, ref initial, body } => return self.iterate(condition, initial, body, results),
-            Op::Matmul(_) | Op::Eigh(_) | Op::Join { .. } => return Err(unsupported("a nested named node")),
+            Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => return Err(unsupported("a nested named node")),
         };
         self.scalars.insert(results[0], result);
         Ok(())
     }
 
-    fn load(&mut self, array: Value, index: &[Operand]) -> Operand {
+    pub fn load(&mut self, array: Value, index: &[Operand]) -> Result<Operand> {
         if index.is_empty() {
-            return self.scalar(array);
+            return Ok(self.scalar(array));
         }
-        let element = self.element(&self.arrays[&array].clone(), index);
-        self.read(element)
+        match (self.element(&self.arrays[&array].clone(), index), self.pagings.get(&array)) {
+            (Place::Element(buffer, offset), Some(&paging)) => self.load_paged(buffer, paging, offset),
+            (element, _) => Ok(self.read(element)),
+        }
     }
 
     fn check_index(&mut self, index: Operand, extent: Operand) -> Operand {
@@ -63,20 +69,12 @@ impl Lowerer<'_> {
         position
     }
 
-    /// The start and the length of a row.
-    fn segment(&mut self, offsets: Value, row: Operand, limit: Operand) -> (Operand, Operand) {
-        let [start, end] = [row, self.binary(BinaryOp::Add, row, 1)].map(|position| {
-            if !self.facts.is_input(offsets) {
-                self.require_below(position, self.scalar(self.program.type_of(offsets).shape[0]));
-            }
-            let offset = self.load(offsets, &[position]);
-            self.define(Expression::Cast(DType::I64, offset)).into()
-        });
+    fn segment(&mut self, [start, end, limit]: [Operand; 3]) -> Operand {
         for (lower, upper) in [(0.into(), start), (start, end), (end, limit)] {
             let disordered = self.binary(BinaryOp::Less, upper, lower);
             self.fail_if(disordered, Fault::Segment, &[start, end, limit]);
         }
-        (start, self.binary(BinaryOp::Subtract, end, start))
+        self.binary(BinaryOp::Subtract, end, start)
     }
 
     fn branch(&mut self, condition: Value, blocks: [BlockId; 2], results: &[Value]) -> Result<()> {

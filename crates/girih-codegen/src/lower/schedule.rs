@@ -34,7 +34,7 @@ pub(super) struct Schedule {
 
 #[derive(Clone, Copy)]
 pub(super) struct SinkLevels {
-    /// Where the key is tested.
+    /// Where the key is tested, or an append's items get their positions.
     pub key: usize,
     /// Where it is settled which elements of the results the sink changes. Below the innermost level, a fold holds
     /// them in variables while the remaining loops run.
@@ -63,9 +63,17 @@ impl Schedule {
             SinkKind::Fold { kept, .. } => SinkLevels { key: 0, home: level(mask(kept)) },
             SinkKind::KeyedFold { key, kept, .. } => {
                 let key = level(body.axes_of(sink.guard.iter().chain([key])));
-                // Where the guard is false, the key may name no element.
-                SinkLevels { key, home: if sink.guard.is_some() { rank } else { key.max(level(mask(kept))) } }
+                // Where the guard is false, or outside a window, the key may name no element.
+                SinkLevels {
+                    key,
+                    home: if sink.guard.is_some() || facts.is_windowed(pattern, sink) {
+                        rank
+                    } else {
+                        key.max(level(mask(kept)))
+                    },
+                }
             }
+            SinkKind::Append { leading, .. } => SinkLevels { key: *leading, home: rank },
             _ => SinkLevels { key: 0, home: rank },
         };
         let sinks: Vec<_> = pattern.sinks.iter().map(sink_levels).collect();
@@ -91,7 +99,7 @@ fn vectorise(facts: &Facts<'_>, pattern: &Pattern, levels: &[SinkLevels], axis: 
             let apart = kept.contains(&axis) || levels.home < rank && fold.commutative;
             apart && levels.key < rank && facts.is_straight_block(fold.combine)
         }
-        SinkKind::Append | SinkKind::Scan { .. } | SinkKind::Scatter { .. } => false,
+        SinkKind::Append { .. } | SinkKind::Scan { .. } | SinkKind::Scatter { .. } => false,
     };
     match facts.rounds(pattern, axis) {
         _ if !pattern.sinks.iter().zip(levels).all(is_independent) => Innermost::Plain(Role::Serial),
@@ -109,7 +117,7 @@ fn can_go_last(sink: &Sink, axis: usize, rank: usize) -> bool {
         SinkKind::Fold { kept, fold } | SinkKind::KeyedFold { kept, fold, .. } => {
             fold.commutative || kept.contains(&axis) || (axis + 1..rank).all(|later| kept.contains(&later))
         }
-        SinkKind::Append | SinkKind::Scatter { .. } => axis + 1 == rank,
+        SinkKind::Append { .. } | SinkKind::Scatter { .. } => axis + 1 == rank,
     }
 }
 

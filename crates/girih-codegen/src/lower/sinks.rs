@@ -1,13 +1,13 @@
 //! Feeds a pattern's sinks.
 
 use girih_ir::{BinaryOp, BlockId, Fold, Pattern, Sink, SinkKind, Value};
-use girih_tile::Result;
+use girih_tile::{DType, Result};
 
 use super::Lowerer;
-use super::arrays::{Target, unsupported};
+use super::arrays::Target;
 use super::emit::Place;
 use super::nest::{Blocks, Bounds};
-use crate::loops::{BufferId, Fault, Operand, Role, Storage};
+use crate::loops::{BufferId, Expression, Fault, Operand, Role, Storage, Variable, Word};
 
 /// A sink, and where its records go.
 pub(super) struct Feed<'a> {
@@ -15,6 +15,10 @@ pub(super) struct Feed<'a> {
     /// The pattern's index.
     index: &'a [Value],
     targets: &'a [Target],
+    bounds: &'a [Bounds],
+    /// For each axis of the results, the range outside which records are dropped.
+    window: Vec<Option<Bounds>>,
+    items: Option<Items>,
     held: Option<Held>,
 }
 
@@ -26,15 +30,12 @@ struct Held {
     lanes: Vec<BufferId>,
 }
 
-impl<'a> Feed<'a> {
-    pub fn all(pattern: &'a Pattern, index: &'a [Value], mut targets: &'a [Target]) -> Vec<Self> {
-        let feed = |sink: &'a Sink| {
-            let (own, rest) = targets.split_at(sink.result_count());
-            targets = rest;
-            Self { sink, index, targets: own, held: None }
-        };
-        pattern.sinks.iter().map(feed).collect()
-    }
+/// The positions of an append's items.
+#[derive(Clone, Copy)]
+struct Items {
+    next: Variable,
+    /// Those that it is taking now.
+    current: Bounds,
 }
 
 impl Held {
@@ -43,12 +44,80 @@ impl Held {
     }
 }
 
-impl Lowerer<'_> {
+impl<'a> Lowerer<'a> {
+    pub fn feeds<'f>(&mut self, pattern: &'f Pattern, bounds: &'f [Bounds], targets: &'f [Target]) -> Vec<Feed<'f>>
+    where
+        'a: 'f,
+    {
+        let (index, mut feeds, mut output) = (&self.program[pattern.body].parameters[..], Vec::new(), 0);
+        for sink in &pattern.sinks {
+            let is_windowed = self.facts.is_windowed(pattern, sink);
+            let range = |(axis, own): (usize, Option<usize>)| match sink.kind {
+                _ if own.is_some() => None,
+                _ if is_windowed => Some(Bounds {
+                    start: self.word(DType::I64, Word::WindowStart { output, axis }),
+                    end: self.word(DType::I64, Word::WindowEnd { output, axis }),
+                }),
+                SinkKind::Append { size, .. } => Some(Bounds::below(self.scalar(size))),
+                _ => None,
+            };
+            let window = pattern.result_axes(sink, index).into_iter().enumerate().map(range).collect();
+            let items = matches!(sink.kind, SinkKind::Append { .. }).then(|| {
+                let first = if is_windowed { self.word(DType::I64, Word::First) } else { 0.into() };
+                Items { next: self.define(Expression::Copy(first)), current: Bounds::below(0) }
+            });
+            let targets = &targets[output..][..sink.values.len()];
+            feeds.push(Feed { sink, index, targets, bounds, window, items, held: None });
+            output += targets.len();
+        }
+        feeds
+    }
+
+    /// Gives positions to the items that an append takes at this index of its leading axes.
+    pub fn place_items(&mut self, feed: &mut Feed<'_>) {
+        let Some(Items { next, current }) = &mut feed.items else { return };
+        let length = self.program.type_of(feed.sink.values[0]).shape.first().map(|&length| self.scalar(length));
+        let count = length.map_or(1.into(), |length| self.binary(BinaryOp::Maximum, length, 0));
+        let (start, count) = (self.read(Place::Variable(*next)), self.select(self.guard(feed.sink), count, 0.into()));
+        *current = Bounds { start, end: self.binary(BinaryOp::Add, start, count) };
+        self.write(Place::Variable(*next), current.end);
+    }
+
+    fn append(&mut self, feed: &Feed<'_>, leading: usize) -> Result<()> {
+        let (Some(Items { current, .. }), Some(window)) = (feed.items, feed.window[0]) else {
+            unreachable!("an append has items and a window")
+        };
+        let mut put = |this: &mut Self, position: Operand| {
+            let item = this.binary(BinaryOp::Subtract, position, current.start);
+            let places = this.places(feed.targets, &[vec![position], this.scalars(&feed.index[leading..])].concat());
+            for (&value, place) in feed.sink.values.iter().zip(places) {
+                let element = this.load(value, &[item][..this.program.type_of(value).shape.len()])?;
+                this.write(place, element);
+            }
+            Ok(())
+        };
+        if self.program.type_of(feed.sink.values[0]).is_scalar() {
+            let is_within = self.is_within(current.start, window);
+            let is_taken = self.binary(BinaryOp::And, self.guard(feed.sink), is_within);
+            return self.only_if(is_taken, |this| put(this, current.start));
+        }
+        let start = self.binary(BinaryOp::Maximum, current.start, window.start);
+        let end = self.binary(BinaryOp::Minimum, current.end, window.end);
+        self.repeat(Bounds { start, end }, 1, Role::Serial, &mut put)
+    }
+
+    /// The sink's guard, and whether `index` is within its window.
+    fn guard_at(&mut self, feed: &Feed<'_>, index: &[Value]) -> Operand {
+        let mut guard = self.guard(feed.sink);
+        for (&position, range) in index.iter().zip(&feed.window) {
+            let is_within = range.map_or(true.into(), |range| self.is_within(self.scalar(position), range));
+            guard = self.binary(BinaryOp::And, guard, is_within);
+        }
+        guard
+    }
+
     /// Makes the results of a nested pattern as they are before its first round.
     pub fn start_results(&mut self, pattern: &Pattern, results: &[Value]) -> Result<Vec<Target>> {
-        if pattern.sinks.iter().any(|sink| sink.result_count() != sink.values.len()) {
-            return Err(unsupported("a nested filter or hashed fold"));
-        }
         let targets = self.allocate_all(results)?;
         let fields = pattern.sinks.iter().flat_map(|sink| (0..sink.values.len()).map(move |field| (sink, field)));
         for ((sink, field), (target, &result)) in fields.zip(targets.iter().zip(results)) {
@@ -62,7 +131,7 @@ impl Lowerer<'_> {
     }
 
     pub fn check_key(&mut self, sink: &Sink) {
-        if let SinkKind::KeyedFold { key, size: Some(size), .. } = sink.kind {
+        if let SinkKind::KeyedFold { key, size, .. } = sink.kind {
             let (key, size) = (self.scalar(key), self.scalar(size));
             let outside = self.is_outside(key, size);
             let fails = self.binary(BinaryOp::And, self.guard(sink), outside);
@@ -72,7 +141,13 @@ impl Lowerer<'_> {
 
     /// Gives the sink the record of the current index.
     pub fn feed(&mut self, feed: &Feed<'_>, lane: Option<Operand>) -> Result<()> {
-        let (record, guard) = (self.scalars(&feed.sink.values), self.guard(feed.sink));
+        let guard = match &feed.sink.kind {
+            SinkKind::Append { leading, .. } => return self.append(feed, *leading),
+            SinkKind::KeyedFold { key, .. } => self.guard_at(feed, &[*key]),
+            SinkKind::Scatter { index, .. } => self.guard_at(feed, index),
+            _ => self.guard(feed.sink),
+        };
+        let record = self.scalars(&feed.sink.values);
         match &feed.sink.kind {
             SinkKind::Write => {
                 let places = self.results_at_index(feed);
@@ -92,11 +167,11 @@ impl Lowerer<'_> {
                     self.only_if(guard, |this| this.combine(fold.combine, &places, &record, true.into()))
                 }
             }
-            SinkKind::Scan { axis, fold } => {
-                // The first element is its own predecessor: it starts as the identity.
+            SinkKind::Scan { axis, fold, .. } => {
+                // The first element is its own predecessor: it starts as the prefix before it.
                 let mut index = self.scalars(feed.index);
                 let before = self.binary(BinaryOp::Subtract, index[*axis], 1);
-                index[*axis] = self.binary(BinaryOp::Maximum, before, 0);
+                index[*axis] = self.binary(BinaryOp::Maximum, before, feed.bounds[*axis].start);
                 let (previous, places) = (self.places(feed.targets, &index), self.results_at_index(feed));
                 self.transfer(&previous, &places);
                 self.only_if(guard, |this| this.combine(fold.combine, &places, &record, true.into()))
@@ -110,7 +185,7 @@ impl Lowerer<'_> {
                 }
                 Ok(())
             }),
-            SinkKind::Append => Err(unsupported("a filter")),
+            SinkKind::Append { .. } => unreachable!("an append has been fed"),
         }
     }
 

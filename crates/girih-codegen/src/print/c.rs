@@ -10,15 +10,16 @@ pub const C: Dialect = Dialect {
     prelude: "typedef signed char i8; typedef short i16; typedef int i32; typedef long i64;
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long u64;
 typedef u16 f16; typedef float f32; typedef double f64;
+typedef struct Host { void *(*ask)(struct Host *, i64 buffer, i64 value); } Host;
 #define bool _Bool",
     helpers: HELPERS,
     // Compilers trust `restrict` on parameters, and can lose it when they inline.
-    header: "static __attribute__((noinline)) int run($0i64 *details, const u8 *cancelled) {",
+    header: "static __attribute__((noinline)) int run($0i64 *details, const u8 *cancelled, Host *host) {",
     footer: "  return 0;
 }
 
-int $0(void *const *buffers, const i64 *words, i64 *details, const u8 *cancelled) {
-  return run($1details, cancelled);
+int $0(void *const *buffers, const i64 *words, i64 *details, const u8 *cancelled, Host *host) {
+  return run($1details, cancelled, host);
 }",
     pointer: "$T *restrict",
     // Besides vouching for the loop, this stops gcc from unrolling a short one before it has tried to vectorise it.
@@ -27,6 +28,7 @@ int $0(void *const *buffers, const i64 *words, i64 *details, const u8 *cancelled
     is_cancelled: "__atomic_load_n(cancelled, __ATOMIC_RELAXED)",
     infinity: "__builtin_inf$F()",
     from_bits: |dtype| if matches!(dtype, DType::F32 | DType::F64) { "$T_from_bits($0)" } else { "$0" },
+    reinterpret: "(union { $1 from; $T to; }){$0}.to",
     unary,
     binary,
 };

@@ -24,6 +24,8 @@ pub struct Dialect {
     pub(super) infinity: &'static str,
     /// The value of this type that has the low bits of an integer.
     pub(super) from_bits: fn(DType) -> &'static str,
+    /// The value with the bits of `$0`, whose type is `$1`.
+    pub(super) reinterpret: &'static str,
     pub(super) unary: fn(UnaryOp, DType) -> String,
     pub(super) binary: fn(BinaryOp, DType) -> &'static str,
 }

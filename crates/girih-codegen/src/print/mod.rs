@@ -12,12 +12,13 @@ pub use self::c::C;
 pub use self::dialect::Dialect;
 use self::dialect::{expand, type_name};
 use crate::loops::{
-    BufferId, Expression, Function, Loop, Operand, Role, Signature, Statement, Storage, TileId, Variable,
+    BufferId, Expression, Fault, Function, Loop, Operand, Role, Signature, Statement, Storage, TileId, Variable,
 };
 
 /// The symbol of the printed function. In [`C`] its type is
-/// `int (void *const *buffers, const int64_t *words, int64_t *details, const uint8_t *cancelled)`, where the first two
-/// follow the function's `Signature`, and the result and the details are those of a `Fault`.
+/// `int (void *const *buffers, const int64_t *words, int64_t *details, const uint8_t *cancelled, Host *host)`, where
+/// the first two follow the function's `Signature`, and the result and the details are those of a `Fault`. A `Host`
+/// starts with the function `void *ask(Host *, int64_t buffer, int64_t value)`, which gives null for a refusal.
 pub const ENTRY_POINT: &str = "girih_kernel";
 
 /// A source file that needs no header.
@@ -46,7 +47,8 @@ impl Printer<'_> {
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
         for (position, (id, buffer)) in self.signature.passed_buffers().enumerate() {
             let access = if matches!(buffer.storage, Storage::Tile(TileId::Input(_))) { "const " } else { "" };
-            let pointer = expand(self.dialect.pointer, stored(buffer.dtype), &[]);
+            let is_hosts = matches!(buffer.storage, Storage::Pages(_) | Storage::Tags(_));
+            let pointer = expand(if is_hosts { "$T *" } else { self.dialect.pointer }, stored(buffer.dtype), &[]);
             parameters.push(format!("{access}{pointer} {}", self.buffer(id)));
             arguments.push(format!("buffers[{position}]"));
         }
@@ -59,12 +61,11 @@ impl Printer<'_> {
         self.line(&expand(self.dialect.header, DType::I32, &[list(parameters)]));
         self.depth += 1;
         for (position, buffer) in self.signature.buffers.iter().enumerate() {
-            if let Storage::Local(length) = buffer.storage {
-                self.line(&format!(
-                    "{} {}[{length}];",
-                    type_name(stored(buffer.dtype)),
-                    self.buffer(BufferId(position))
-                ));
+            let (element, name) = (type_name(stored(buffer.dtype)), self.buffer(BufferId(position)));
+            match buffer.storage {
+                Storage::Local(length) => self.line(&format!("{element} {name}[{length}];")),
+                Storage::Growing => self.line(&format!("{element} *{name};")),
+                _ => {}
             }
         }
         function.body.iter().for_each(|statement| self.statement(statement));
@@ -100,6 +101,11 @@ impl Printer<'_> {
                 }
             }
             Statement::While { condition, body } => self.block(&format!("while ({})", name(*condition)), body),
+            Statement::Ask { buffer, value } => {
+                let address =
+                    format!("{} = host->ask(host, {}, {})", self.buffer(*buffer), buffer.0, self.operand(*value));
+                self.line(&format!("if (!({address})) return {};", Fault::Refused as i32));
+            }
             Statement::Fail { fault, details } => {
                 for (position, &detail) in details.iter().enumerate() {
                     self.line(&format!("details[{position}] = {};", self.operand(detail)));
@@ -120,6 +126,9 @@ impl Printer<'_> {
             Expression::Binary(op, left, right) => apply((self.dialect.binary)(op, left.dtype()), &[left, right]),
             Expression::Select { condition, then, otherwise } => apply("$0 ? $1 : $2", &[condition, then, otherwise]),
             Expression::Cast(dtype, operand) => self.cast(self.operand(operand), operand.dtype(), dtype),
+            Expression::Reinterpret(dtype, operand) => {
+                expand(self.dialect.reinterpret, dtype, &[self.operand(operand), type_name(operand.dtype())])
+            }
             Expression::Load { buffer, offset } => match self.signature.buffers[buffer.0].dtype {
                 DType::Bool => format!("{} != 0", self.element(buffer, offset)),
                 _ => self.element(buffer, offset),
@@ -164,7 +173,9 @@ impl Printer<'_> {
         match self.signature.buffers[buffer.0].storage {
             Storage::Tile(TileId::Input(position)) => format!("input{position}"),
             Storage::Tile(TileId::Output(position)) => format!("output{position}"),
-            Storage::Scratch(_) => format!("scratch{}", buffer.0),
+            Storage::Scratch(_) | Storage::Growing => format!("scratch{}", buffer.0),
+            Storage::Pages(position) => format!("pages{position}"),
+            Storage::Tags(position) => format!("tags{position}"),
             Storage::Local(_) => format!("local{}", buffer.0),
         }
     }

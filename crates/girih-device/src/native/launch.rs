@@ -1,14 +1,16 @@
 //! Calls a loaded kernel, having checked all that its code takes on trust.
 
 use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 use girih_codegen::Specialisation;
 use girih_codegen::loops::{Buffer, Extent, Fault, Signature, Storage, TileId, Word};
-use girih_ir::{Kernel, Launch, check_index};
-use girih_tile::{Error, Layout, Order, Region, Result, Span, TileMut};
+use girih_ir::{Kernel, Launch, check_index, check_segment};
+use girih_tile::{Error, IoContext, Layout, Order, Pages, Region, Result, Span, TileMut};
 use smallvec::SmallVec;
 
+use super::host::Host;
 use super::loaded::Loaded;
 use crate::CompiledKernel;
 
@@ -34,12 +36,24 @@ impl CompiledKernel for NativeKernel {
         let addresses = addresses.collect::<Result<SmallVec<[_; 16]>>>()?;
         let mut details = [0; Fault::MOST_DETAILS];
         let cancelled = launch.cancellation.flag().as_ptr().cast();
+        let mut host = Host::new(
+            &self.signature,
+            launch.paged,
+            IoContext { pool: launch.pool, cancellation: launch.cancellation },
+        );
         // SAFETY: the arguments follow the signature that the code was printed from, and the two checks above are the
         // conditions under which lowered code stays within its buffers. Outputs and scratch are exclusive, the flag is
         // read atomically, and the library and all the memory outlive the call.
-        let status =
-            unsafe { (self.loaded.entry_point)(addresses.as_ptr(), words.as_ptr(), details.as_mut_ptr(), cancelled) };
-        Fault::from_status(status).map_or(Ok(()), |fault| Err(explain(fault, details)))
+        let status = unsafe {
+            (self.loaded.entry_point)(
+                addresses.as_ptr(),
+                words.as_ptr(),
+                details.as_mut_ptr(),
+                cancelled,
+                (&raw mut host).cast(),
+            )
+        };
+        Fault::from_status(status).map_or(Ok(()), |fault| Err(explain(fault, details, &self.signature, host.refusal)))
     }
 
     fn source(&self) -> &str {
@@ -49,8 +63,15 @@ impl CompiledKernel for NativeKernel {
 
 impl NativeKernel {
     fn check_promises(&self, launch: &Launch<'_>) -> Result<()> {
-        let Specialisation { unit_axes, scalars } = &self.specialisation;
-        let units_hold = launch.arrays.iter().zip(unit_axes).all(|(tile, axis)| {
+        let Specialisation { unit_axes, scalars, paged, has_all_keys } = &self.specialisation;
+        let pages_hold = (0..launch.paged.len()).filter(|&at| launch.paged[at].is_some()).eq(paged.iter().copied());
+        let keys_hold = !has_all_keys
+            || launch.outputs.iter().enumerate().all(|(position, tile)| {
+                let needed = self.kernel.output_region(position, launch.domain, launch.scalars);
+                needed.volume() == 0 || tile.region().contains(&needed)
+            });
+        let units_hold = unit_axes.iter().enumerate().all(|(position, axis)| {
+            let tile = launch.input_layout(position);
             let is_unit = |axis| tile.strides().get(axis) == Some(&1) || tile.shape().get(axis) <= Some(&1);
             tile.region().volume() == 0 || axis.is_none_or(is_unit)
         });
@@ -59,7 +80,7 @@ impl NativeKernel {
         let extents =
             self.kernel.pattern().domain.iter().map(|&extent| self.kernel.root_scalar(extent, launch.scalars));
         let is_inside = launch.domain.iter().zip(extents).all(|(span, extent)| span.end as i128 <= extent.as_integer());
-        match units_hold && scalars_hold && is_inside {
+        match units_hold && pages_hold && keys_hold && scalars_hold && is_inside {
             true => Ok(()),
             false => Err(Error::Internal(format!(
                 "a launch on {:?} with {:?} is outside its domain, or breaks {:?}",
@@ -72,7 +93,7 @@ impl NativeKernel {
 fn evaluate(word: Word, launch: &Launch<'_>) -> i64 {
     let layout = |tile| -> &Layout {
         match tile {
-            TileId::Input(position) => &launch.arrays[position],
+            TileId::Input(position) => launch.input_layout(position),
             TileId::Output(position) => &launch.outputs[position],
         }
     };
@@ -80,6 +101,10 @@ fn evaluate(word: Word, launch: &Launch<'_>) -> i64 {
         Word::Start(axis) => launch.domain[axis].start as i64,
         Word::End(axis) => launch.domain[axis].end as i64,
         Word::Scalar(position) => launch.scalars[position].bits() as i64,
+        Word::WindowStart { output, axis } => launch.outputs[output].region()[axis].start as i64,
+        Word::WindowEnd { output, axis } => launch.outputs[output].region()[axis].end as i64,
+        Word::First => launch.first as i64,
+        Word::Slots(position) => launch.paged[position].as_ref().map_or(0, Pages::slots) as i64,
         // A tile of which nothing is read may have any rank.
         Word::Stride { tile, axis } => layout(tile).strides().get(axis).map_or(0, |&stride| stride as i64),
         Word::Origin { tile, unit_axis } => {
@@ -108,16 +133,21 @@ fn address(buffer: &Buffer, launch: &mut Launch<'_>, scratch: &mut Vec<TileMut>)
             scratch.push(tile);
             address
         }
-        Storage::Local(_) => std::ptr::null_mut(),
+        Storage::Pages(position) => launch.paged[*position].as_mut().map_or(null_mut(), Pages::elements_ptr).cast(),
+        Storage::Tags(position) => launch.paged[*position].as_mut().map_or(null_mut(), Pages::tags_ptr).cast(),
+        Storage::Local(_) | Storage::Growing => null_mut(),
     })
 }
 
-fn explain(fault: Fault, [first, second, third]: [i64; Fault::MOST_DETAILS]) -> Error {
+fn explain(fault: Fault, details: [i64; Fault::MOST_DETAILS], signature: &Signature, refusal: Option<Error>) -> Error {
+    let [first, second, third, _] = details;
     let unchecked = || Error::Internal(format!("the unchecked index {first} is outside an axis of size {second}"));
     match fault {
+        Fault::Complaint => signature.complaints[first as usize].error(details[1..].iter().copied()),
+        Fault::Refused => refusal.unwrap_or_else(unchecked),
         Fault::Index => check_index(first, second).err().unwrap_or_else(unchecked),
         Fault::Key => Error::Index(format!("group key {first} is out of range for size {second}")),
-        Fault::Segment => Error::Index(format!("segment {first}..{second} is out of range for {third} values")),
+        Fault::Segment => check_segment([first, second, third]).err().unwrap_or_else(unchecked),
         Fault::Unchecked => unchecked(),
         Fault::Cancelled => Error::Cancelled,
     }

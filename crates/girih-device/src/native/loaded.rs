@@ -17,6 +17,7 @@ pub(super) type EntryPoint = unsafe extern "C" fn(
     words: *const i64,
     details: *mut i64,
     cancelled: *const u8,
+    host: *mut c_void,
 ) -> i32;
 
 pub(super) struct Loaded {

@@ -6,6 +6,7 @@
 
 mod compiler;
 mod disk;
+mod host;
 mod launch;
 mod loaded;
 mod memory;

@@ -142,6 +142,8 @@ impl Case {
         Specialisation {
             unit_axes: self.arrays.iter().map(|tile| tile.strides().iter().rposition(|&stride| stride == 1)).collect(),
             scalars: self.scalars.iter().map(|scalar| Some(scalar.bits() as i64)).collect(),
+            paged: Vec::new(),
+            has_all_keys: true,
         }
     }
 
@@ -153,13 +155,13 @@ impl Case {
     /// Outputs for launches within `domain`, as they are before the first.
     pub fn outputs(&self, domain: &Region) -> Vec<TileMut> {
         let (kernel, budget) = (&self.kernel, Budget::unlimited());
-        let output = |((sink, &result), identity): ((_, _), Option<Scalar>)| {
-            let region = kernel.output_region(sink, domain, &self.scalars);
+        let output = |((position, &result), identity): ((_, _), Option<Scalar>)| {
+            let region = kernel.output_region(position, domain, &self.scalars);
             let mut tile = TileMut::zeros(kernel.program().dtype(result), region, Order::RowMajor, &budget).unwrap();
             identity.into_iter().for_each(|identity| tile.fill(identity));
             tile
         };
-        kernel.result_sinks().zip(kernel.results()).zip(kernel.identities(&self.scalars)).map(output).collect()
+        kernel.results().iter().enumerate().zip(kernel.identities(&self.scalars)).map(output).collect()
     }
 
     /// Calls `run` with tiles that hold no more than `domain` reads.
@@ -172,7 +174,7 @@ impl Case {
         let regions = self.kernel.footprint(domain, &self.scalars).regions;
         let arrays: Vec<_> = self.arrays.iter().zip(&regions).map(|(tile, region)| tile.slice(region)).collect();
         let Self { scalars, pool, cancellation, .. } = self;
-        run(&mut Launch { domain, scalars, arrays: &arrays, outputs, pool, cancellation })
+        run(&mut Launch { domain, scalars, arrays: &arrays, paged: &mut [], outputs, first: 0, pool, cancellation })
     }
 }
 

@@ -24,7 +24,7 @@ fn index_errors_are_the_interpreters() {
     for body in [
         "%back = not %key %at = check_index %back, %k write %at",
         "keyed_fold %one key %key size %k kept [] COUNT",
-        "%start, %length = segment %keys, %zero, %zero write %length",
+        "%length = segment %zero, %key, %zero write %length",
     ] {
         let case = keyed(body);
         assert!(matches!(failure(&case), Error::Index(_)));
@@ -54,13 +54,21 @@ fn scratch_comes_from_the_budget() {
 
 #[test]
 fn some_nested_nodes_are_left_to_the_interpreter() {
-    for body in [
-        "%row = pattern [%key] (%p) { write %p } write %key",
-        "%count, %kept = pattern [%k] (%p) { append %p } write %count",
-        "%product = matmul float32 %x, %t write %key",
-    ] {
-        assert!(matches!(compile(&keyed(body), &Specialisation::default()), Err(Error::Unsupported(_))));
-    }
+    let case = keyed("%product = matmul float32 %x, %t write %key");
+    assert!(matches!(compile(&case, &Specialisation::default()), Err(Error::Unsupported(_))));
+}
+
+#[test]
+fn a_size_that_the_kernel_computes_comes_from_the_budget_too() {
+    let mut case = keyed("%huge = subtract %last, %key %row = pattern [%huge, %huge] (%p, %q) { write %p } write %key");
+    case.pool = TilePool::new(&Budget::new(1 << 20), 100);
+    assert!(matches!(failure(&case), Error::MemoryLimit(_)));
+}
+
+#[test]
+fn a_complaint_gets_its_details() {
+    let case = keyed("%fine = less %i, %k %e = require %fine, %key, %i, %k \"{} is not below {}\"\n write %e");
+    assert_eq!(failure(&case), Error::Value("3 is not below 3".into()));
 }
 
 #[test]

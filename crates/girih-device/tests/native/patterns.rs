@@ -127,7 +127,8 @@ fn gathers_and_segments() {
             %key = read %keys[%i] %back = not %key %row = check_index %back, %k
             %offsets = pattern [%k] (%q) { %at = multiply %q, %q %at = minimum %at, %d write %at }
             %segment = remainder %key, %one %segment = add %segment, %one
-            %start, %length = segment %offsets, %segment, %d
+            %next = add %segment, %one %start = read %offsets[%segment] %end = read %offsets[%next]
+            %length = segment %start, %end, %d
             %sum = pattern [%length] (%p) { %at = add %start, %p %e = read %c[%row, %at] fold %e kept [] SUM32 }
             write %sum }",
         ROWS,

@@ -1,13 +1,10 @@
 //! Patterns: the loop over a domain, and what each sink does with the record that it takes.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-
-use girih_tile::{DType, Error, Order, Region, Result, Scalar, Span, TileMut};
+use girih_tile::{Error, Order, Region, Result, Scalar, Span, TileMut};
 use smallvec::SmallVec;
 
 use super::{Machine, Position, position_in};
-use crate::{BlockId, Fold, Pattern, Sink, SinkKind, Value};
+use crate::{BlockId, Pattern, Sink, SinkKind, Value};
 
 type Record = SmallVec<[Scalar; 4]>;
 
@@ -22,12 +19,10 @@ enum Field<'a> {
 struct Table<'a>(SmallVec<[Field<'a>; 3]>);
 
 /// What a sink has taken so far.
-#[expect(clippy::large_enum_variant, reason = "a box would cost each nested fold an allocation")]
-enum State<'a> {
-    Dense(Table<'a>),
-    Appended(Vec<Record>),
-    /// For each key, a table over the kept axes.
-    Hashed(BTreeMap<i64, Table<'a>>),
+struct State<'a> {
+    table: Table<'a>,
+    /// The positions of the items that an append is taking now.
+    items: Span,
 }
 
 impl Table<'_> {
@@ -38,6 +33,16 @@ impl Table<'_> {
             Field::Lent(tile) => tile.get(position),
         };
         self.0.iter().map(element).collect()
+    }
+
+    /// Whether `position` is within the window that the table has of its results.
+    fn holds(&self, position: &[usize]) -> bool {
+        let within = |tile: &TileMut| tile.region().iter().zip(position).all(|(span, &at)| span.contains(at));
+        match &self.0[0] {
+            Field::Scalar(_) => true,
+            Field::Owned(tile) => within(tile),
+            Field::Lent(tile) => within(tile),
+        }
     }
 
     fn set(&mut self, position: &[usize], record: &[Scalar]) {
@@ -53,25 +58,33 @@ impl Table<'_> {
 
 impl Machine<'_> {
     /// Runs a pattern on its whole domain, and sets its results.
-    pub(super) fn pattern(&mut self, pattern: &Pattern, mut results: &[Value]) -> Result<()> {
-        let domain = self.region(&pattern.domain);
-        let mut states = SmallVec::<[State<'_>; 2]>::new();
+    pub(super) fn pattern(&mut self, pattern: &Pattern, results: &[Value]) -> Result<()> {
+        let (mut states, mut rest) = (SmallVec::<[State<'_>; 2]>::new(), results);
         for sink in &pattern.sinks {
-            states.push(self.start(sink, &domain)?);
+            let own = rest.split_off(..sink.values.len()).expect("a result for each value");
+            states.push(State { table: self.start(sink, own)?, items: Span::new(0, 0) });
         }
-        self.run(pattern, &domain, &mut states)?;
-        for (sink, state) in pattern.sinks.iter().zip(states) {
-            let own;
-            (own, results) = results.split_at(sink.result_count());
-            self.finish(state, own)?;
+        self.run(pattern, &self.region(&pattern.domain), &mut states)?;
+        for (field, result) in states.into_iter().flat_map(|state| state.table.0).zip(results) {
+            match field {
+                Field::Scalar(scalar) => self.scalars[result.index()] = scalar,
+                Field::Owned(tile) => self.arrays[result.index()] = Some(tile.freeze()),
+                Field::Lent(_) => {}
+            }
         }
         Ok(())
     }
 
-    /// Runs a pattern with dense sinks on a box of its domain.
-    pub(super) fn pattern_into(&mut self, pattern: &Pattern, domain: &Region, outputs: &mut [TileMut]) -> Result<()> {
-        let mut fields = outputs.iter_mut().map(Field::Lent);
-        let state = |sink: &Sink| State::Dense(Table(fields.by_ref().take(sink.values.len()).collect()));
+    /// Runs a pattern on a box of its domain.
+    pub(super) fn pattern_into(
+        &mut self,
+        pattern: &Pattern,
+        domain: &Region,
+        outputs: &mut [TileMut],
+        first: usize,
+    ) -> Result<()> {
+        let (mut fields, items) = (outputs.iter_mut().map(Field::Lent), Span::new(first, first));
+        let state = |sink: &Sink| State { table: Table(fields.by_ref().take(sink.values.len()).collect()), items };
         self.run(pattern, domain, &mut pattern.sinks.iter().map(state).collect::<Vec<_>>())
     }
 
@@ -91,85 +104,80 @@ impl Machine<'_> {
         values.iter().map(|&value| self.scalar(value)).collect()
     }
 
-    /// A table with the types of `fields`, whose elements are yet to be set.
-    fn table<'t>(&self, fields: &[Value], region: &Region) -> Result<Table<'t>> {
-        let field = |&field: &Value| match region.is_empty() {
-            true => Ok(Field::Scalar(self.scalar(field))),
-            false => self.pool.take(self.program.dtype(field), region.clone(), Order::RowMajor).map(Field::Owned),
+    /// A sink's results as they are before its first record.
+    fn start<'t>(&self, sink: &Sink, results: &[Value]) -> Result<Table<'t>> {
+        let field = |(position, &result): (usize, &Value)| {
+            let (ty, identity) =
+                (self.program.type_of(result), sink.fold().map(|fold| self.scalar(fold.identity[position])));
+            if ty.is_scalar() {
+                return Ok(Field::Scalar(identity.unwrap_or(false.into())));
+            }
+            let mut tile = self.pool.take(ty.dtype, self.region(&ty.shape), Order::RowMajor)?;
+            match sink.kind {
+                SinkKind::Scatter { target, .. } => tile.copy_from(self.array(target)?),
+                _ => identity.into_iter().for_each(|identity| tile.fill(identity)),
+            }
+            Ok(Field::Owned(tile))
         };
-        fields.iter().map(field).collect::<Result<_>>().map(Table)
-    }
-
-    fn identities<'t>(&self, fold: &Fold, region: &Region) -> Result<Table<'t>> {
-        let (mut table, identity) = (self.table(&fold.identity, region)?, self.record(&fold.identity));
-        region.for_each_index(|position| table.set(position, &identity));
-        Ok(table)
-    }
-
-    fn start<'t>(&self, sink: &Sink, domain: &Region) -> Result<State<'t>> {
-        Ok(State::Dense(match &sink.kind {
-            SinkKind::Append => return Ok(State::Appended(Vec::new())),
-            SinkKind::KeyedFold { size: None, .. } => return Ok(State::Hashed(BTreeMap::new())),
-            SinkKind::Write | SinkKind::Scan { .. } => self.table(&sink.values, domain)?,
-            SinkKind::Fold { kept, fold } => self.identities(fold, &domain.select(kept))?,
-            SinkKind::KeyedFold { size: Some(size), kept, fold, .. } => {
-                let (keys, kept) = (self.region(&[*size]), domain.select(kept));
-                self.identities(fold, &keys.iter().chain(kept.iter()).copied().collect())?
-            }
-            SinkKind::Scatter { target, .. } => {
-                let target = self.array(*target)?;
-                let mut copy = self.pool.take(target.dtype(), target.region().clone(), Order::RowMajor)?;
-                copy.copy_from(target);
-                Table([Field::Owned(copy)].into_iter().collect())
-            }
-        }))
+        results.iter().enumerate().map(field).collect::<Result<_>>().map(Table)
     }
 
     fn take(&mut self, sink: &Sink, state: &mut State<'_>, domain: &Region, index: &[usize]) -> Result<()> {
         let taken = sink.guard.is_none_or(|guard| self.scalar(guard).is_true());
-        let record = self.record(&sink.values);
+        let (record, table) = (self.record(&sink.values), &mut state.table);
         let along = |kept: &[usize]| kept.iter().map(|&axis| index[axis]).collect::<Position>();
-        match (&sink.kind, state) {
-            (SinkKind::Scan { axis, fold }, State::Dense(table)) => {
+        match &sink.kind {
+            SinkKind::Scan { axis, fold, .. } => {
                 let mut previous = Position::from(index);
-                previous[*axis] = index[*axis].saturating_sub(1);
-                let prefix = if index[*axis] == 0 { self.record(&fold.identity) } else { table.get(&previous) };
-                table.set(index, &prefix);
+                previous[*axis] = index[*axis].saturating_sub(1).max(domain[*axis].start);
+                table.set(index, &table.get(&previous));
                 if taken {
                     self.combine(fold.combine, table, index, &record)?;
                 }
             }
             _ if !taken => {}
-            (SinkKind::Write, State::Dense(table)) => table.set(index, &record),
-            (SinkKind::Append, State::Appended(records)) => records.push(record),
-            (SinkKind::Fold { kept, fold }, State::Dense(table)) => {
-                self.combine(fold.combine, table, &along(kept), &record)?;
+            SinkKind::Write => table.set(index, &record),
+            SinkKind::Append { leading, .. } => {
+                let starts_items = (*leading..index.len()).all(|axis| index[axis] == domain[axis].start);
+                self.append(&sink.values, state, starts_items, &index[*leading..]);
             }
-            (SinkKind::KeyedFold { key, size: Some(size), kept, fold }, State::Dense(table)) => {
+            SinkKind::Fold { kept, fold } => self.combine(fold.combine, table, &along(kept), &record)?,
+            SinkKind::KeyedFold { key, size, kept, fold } => {
                 let (key, size) = (self.integer(*key), self.integer(*size));
                 if !(0..size).contains(&key) {
                     return Err(Error::Index(format!("group key {key} is out of range for size {size}")));
                 }
                 let position: Position = [key as usize].into_iter().chain(along(kept)).collect();
-                self.combine(fold.combine, table, &position, &record)?;
+                if table.holds(&position) {
+                    self.combine(fold.combine, table, &position, &record)?;
+                }
             }
-            (SinkKind::KeyedFold { key, kept, fold, .. }, State::Hashed(groups)) => {
-                let table = match groups.entry(self.integer(*key)) {
-                    Entry::Occupied(group) => group.into_mut(),
-                    Entry::Vacant(group) => group.insert(self.identities(fold, &domain.select(kept))?),
-                };
-                self.combine(fold.combine, table, &along(kept), &record)?;
-            }
-            (SinkKind::Scatter { target, index, combine }, State::Dense(table)) => {
-                let position = position_in(self.array(*target)?.region(), index.iter().map(|&i| self.integer(i)))?;
+            SinkKind::Scatter { target, index, combine } => {
+                let whole = self.region(&self.program.type_of(*target).shape);
+                let position = position_in(&whole, index.iter().map(|&index| self.integer(index)))?;
                 match combine {
+                    _ if !table.holds(&position) => {}
                     Some(combine) => self.combine(*combine, table, &position, &record)?,
                     None => table.set(&position, &record),
                 }
             }
-            (kind, _) => unreachable!("a {} started with another sink's state", kind.name()),
         }
         Ok(())
+    }
+
+    fn append(&self, values: &[Value], state: &mut State<'_>, starts_items: bool, kept: &[usize]) {
+        let vector = |value: &Value| self.arrays[value.index()].as_ref();
+        if starts_items {
+            let count = vector(&values[0]).map_or(1, |vector| vector.shape()[0]);
+            state.items = Span::new(state.items.end, state.items.end + count);
+        }
+        for item in 0..state.items.len() {
+            let position: Position = [state.items.start + item].iter().chain(kept).copied().collect();
+            let field = |value: &Value| vector(value).map_or(self.scalar(*value), |vector| vector.get(&[item]));
+            if state.table.holds(&position) {
+                state.table.set(&position, &values.iter().map(field).collect::<Record>());
+            }
+        }
     }
 
     /// Combines `later` into the record at `position`.
@@ -180,45 +188,5 @@ impl Machine<'_> {
         self.block(block)?;
         table.set(position, &self.record(&self.program[block].yields));
         Ok(())
-    }
-
-    fn finish(&mut self, state: State<'_>, results: &[Value]) -> Result<()> {
-        match state {
-            State::Dense(table) => self.publish(table, results),
-            State::Appended(records) => {
-                let mut table = self.counted(results[0], records.len(), &results[1..])?;
-                records.iter().enumerate().for_each(|(row, record)| table.set(&[row], record));
-                self.publish(table, &results[1..]);
-            }
-            State::Hashed(groups) => {
-                let mut keys = self.counted(results[0], groups.len(), &results[1..2])?;
-                let mut table = self.counted(results[0], groups.len(), &results[2..])?;
-                let mut region = self.region(&self.program.type_of(results[2]).shape);
-                for (row, (&key, group)) in groups.iter().enumerate() {
-                    keys.set(&[row], &[key.into()]);
-                    region[0] = Span::new(row, row + 1);
-                    region.for_each_index(|position| table.set(position, &group.get(&position[1..])));
-                }
-                self.publish(keys, &results[1..2]);
-                self.publish(table, &results[2..]);
-            }
-        }
-        Ok(())
-    }
-
-    /// Sets `extent` to `count`, and gives a table for `results`, whose shape names it.
-    fn counted<'t>(&mut self, extent: Value, count: usize, results: &[Value]) -> Result<Table<'t>> {
-        self.scalars[extent.index()] = Scalar::from_integer(DType::I64, count as i128);
-        self.table(results, &self.region(&self.program.type_of(results[0]).shape))
-    }
-
-    fn publish(&mut self, table: Table<'_>, results: &[Value]) {
-        for (field, result) in table.0.into_iter().zip(results) {
-            match field {
-                Field::Scalar(scalar) => self.scalars[result.index()] = scalar,
-                Field::Owned(tile) => self.arrays[result.index()] = Some(tile.freeze()),
-                Field::Lent(_) => {}
-            }
-        }
     }
 }

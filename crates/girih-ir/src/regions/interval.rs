@@ -14,7 +14,7 @@ pub(super) struct Interval {
 
 impl Interval {
     pub const ANY: Self = Self::new(i64::MIN, i64::MAX);
-    const EMPTY: Self = Self::new(0, -1);
+    pub const EMPTY: Self = Self::new(0, -1);
 
     pub const fn new(low: i64, high: i64) -> Self {
         Self { low, high }
@@ -51,6 +51,16 @@ impl Interval {
         let clip = |part: Self| Self::new(part.low.max(0), part.high.min(valid.high));
         let from_end = Self::new(self.low, self.high.min(-1)).binary(BinaryOp::Add, extent);
         clip(self).hull(clip(from_end))
+    }
+
+    /// The positions in the segments that pass their check.
+    pub fn within(start: Self, end: Self, limit: Self) -> Self {
+        Self::new(start.low.max(0), end.high.min(limit.high).max(0) - 1)
+    }
+
+    /// The lengths of the segments within these positions.
+    pub fn lengths(self) -> Self {
+        Self::new(0, if self.is_empty() { 0 } else { self.high - self.low + 1 })
     }
 
     /// Whether the remainders by one positive divisor fall back to zero within this interval.

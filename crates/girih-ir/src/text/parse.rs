@@ -5,7 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::parse_constant;
 use super::tokens::Tokens;
-use crate::{BinaryOp, BlockId, Fold, Matmul, Op, Pattern, Program, Sink, SinkKind, Type, UnaryOp, Value, Values};
+use crate::{
+    BinaryOp, BlockId, Blocks, Complaint, Fold, Matmul, Named, Op, Pattern, Program, Sink, SinkKind, Type, UnaryOp,
+    Value, Values,
+};
 
 const SINKS: [&str; 6] = ["write", "fold", "keyed_fold", "append", "scan", "scatter"];
 
@@ -135,6 +138,12 @@ impl<'a> Parser<'a> {
         if let Some(&op) = BinaryOp::ALL.iter().find(|op| op.name() == word) {
             return self.operands().map(|[left, right]| Op::Binary(op, left, right));
         }
+        if let Some(&named) = Named::ALL.iter().find(|named| named.name() == word) {
+            let operands = self.several(Self::value)?;
+            let types: Vec<_> = operands.iter().map(|&value| self.program.type_of(value)).collect();
+            named.result_types(&types).map_err(|rule| self.tokens.error(rule))?;
+            return Ok(Op::Named(named, operands.into()));
+        }
         Ok(match word {
             "constant" => {
                 let dtype = self.dtype()?;
@@ -146,7 +155,14 @@ impl<'a> Parser<'a> {
             "cast" => Op::Cast(self.dtype()?, self.value()?),
             "read" => Op::Read { array: self.value()?, index: self.list()? },
             "check_index" => self.operands().map(|[index, extent]| Op::CheckIndex { index, extent })?,
-            "segment" => self.operands().map(|[offsets, row, limit]| Op::Segment { offsets, row, limit })?,
+            "segment" => self.operands().map(|[start, end, limit]| Op::Segment { start, end, limit })?,
+            "reinterpret" => Op::Reinterpret(self.dtype()?, self.value()?),
+            "require" => {
+                let (condition, operands) = (self.value()?, self.after(",")?.several(Self::value)?);
+                let text = self.tokens.take("a quoted text", |token| token.strip_prefix('"')?.strip_suffix('"'))?;
+                let complaint = Box::new(Complaint { text: text.into(), details: operands[1..].into() });
+                Op::Require { condition, value: operands[0], complaint }
+            }
             "pattern" => self.pattern(block)?.into(),
             "if" => Op::If {
                 condition: self.value()?,
@@ -164,7 +180,6 @@ impl<'a> Parser<'a> {
                 right_transposed: self.tokens.accept("transposed"),
                 symmetric: self.tokens.accept("symmetric"),
             }),
-            "eigh" => Op::Eigh(self.matrix()?),
             "join" => {
                 let parts = self.list()?.to_vec();
                 let rank = parts.first().map_or(0, |&part| self.program.type_of(part).shape.len());
@@ -198,15 +213,21 @@ impl<'a> Parser<'a> {
         let kept = |parser: &mut Self| parser.after("kept")?.enclosed(["[", "]"], axis);
         let kind = match word {
             "write" => SinkKind::Write,
-            "append" => SinkKind::Append,
+            "append" => SinkKind::Append {
+                size: self.after("size")?.value()?,
+                leading: self.after("leading")?.axis(rank + 1)?,
+                blocks: self.blocks()?,
+            },
             "fold" => SinkKind::Fold { kept: kept(self)?, fold: self.fold(block)? },
             "keyed_fold" => SinkKind::KeyedFold {
                 key: self.after("key")?.value()?,
-                size: self.option("size")?,
+                size: self.after("size")?.value()?,
                 kept: kept(self)?,
                 fold: self.fold(block)?,
             },
-            "scan" => SinkKind::Scan { axis: axis(self.after("axis")?)?, fold: self.fold(block)? },
+            "scan" => {
+                SinkKind::Scan { axis: axis(self.after("axis")?)?, fold: self.fold(block)?, blocks: self.blocks()? }
+            }
             _ => SinkKind::Scatter {
                 target: self.after("into")?.value()?,
                 index: self.list()?,
@@ -214,6 +235,11 @@ impl<'a> Parser<'a> {
             },
         };
         Ok(Sink { kind, values, guard })
+    }
+
+    fn blocks(&mut self) -> Result<Option<Blocks>> {
+        let Some(length) = self.option("blocks")? else { return Ok(None) };
+        Ok(Some(Blocks { length, ends: self.after("ending")?.list()? }))
     }
 
     fn fold(&mut self, block: BlockId) -> Result<Fold> {

@@ -115,7 +115,11 @@ impl<'a> Printer<'a> {
             Op::Read { array, index } => self.put("read ").values(&[*array]).list(index),
             Op::CheckIndex { .. } => self.put("check_index ").values(&operands),
             Op::Segment { .. } => self.put("segment ").values(&operands),
-            Op::Eigh(_) => self.put("eigh ").values(&operands),
+            Op::Reinterpret(dtype, _) => self.put(format_args!("reinterpret {dtype} ")).values(&operands),
+            Op::Require { complaint, .. } => {
+                self.put("require ").values(&operands).put(format_args!(" \"{}\"", complaint.text))
+            }
+            Op::Named(named, _) => self.put(named.name()).put(' ').values(&operands),
             Op::Join { axis, extent, parts } => {
                 self.put("join ").list(parts).put(format_args!(" axis {axis}")).option("size", Some(*extent))
             }
@@ -169,18 +173,27 @@ impl<'a> Printer<'a> {
     fn sink(&mut self, sink: &Sink) {
         self.line().put(sink.kind.name()).put(' ').values(&sink.values).option("if", sink.guard);
         match &sink.kind {
-            SinkKind::Write | SinkKind::Append => {}
+            SinkKind::Write => {}
+            SinkKind::Append { size, leading, .. } => {
+                self.option("size", Some(*size)).put(format_args!(" leading {leading}"));
+            }
             SinkKind::Fold { kept, fold } => self.put(format_args!(" kept {kept:?}")).fold(fold),
             SinkKind::KeyedFold { key, size, kept, fold } => {
-                self.option("key", Some(*key)).option("size", *size).put(format_args!(" kept {kept:?}")).fold(fold);
+                self.option("key", Some(*key))
+                    .option("size", Some(*size))
+                    .put(format_args!(" kept {kept:?}"))
+                    .fold(fold);
             }
-            SinkKind::Scan { axis, fold } => self.put(format_args!(" axis {axis}")).fold(fold),
+            SinkKind::Scan { axis, fold, .. } => self.put(format_args!(" axis {axis}")).fold(fold),
             SinkKind::Scatter { target, index, combine } => {
                 self.option("into", Some(*target)).list(index);
                 if let Some(combine) = combine {
                     self.put(" combining").block(*combine, None);
                 }
             }
+        }
+        if let Some(blocks) = sink.blocks() {
+            self.option("blocks", Some(blocks.length)).put(" ending ").list(&blocks.ends);
         }
     }
 

@@ -15,11 +15,13 @@ impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut tokens = Vec::new();
         for (line, number) in text.lines().zip(1..) {
-            let code = line.split_once('#').map_or(line, |(code, _)| code);
+            // A quoted text ends its line.
+            let (code, rest) = line.split_at(line.find(['#', '"']).unwrap_or(line.len()));
             for piece in code.split_whitespace().flat_map(|word| word.split_inclusive(PUNCTUATION)) {
                 let (word, mark) = piece.split_at(piece.trim_end_matches(PUNCTUATION).len());
                 tokens.extend([word, mark].into_iter().filter(|token| !token.is_empty()).map(|token| (token, number)));
             }
+            tokens.extend(rest.starts_with('"').then(|| (rest.trim_end(), number)));
         }
         Self { tokens, position: 0 }
     }

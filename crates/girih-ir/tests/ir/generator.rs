@@ -249,13 +249,18 @@ impl Generator {
         let kept = (0..rank.min(2)).filter(|_| self.below(3) == 0).collect();
         let kind = match self.below(24) {
             0..7 => SinkKind::Fold { kept, fold: self.fold(outer, values.len()) },
-            choice @ 7..10 => {
+            7..10 => {
                 let size = self.pick(&self.sizes.clone());
                 let (key, fold) = (self.index(inner, size), self.fold(outer, values.len()));
-                SinkKind::KeyedFold { key, size: (choice > 7).then_some(size), kept, fold }
+                SinkKind::KeyedFold { key, size, kept, fold }
             }
-            10 => SinkKind::Append,
-            11 if rank > 0 => SinkKind::Scan { axis: self.below(rank), fold: self.fold(outer, values.len()) },
+            10 if rank > 0 => {
+                let size = inner.indices[inner.indices.len() - rank].1;
+                return Sink::new(SinkKind::Append { size, leading: 1, blocks: None }, &values);
+            }
+            11 if rank > 0 => {
+                SinkKind::Scan { axis: self.below(rank), fold: self.fold(outer, values.len()), blocks: None }
+            }
             12 => {
                 values.truncate(1);
                 let (target, combine) = (self.recent(&outer.arrays), self.below(2) == 0);
@@ -313,7 +318,10 @@ impl Generator {
     /// One segment of an array, as an array.
     fn segment(&mut self, scope: &Scope) -> Values {
         let (row, limit) = (self.index(scope, self.sizes[0]), self.sizes[1]);
-        let bounds = self.program.add(scope.block, Op::Segment { offsets: self.offsets.unwrap(), row, limit });
+        let one = self.constant(scope, DType::I64, 1);
+        let [start, end] = [row, self.add(scope, Op::Binary(BinaryOp::Add, row, one))]
+            .map(|at| self.add(scope, Op::Read { array: self.offsets.unwrap(), index: Values::from_slice(&[at]) }));
+        let bounds = [start, self.add(scope, Op::Segment { start, end, limit })];
         let vectors: Vec<_> = scope.arrays.iter().copied().filter(|&array| self.shape(array)[..] == [limit]).collect();
         let (array, inner) = (self.recent(&vectors), self.enter(scope));
         let position = self.program.add_parameter(inner.block, Type::scalar(DType::I64));

@@ -38,15 +38,16 @@ fn writes_and_folds() {
 #[test]
 fn keyed_folds() {
     check(sink("%r", "keyed_fold %e key %j size %m kept [0] ADD"), &[&[3, 1, 1, 5, 2, 0, 0, 0]]);
-    check(sink("%c, %k, %r", "keyed_fold %one key %e kept [] ADD"), &[&[5], &[0, 1, 2, 3, 5], &[1, 2, 1, 1, 1]]);
-    check(sink("%c, %k, %r", "keyed_fold %j if %big key %e kept [0] ADD"), &[&[3], &[2, 3, 5], &[2, 0, 0, 0, 0, 1]]);
     let error = Error::Index("group key 5 is out of range for size 4".into());
     assert_eq!(sink("%r", "keyed_fold %e key %e size %m kept [] ADD"), Err(error));
 }
 
 #[test]
 fn appends_scans_and_scatters() {
-    check(sink("%c, %r, %s", "append %e, %j if %big"), &[&[3], &[3, 2, 5], &[0, 2, 1]]);
+    check(sink("%r, %s", "append %e, %j if %big size %d leading 2"), &[&[3, 2, 5], &[0, 2, 1]]);
+    check(sink("%r", "%later = less %zero, %i append %e if %later size %one leading 1"), &[&[1, 5, 0]]);
+    let counting = "%length = add %i, %one %up = pattern [%length] (%k) { %f = add %e, %k write %f }";
+    check(sink("%r", &format!("{counting} append %up size %d leading 1")), &[&[3, 1, 2, 1, 5, 0, 2, 6, 1]]);
     check(sink("%r, %s", "scan %e axis 0 ADD scan %e if %big axis 1 ADD"), &[&[3, 1, 2, 4, 6, 2], &[3, 3, 5, 0, 5, 5]]);
     check(sink("%r", "scatter %e into %v[%j]"), &[&[1, 5, 0, 3]]);
     check(
@@ -60,7 +61,7 @@ fn segments_are_walked_and_checked() {
     let sums = |limit: &str| {
         evaluate(&format!(
             "%r = pattern [%d] (%row) {{
-              %start, %length = segment %v, %row, {limit}
+              %next = add %row, %one %start = read %v[%row] %end = read %v[%next] %length = segment %start, %end, {limit}
               %sum = pattern [%length] (%k) {{ %at = add %start, %k %e = read %x[%zero, %at] fold %e kept [] ADD }}
               write %sum
             }} yield %r"
@@ -100,7 +101,9 @@ fn a_negative_extent_is_empty_and_a_wild_read_is_an_error() {
 #[test]
 fn eigenvectors_rebuild_the_lower_triangle() {
     let matrix = array(&[4.0, 99.0, 99.0, 1.0, -3.0, 99.0, 2.0, 0.5, 0.0], &[3, 3]);
-    let (values, vectors) = Plain.eigh(&matrix).unwrap();
+    let text = "parameter %n parameter %x: float64[%n, %n] %values, %vectors = eigh %x yield %values, %vectors";
+    let results = girih_ir::interpret(&crate::program(text), &[size(3), matrix], &Plain).unwrap();
+    let (values, vectors) = (&results[0], &results[1]);
     let values = values.to_f64_vec();
     let scaled: Vec<_> = vectors.to_f64_vec().iter().enumerate().map(|(at, x)| x * values[at % 3]).collect();
     let rebuilt = Plain.matmul(&array(&scaled, &[3, 3]), &vectors.transposed(), DType::F64).unwrap().to_f64_vec();

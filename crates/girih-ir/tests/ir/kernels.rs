@@ -55,9 +55,9 @@ fn gathers_and_segments_read_whole_axes() {
     use IndexClass::*;
     let gather = "%p = read %k[%i] %q = check_index %p, %d %e = read %x[%i, %q]";
     check(gather, "[[20..30], [20..30, 0..10]]", &[Affine, Affine, Unknown]);
-    let segment = "%start, %length = segment %k, %i, %n
+    let segment = "%start = read %k[%i] %length = segment %start, %n, %n
         %e = pattern [%length] (%j) { %p = add %start, %j %f = read %v[%p] fold %f SUM }";
-    check(segment, "[[20..31], [0..100]]", &[Affine, Segment]);
+    check(segment, "[[20..30], [0..100]]", &[Affine, Segment]);
 }
 
 #[test]
@@ -89,7 +89,6 @@ fn surroundings_do_not_change_a_kernel() {
     let (kernel, bindings) = try_extract(&format!("%v = pattern [%n] (%i) {{ write %zero }} {pattern}")).unwrap();
     assert_eq!(kernel, extract(pattern).0);
     assert_eq!((bindings.scalars.len(), bindings.arrays.len()), (1, 1));
-    assert!(matches!(try_extract("%c, %r = pattern [%n] (%i) { append %i }"), Err(Error::Unsupported(_))));
 }
 
 #[test]
@@ -100,8 +99,16 @@ fn a_launch_combines_with_its_output_and_is_checked() {
     let mut outputs = [TileMut::zeros(DType::F64, Region::default(), Order::RowMajor, &budget).unwrap()];
     let mut run = |end, arrays: &[Tile]| {
         let (domain, pool) = (&[Span::new(20, end)].into(), &TilePool::new(&budget, 0));
-        let mut launch =
-            Launch { domain, scalars: &scalars, arrays, outputs: &mut outputs, pool, cancellation: &cancellation };
+        let mut launch = Launch {
+            domain,
+            scalars: &scalars,
+            arrays,
+            outputs: &mut outputs,
+            paged: &mut [],
+            first: 0,
+            pool,
+            cancellation: &cancellation,
+        };
         interpret_launch(&kernel, &mut launch, &Plain).map(|()| outputs[0].get(&[]).as_f64())
     };
     assert_eq!([run(30, &arrays), run(25, &arrays)], [Ok(10.0), Ok(15.0)]);

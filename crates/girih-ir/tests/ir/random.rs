@@ -65,6 +65,10 @@ fn launches_on_boxes_add_up_to_the_whole() {
 fn check_tiled(program: &Program, node: NodeId, arguments: &[Tile], seed: u64) {
     let Ok((kernel, bindings)) = Kernel::extract(program, node) else { return };
     verify(kernel.program()).unwrap();
+    // These start each box from what earlier ones left, which is the runtime's part.
+    if kernel.result_sinks().any(|sink| ["scan", "append", "scatter"].contains(&sink.kind.name())) {
+        return;
+    }
     let mut probe = program.clone();
     probe.set_yields(Program::ROOT, [&bindings.scalars, &bindings.arrays, &program[node].results[..]].concat());
     let Ok(mut arrays) = interpret(&probe, arguments, &Plain) else { return };
@@ -115,7 +119,10 @@ fn boxes(kernel: &Kernel, scalars: &[Scalar]) -> Vec<Region> {
 
 fn launch(kernel: &Kernel, domain: &Region, scalars: &[Scalar], arrays: &[Tile], outputs: &mut [TileMut], seed: u64) {
     let (pool, cancellation) = (&TilePool::new(&Budget::unlimited(), 1 << 16), &Cancellation::default());
-    let outcome =
-        interpret_launch(kernel, &mut Launch { domain, scalars, arrays, outputs, pool, cancellation }, &Plain);
+    let outcome = interpret_launch(
+        kernel,
+        &mut Launch { domain, scalars, arrays, outputs, paged: &mut [], first: 0, pool, cancellation },
+        &Plain,
+    );
     outcome.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{}", kernel.program()));
 }

@@ -11,46 +11,47 @@ parameter %2: float32[%0, %1]
 parameter %3: int32[%0]
 %4 = constant float32 0xffc00001
 %5 = constant bool true
-%6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16 = pattern [%0] (%17) {
-  %18, %19 = segment %3, %17, %0
-  %20 = check_index %18, %0
-  %21 = read %3[%20]
-  %22 = cast float32 %21
-  %23 = sqrt %22
-  %24 = select %5, %22, %23
-  write %24
-  append %24 if %5
-  fold %24 kept [0] from [%4] commutative (%25: float32, %26: float32) {
-    %27 = add %25, %26
-    yield %27
+%6, %7, %8, %9, %10, %11, %12 = pattern [%0] (%13) {
+  %14 = segment %1, %13, %0
+  %15 = check_index %14, %0
+  %16 = read %3[%15]
+  %17 = cast float32 %16
+  %18 = sqrt %17
+  %19 = select %5, %17, %18
+  %20 = reinterpret int32 %19
+  %21 = require %5, %20, %0, %13 \"{} is not {}, # or so\"
+  write %19
+  append %19 if %5 size %0 leading 1
+  fold %19 kept [0] from [%4] commutative (%22: float32, %23: float32) {
+    %24 = add %22, %23
+    yield %24
   }
-  keyed_fold %24 key %19 size %0 kept [] from [%4] (%28: float32, %29: float32) {
+  keyed_fold %19 key %14 size %0 kept [] from [%4] (%25: float32, %26: float32) {
+    yield %26
+  }
+  scan %19 axis 0 from [%4] (%27: float32, %28: float32) {
+    yield %28
+  } blocks %1 ending [%3]
+  scatter %21 into %3[%13]
+  scatter %21 into %3[%13] combining (%29: int32, %30: int32) {
     yield %29
   }
-  keyed_fold %24 key %19 kept [] from [%4] (%30: float32, %31: float32) {
-    yield %30
-  }
-  scan %24 axis 0 from [%4] (%32: float32, %33: float32) {
-    yield %33
-  }
-  scatter %21 into %3[%17]
-  scatter %21 into %3[%17] combining (%34: int32, %35: int32) {
-    yield %34
-  }
 }
-%36 = matmul float64 %2 transposed, %2 symmetric
-%37, %38 = eigh %36
-%39 = while %5 from [%6] (%40: float32[%0]) {
-  %41 = if %5 {
-    yield %40
+%31 = matmul float64 %2 transposed, %2 symmetric
+%32, %33 = eigh %31
+%34 = while %5 from [%6] (%35: float32[%0]) {
+  %36 = if %5 {
+    yield %35
   } else {
-    yield %9
+    yield %8
   }
-  yield %5, %41
+  yield %5, %36
 }
-%42 = add %0, %0
-%43 = join [%39, %6] axis 0 size %42
-yield %43, %37
+%37 = add %0, %0
+%38 = join [%34, %6] axis 0 size %37
+%39, %40 = sort %6, %3
+%41 = first_in_block %40, %0
+yield %38, %32
 ";
 
 #[test]
@@ -88,7 +89,7 @@ fn errors_give_the_line() {
         ("%a = add %n", "the operation takes 2 operands"),
         ("%a, %b = negate %n", "2 names for 1 results"),
         ("%a = constant int8 300", "expected a value of int8, found `300`"),
-        ("%a, %b = eigh %n", "expected a matrix, found `%n`"),
+        ("%a, %b = eigh %n", "the first operand has too few axes"),
         ("%a = pattern [%n] (%i) { fold %i kept [1]", "expected an axis of the domain, found `1`"),
         ("%a = pattern [%n] (%i) { write %i", "expected a sink or `}`, found the end of the text"),
         ("}", "expected the end of the text, found `}`"),

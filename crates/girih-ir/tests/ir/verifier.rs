@@ -33,7 +33,7 @@ fn nodes_keep_their_rules() {
         ("%r = pattern [%s] (%i) { write %i }", "an extent must be"),
         ("%r = pattern [%n, %m] (%i) { write %i }", "an int64 for each axis"),
         ("%r = if %c { yield %x } else { yield %y }", "the same types"),
-        ("%l, %r = pattern [%n] (%i) { append %s } parameter %z: float64[%l]", "a parameter's extent"),
+        ("%l = add %n, %n parameter %z: float64[%l]", "a parameter's extent"),
         (
             "%r = if %c { %l = negate %n %v = pattern [%l] (%i) { write %s } yield %v } else { yield %v }",
             "not in scope",
@@ -51,7 +51,7 @@ fn nodes_keep_their_rules() {
 fn bodies_and_sinks_keep_their_rules() {
     let cases = [
         ("%e = read %a[%i] write %e", "an index for each of its axes"),
-        ("%b, %l = segment %x, %i, %n write %b", "offsets must be integers"),
+        ("%l = segment %s, %i, %n write %l", "a bound or a limit"),
         ("yield %i write %i", "yields nothing"),
         ("write %s if %c", "a write has no guard"),
         ("write %x", "an array is used as a scalar"),

@@ -25,10 +25,12 @@ pub(super) fn inline(program: &Program, fates: Vec<Fate>) -> Option<Program> {
 /// Whether the reads in `map` can still be shown to be in range when its body runs at `index`.
 ///
 /// An extent from the top level is one number in a launch, so intervals compose. Any other, a segment's length above
-/// all, bounds only the index of a loop over that very extent.
+/// all, bounds only the index of a loop over that very extent, or one checked against it.
 pub(super) fn stays_in_range(survey: &Survey<'_>, map: &Pattern, index: &[Value]) -> bool {
     map.domain.iter().zip(index).all(|(&extent, &index)| {
-        survey.is_top_level(survey.program.block_of(extent)) || survey.extent_of(index) == Some(extent)
+        let is_checked =
+            matches!(survey.program.op_of(index), Some(&Op::CheckIndex { extent: own, .. }) if own == extent);
+        survey.is_top_level(survey.program.block_of(extent)) || is_checked || survey.extent_of(index) == Some(extent)
     })
 }
 

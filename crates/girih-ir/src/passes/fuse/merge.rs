@@ -50,7 +50,7 @@ fn form<'a>(program: &'a Program, node: NodeId, results: &FxHashSet<Value>) -> O
         let (kept, key_count) = match &sink.kind {
             SinkKind::Write if is_result => (None, None),
             SinkKind::Fold { kept, .. } => (Some(&kept[..]), None),
-            SinkKind::KeyedFold { size: Some(size), kept, .. } => (Some(&kept[..]), Some(*size)),
+            SinkKind::KeyedFold { size, kept, .. } => (Some(&kept[..]), Some(*size)),
             _ => return None,
         };
         Some(Form { domain: &pattern.domain, kept, key_count })

@@ -13,22 +13,14 @@ pub(super) fn remove_dead_code(program: &Program) -> Program {
         slots: &slots,
         live: vec![false; program.value_count()],
         pending: program[Program::ROOT].yields.clone(),
-        counted: Vec::new(),
     };
     liveness.spread();
     Pruner { rebuilder: Rebuilder::new(program), live: liveness.live, slots: &slots }.run()
 }
 
-/// Each sink with its results, split into those that come first and those of its fields.
-fn sink_results<'a>(
-    pattern: &'a Pattern,
-    mut results: &'a [Value],
-) -> impl Iterator<Item = (&'a Sink, [&'a [Value]; 2])> {
-    pattern.sinks.iter().map(move |sink| {
-        let own;
-        (own, results) = results.split_at(sink.result_count());
-        (sink, own.split_at(own.len() - sink.values.len()).into())
-    })
+/// Each sink with its results.
+fn sink_results<'a>(pattern: &'a Pattern, mut results: &'a [Value]) -> impl Iterator<Item = (&'a Sink, &'a [Value])> {
+    pattern.sinks.iter().map(move |sink| (sink, results.split_off(..sink.values.len()).expect("a result for each")))
 }
 
 /// For each block, the slots that its last yields feed. Its parameters stand for the same slots, once or twice over.
@@ -36,7 +28,7 @@ fn slots(program: &Program) -> Vec<&[Value]> {
     let mut slots = vec![&[][..]; program.block_count()];
     program.walk(Program::ROOT, &mut |node| match (&program[node].op, &program[node].results) {
         (Op::Pattern(pattern), results) => {
-            for (sink, [_, fields]) in sink_results(pattern, results) {
+            for (sink, fields) in sink_results(pattern, results) {
                 sink.combine().into_iter().for_each(|block| slots[block.index()] = fields);
             }
         }
@@ -50,21 +42,13 @@ struct Liveness<'a> {
     slots: &'a [&'a [Value]],
     live: Vec<bool>,
     pending: Vec<Value>,
-    /// The fields of each sink whose count or keys are used. A sink cannot lose all of its fields.
-    counted: Vec<&'a [Value]>,
 }
 
 impl Liveness<'_> {
     fn spread(&mut self) {
-        loop {
-            while let Some(value) = self.pending.pop() {
-                if !std::mem::replace(&mut self.live[value.index()], true) {
-                    self.need(value);
-                }
-            }
-            let Some(fields) = self.counted.pop() else { return };
-            if !fields.iter().any(|field| self.live[field.index()]) {
-                self.pending.push(fields[0]);
+        while let Some(value) = self.pending.pop() {
+            if !std::mem::replace(&mut self.live[value.index()], true) {
+                self.need(value);
             }
         }
     }
@@ -90,16 +74,16 @@ impl Liveness<'_> {
                 let (sink, field) = pattern.sink_of(position);
                 self.pending.extend(pattern.domain.iter().chain(&sink.guard));
                 match &sink.kind {
-                    SinkKind::KeyedFold { key, size, .. } => self.pending.extend([key].into_iter().chain(size)),
+                    SinkKind::KeyedFold { key, size, .. } => self.pending.extend([key, size]),
+                    SinkKind::Append { size, .. } => self.pending.push(*size),
                     SinkKind::Scatter { target, index, .. } => self.pending.extend([target].into_iter().chain(index)),
                     _ => {}
                 }
-                let Some(field) = field else {
-                    let mut sinks = sink_results(pattern, &node.results);
-                    return self
-                        .counted
-                        .extend(sinks.find(|(_, [first, _])| first.contains(&value)).map(|(_, own)| own[1]));
-                };
+                // A scan's blocks have an end for each of its fields, so those all stay.
+                if let Some(blocks) = sink.blocks() {
+                    let fields = &node.results[position - field..][..sink.values.len()];
+                    self.pending.extend([&blocks.length].into_iter().chain(&blocks.ends).chain(fields));
+                }
                 self.pending.push(sink.values[field]);
                 self.pending.extend(sink.fold().map(|fold| fold.identity[field]));
                 self.pending.extend(sink.combine().map(|block| yielded(block, field)));
@@ -125,7 +109,7 @@ impl Pruner<'_> {
     /// The pattern's live sinks and fields, and their results.
     fn prune(&self, pattern: &Pattern, results: &[Value]) -> (Op, Values) {
         let (mut sinks, mut kept) = (Vec::new(), Values::new());
-        for (sink, [first, fields]) in sink_results(pattern, results) {
+        for (sink, fields) in sink_results(pattern, results) {
             let mut sink = Sink { values: self.kept(&sink.values, fields), ..sink.clone() };
             if let SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. } | SinkKind::Scan { fold, .. } =
                 &mut sink.kind
@@ -134,7 +118,7 @@ impl Pruner<'_> {
             }
             if !sink.values.is_empty() {
                 sinks.push(sink);
-                kept.extend(first.iter().copied().chain(self.kept(fields, fields)));
+                kept.extend(self.kept(fields, fields));
             }
         }
         (Pattern { domain: pattern.domain.clone(), body: pattern.body, sinks }.into(), kept)

@@ -18,12 +18,11 @@ impl Effects {
         let mut effects = Self::default();
         match op {
             Op::Read { .. } => effects = Self { reads: true, reads_element: true, fails: false },
-            Op::Segment { .. } => effects = Self { reads: true, reads_element: true, fails: true },
-            Op::CheckIndex { .. } | Op::While { .. } => effects.fails = true,
-            Op::Matmul(_) | Op::Eigh(_) | Op::Join { .. } => effects.reads = true,
+            Op::CheckIndex { .. } | Op::Segment { .. } | Op::Require { .. } | Op::While { .. } => effects.fails = true,
+            Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => effects.reads = true,
             Op::Pattern(pattern) => pattern.sinks.iter().for_each(|sink| {
                 effects.reads |= matches!(sink.kind, SinkKind::Scatter { .. });
-                effects.fails |= matches!(sink.kind, SinkKind::KeyedFold { size: Some(_), .. });
+                effects.fails |= matches!(sink.kind, SinkKind::KeyedFold { .. });
             }),
             _ => {}
         }

@@ -30,6 +30,9 @@ pub(super) fn reduce(program: &Program, mut op: Op, extents: &FxHashMap<Value, V
         Op::Select { condition, then, otherwise } => {
             program.constant(condition).map(|holds| Reduced::Value(if holds.is_true() { then } else { otherwise }))
         }
+        Op::Require { condition, value, .. } => {
+            program.constant(condition).is_some_and(Scalar::is_true).then_some(Reduced::Value(value))
+        }
         Op::Cast(dtype, operand) => Some(cast(program, dtype, operand)),
         Op::CheckIndex { index, extent } => {
             let checked =
@@ -57,6 +60,7 @@ fn binary(program: &Program, op: BinaryOp, left: Value, right: Value) -> Option<
     let other_than = |number| [(left, right), (right, left)].into_iter().find(|&(x, _)| is(x, number)).map(|(_, y)| y);
     let zero = Reduced::Constant(Scalar::from_integer(dtype, 0));
     match op {
+        Equal | LessEqual if exact && left == right => Some(Reduced::Constant(true.into())),
         Add | Or | Xor if exact => other_than(0).map(Reduced::Value),
         Multiply if exact && other_than(0).is_some() => Some(zero),
         Multiply => other_than(1).map(Reduced::Value),
@@ -87,7 +91,7 @@ pub(super) fn copied(program: &Program, result: Value) -> Option<Value> {
     let Definition::Result(node, position) = program.definition(result) else { return None };
     let pattern = program[node].op.as_pattern()?;
     let (sink, field) = pattern.sink_of(position);
-    let value = sink.values[field.filter(|_| sink.kind == SinkKind::Write)?];
+    let value = Some(sink.values[field]).filter(|_| sink.kind == SinkKind::Write)?;
     let original = match program.op_of(value) {
         _ if pattern.domain.is_empty() => value,
         Some(Op::Read { array, index }) if index[..] == program[pattern.body].parameters => *array,
