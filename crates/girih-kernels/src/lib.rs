@@ -1,4 +1,4 @@
-//! Tuned dense tile products and small factorisations.
+//! Tuned dense tile products, sorts and small factorisations.
 //!
 //! `product` picks a strategy from a product's shape and strides, and cuts the product into register-sized blocks.
 //! `micro` computes those blocks: it is written once for any vector width and element type, and `instructions`
@@ -15,6 +15,8 @@ mod mirror;
 mod product;
 #[cfg(test)]
 mod random;
+mod sort;
+mod vectors;
 mod workers;
 
 use girih_tile::{Cancellation, TilePool};
@@ -23,6 +25,7 @@ pub use eigh::{eigh, eigh_bytes};
 pub use instructions::instruction_set;
 pub use mirror::mirror_upper;
 pub use product::{multiply, multiply_symmetric, workspace_bytes};
+pub use sort::{first_in_block, first_in_block_bytes, sort, sort_bytes};
 
 /// What a kernel may use besides its operands.
 #[derive(Clone, Copy)]

@@ -13,6 +13,10 @@ impl Random {
         (self.0 >> 32) as u32
     }
 
+    pub fn bits(&mut self) -> u64 {
+        u64::from(self.next()) << 32 | u64::from(self.next())
+    }
+
     /// A number from `low` to `high`, both included.
     pub fn within(&mut self, low: usize, high: usize) -> usize {
         low + self.next() as usize % (high - low + 1)

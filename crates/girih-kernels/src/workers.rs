@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use girih_tile::{DType, Order, Region, Result, TileMut};
+use girih_tile::{DType, Element, Order, Region, Result, TileMut};
 
 use crate::Context;
 
@@ -17,6 +17,12 @@ impl Workspace {
 
     pub fn address(&mut self) -> *mut u8 {
         self.0.as_mut().map_or(std::ptr::null_mut(), TileMut::as_mut_ptr)
+    }
+
+    /// The memory as elements of arbitrary value.
+    pub fn elements<T: Element>(&mut self) -> &mut [T] {
+        let bytes = self.0.as_mut().and_then(|tile| tile.as_bytes_mut(Order::RowMajor));
+        bytes.map_or(&mut [], pulp::bytemuck::cast_slice_mut)
     }
 }
 

@@ -1,0 +1,152 @@
+//! Sorts 64-bit words.
+//!
+//! A long slice is dealt into buckets that fit the cache. Their bounds follow a fine histogram, since the leading bits
+//! of floats are far from uniform. A bucket is put in order of a few more bits than it takes to tell its words apart,
+//! in two counting passes. That leaves a few short runs to be finished. Each step looks only at the bits that vary.
+
+use girih_tile::{Cancellation, Result};
+
+use super::PIECE;
+
+/// Up to this many words, comparisons beat counting.
+const FEW: usize = 192;
+/// Up to this many words and as many spare ones stay in the second cache.
+const CACHED: usize = 1 << 15;
+/// The most cells in the histogram of a long slice.
+const CELLS: usize = 1 << 16;
+/// Buckets that are aimed at: few enough that the line being filled in each stays in the first cache.
+const BUCKETS: usize = 256;
+/// The most bits in one counting pass.
+const DIGIT: u32 = 10;
+
+pub(super) struct Sorter<'a> {
+    /// As many words as [`cells_for`] gives.
+    pub cells: &'a mut [u64],
+    pub cancellation: &'a Cancellation,
+}
+
+/// The size of the histogram for slices of at most this length.
+pub(super) fn cells_for(length: usize) -> usize {
+    if length > CACHED { CELLS.min(1 << (length / 8).ilog2()) } else { 0 }
+}
+
+/// The bits of a set of words that vary.
+#[derive(Clone, Copy)]
+pub(super) struct Spread {
+    pub least: u64,
+    /// Once `least` is subtracted, all words are zero below this bit, and from `high` up.
+    pub low: u32,
+    pub high: u32,
+}
+
+impl Spread {
+    /// That of `words`, without their lowest `ignored` bits.
+    pub fn of(words: &[u64], ignored: u32) -> Self {
+        let (first, mask) = (words[0], u64::MAX << ignored);
+        let (least, most, varying) = pulp::Arch::new().dispatch(|| {
+            let widen = |(least, most, varying): (u64, u64, u64), &word: &u64| {
+                (least.min(word), most.max(word), varying | (word ^ first))
+            };
+            words.iter().fold((first, first, 0), widen)
+        });
+        let high = u64::BITS - ((most & mask) - (least & mask)).leading_zeros();
+        Self { least: least & mask, low: (varying & mask).trailing_zeros().min(high), high }
+    }
+
+    pub fn width(self) -> u32 {
+        self.high - self.low
+    }
+}
+
+impl Sorter<'_> {
+    /// Sorts `words`, and overwrites `spare`, which is as long. Words that differ only in their lowest `ignored` bits
+    /// must be in order already.
+    pub fn sort(&mut self, words: &mut [u64], spare: &mut [u64], ignored: u32) -> Result<()> {
+        if words.len() <= FEW {
+            words.sort_unstable();
+            return Ok(());
+        }
+        self.cancellation.check()?;
+        if words.is_sorted() {
+            return Ok(());
+        }
+        let spread = Spread::of(words, ignored);
+        if words.len() > CACHED {
+            self.deal(words, spare, spread, ignored)
+        } else {
+            self.count(words, spare, spread, ignored)
+        }
+    }
+
+    fn deal(&mut self, words: &mut [u64], spare: &mut [u64], spread: Spread, ignored: u32) -> Result<()> {
+        let bits = cells_for(words.len()).ilog2().min(spread.width());
+        let cell = |word: u64| ((word - spread.least) >> (spread.high - bits)) as usize;
+        let cells = &mut self.cells[..1 << bits];
+        cells.fill(0);
+        for piece in words.chunks(PIECE) {
+            self.cancellation.check()?;
+            piece.iter().for_each(|&word| cells[cell(word)] += 1);
+        }
+        // Any two neighbours hold more than `target` together, which bounds the number of buckets.
+        let target = words.len().div_ceil(BUCKETS).max(CACHED / 8);
+        let (mut next, mut bucket, mut total) = ([0; 2 * BUCKETS + 1], 0, 0);
+        for cell in cells.iter_mut().filter(|cell| **cell > 0) {
+            let count = *cell as usize;
+            if total > next[bucket] && total - next[bucket] + count > target {
+                bucket += 1;
+                next[bucket] = total;
+            }
+            (*cell, total) = (bucket as u64, total + count);
+        }
+        for piece in words.chunks(PIECE) {
+            self.cancellation.check()?;
+            for &word in piece {
+                let next = &mut next[cells[cell(word)] as usize];
+                spare[*next] = word;
+                *next += 1;
+            }
+        }
+        let mut start = 0;
+        for &end in &next[..=bucket] {
+            words[start..end].copy_from_slice(&spare[start..end]);
+            self.sort(&mut words[start..end], &mut spare[start..end], ignored)?;
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, words: &mut [u64], spare: &mut [u64], spread: Spread, ignored: u32) -> Result<()> {
+        let bits = (words.len().ilog2() + 6).min(2 * DIGIT).min(spread.width());
+        let (lower, upper) = (bits / 2, bits - bits / 2);
+        let prefix = |word: u64| ((word - spread.least) >> (spread.high - bits)) as usize;
+        let digits = |word: u64| [prefix(word) & ((1 << lower) - 1), prefix(word) >> lower].map(|at| at % (1 << DIGIT));
+        let mut next = [[0u32; 1 << DIGIT]; 2];
+        for &word in &*words {
+            next.iter_mut().zip(digits(word)).for_each(|(counts, digit)| counts[digit] += 1);
+        }
+        for counts in &mut next {
+            counts[..1 << upper].iter_mut().fold(0, |total, count| total + std::mem::replace(count, total));
+        }
+        let mut pass = |from: &[u64], to: &mut [u64], digit: usize| {
+            for &word in from {
+                let next = &mut next[digit][digits(word)[digit]];
+                to[*next as usize] = word;
+                *next += 1;
+            }
+        };
+        pass(words, spare, 0);
+        pass(spare, words, 1);
+        if bits == spread.width() {
+            return Ok(());
+        }
+        // Only words with one prefix can still be out of order.
+        let mut done = 0;
+        while let Some(offset) = words[done..].windows(2).position(|pair| pair[0] > pair[1]) {
+            let (at, shared) = (done + offset, prefix(words[done + offset]));
+            let start = at - words[..at].iter().rev().take_while(|&&word| prefix(word) == shared).count();
+            done = at + words[at..].iter().take_while(|&&word| prefix(word) == shared).count();
+            self.sort(&mut words[start..done], &mut spare[start..done], ignored)?;
+        }
+        Ok(())
+    }
+}
