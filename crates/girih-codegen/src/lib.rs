@@ -9,7 +9,9 @@ pub mod loops;
 mod lower;
 mod print;
 mod specialise;
+mod target;
 
 pub use lower::lower;
 pub use print::{C, Dialect, ENTRY_POINT, print};
 pub use specialise::{Specialisation, specialise};
+pub use target::Target;

@@ -1,17 +1,24 @@
-//! The loop IR: structured loops over typed scalars and flat buffers.
+//! The loop IR: structured loops over typed scalars, vectors and flat buffers.
 //!
 //! Every choice that can change a result, such as the order in which a fold combines, has been made by the time that a
 //! [`Function`] exists. Its back ends only spell it, so they agree with each other. Operators and casts mean what they
 //! do in the pattern IR, and are defined for all operands.
+//!
+//! A vector is a [`Variable`] of several lanes, no larger than one of the [target's](crate::Target) registers and
+//! perhaps smaller. An operation works on each lane alone; its variables all have as many lanes as its result, and a
+//! constant stands for every lane. There are no vectors of bool. A *mask* takes their place: signed integers, each with
+//! all of its bits set or none. Comparing vectors gives a mask whose lanes are as wide as theirs.
 
 use girih_ir::{BinaryOp, Complaint, UnaryOp};
-use girih_tile::{DType, Scalar};
+use girih_tile::{DType, Kind, Scalar};
 
 /// A single-threaded function of a box of a kernel's domain.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
     pub signature: Signature,
     pub body: Vec<Statement>,
+    /// All variables have numbers below this.
+    pub variables: u32,
 }
 
 /// What a caller must pass.
@@ -34,7 +41,7 @@ pub struct Buffer {
 }
 
 /// A position in [`Signature::buffers`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BufferId(pub usize);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -91,25 +98,31 @@ pub enum Word {
     Slots(usize),
 }
 
-/// A scalar that is visible from its definition to the end of the enclosing list of statements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A value that is visible from its definition to the end of the enclosing list of statements. Where it is not visible,
+/// it may be defined again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variable {
     pub number: u32,
     pub dtype: DType,
+    /// A power of two, which is 1 for a scalar.
+    pub lanes: u8,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Variable(Variable),
     Constant(Scalar),
 }
 
 /// One step, which has no effect and cannot fail.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expression {
     Copy(Operand),
     Unary(UnaryOp, Operand),
     Binary(BinaryOp, Operand, Operand),
+    /// The product of the first two floats plus the third, rounded once.
+    MultiplyAdd(Operand, Operand, Operand),
+    /// Between vectors, the condition is a mask whose lanes are as wide as theirs.
     Select {
         condition: Operand,
         then: Operand,
@@ -117,19 +130,32 @@ pub enum Expression {
     },
     Cast(DType, Operand),
     Reinterpret(DType, Operand),
-    /// Any byte but zero is a true bool.
+    /// Any byte but zero is a true bool. A vector takes neighbouring elements from a scalar offset that need not be
+    /// aligned, and takes bools as `uint8`.
     Load {
         buffer: BufferId,
         offset: Operand,
     },
     /// Whether the caller has asked the function to stop.
     IsCancelled,
+    /// A vector with this scalar in every lane.
+    Splat(Operand),
+    /// A vector of these scalars.
+    Build(Vec<Operand>),
+    /// The scalar in one lane of a vector.
+    Lane(Variable, u8),
+    /// A vector of the lanes at these positions in two vectors of one type, set end to end. It may have more lanes than
+    /// they do, or fewer.
+    Shuffle(Variable, Variable, Vec<u8>),
+    /// Whether any lane of a mask is set, as a bool.
+    Any(Variable),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Statement {
     Let(Variable, Expression),
     Assign(Variable, Operand),
+    /// A vector goes where a load would take it from. A constant is one element.
     Store {
         buffer: BufferId,
         offset: Operand,
@@ -215,7 +241,46 @@ impl Signature {
     }
 }
 
+impl Variable {
+    pub fn scalar(number: u32, dtype: DType) -> Self {
+        Self { number, dtype, lanes: 1 }
+    }
+}
+
+impl Expression {
+    /// Whether vectors may take this operator or cast. Any other is done on scalars.
+    pub fn is_lanewise(&self) -> bool {
+        use {BinaryOp::*, UnaryOp::*};
+        match *self {
+            Self::Unary(op, _) => matches!(op, Negate | Not | Abs | Sqrt | Floor | Ceil | Trunc | Round),
+            Self::Binary(FloorDivide | Remainder | Power | Atan2 | Hypot, ..) => false,
+            Self::Binary(ShiftLeft | ShiftRight, left, count) => {
+                let bits = 8 * left.dtype().size() as u64;
+                matches!(count, Operand::Constant(count) if count.bits() < bits)
+            }
+            // A number is at most doubled or halved in width, and only signed integers become floats.
+            Self::Cast(to, operand) => {
+                let from = operand.dtype();
+                let kinds = match (from.kind(), to.kind()) {
+                    (Kind::Float, Kind::Float) => from != DType::F16 && to != DType::F16,
+                    (Kind::Signed, Kind::Float) => from.size() >= 4 && to != DType::F16,
+                    _ => from.is_integer() && to.is_integer(),
+                };
+                kinds && from.size() <= 2 * to.size() && to.size() <= 2 * from.size()
+            }
+            _ => true,
+        }
+    }
+}
+
 impl Operand {
+    pub fn lanes(self) -> u8 {
+        match self {
+            Self::Variable(variable) => variable.lanes,
+            Self::Constant(_) => 1,
+        }
+    }
+
     pub fn dtype(self) -> DType {
         match self {
             Self::Variable(variable) => variable.dtype,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use girih_codegen::{C, Specialisation, lower, print, specialise};
+use girih_codegen::{C, Specialisation, Target, lower, print, specialise};
 use girih_ir::{Kernel, Program, parse, verify};
 
 /// The program's last node.
@@ -28,7 +28,7 @@ fn offer(unit_axes: &[usize], size: i64) -> Specialisation {
 
 fn check(name: &str, offer: &Specialisation) {
     let (kernel, expected) = (kernel(&snapshot(name).with_extension("ir")), snapshot(name).with_extension("c"));
-    let source = print(&lower(&kernel, &specialise(&kernel, offer)).unwrap(), &C);
+    let source = print(&lower(&kernel, &specialise(&kernel, offer), &Target::SCALAR).unwrap(), &C);
     if std::env::var_os("UPDATE_EXPECT").is_some() {
         fs::write(&expected, &source).unwrap();
     }

@@ -28,18 +28,18 @@ pub(super) struct Paging {
 
 /// Where a value is built.
 #[derive(Clone)]
-pub(super) enum Target {
+pub(super) enum Destination {
     Scalar(Variable),
     Array(View),
 }
 
 impl Lowerer<'_> {
     /// Makes room for a value of the type that `value` has.
-    pub fn allocate(&mut self, value: Value) -> Result<Target> {
+    pub fn allocate(&mut self, value: Value) -> Result<Destination> {
         let ty = self.program.type_of(value);
         if ty.is_scalar() {
             let zero = Operand::Constant(Scalar::from_bits(ty.dtype, 0));
-            return Ok(Target::Scalar(self.define(Expression::Copy(zero))));
+            return Ok(Destination::Scalar(self.define(Expression::Copy(zero))));
         }
         let extents: Option<Vec<_>> = ty.shape.iter().map(|&extent| self.facts.extent(extent)).collect();
         let multiply = |length: i64, extent: &Extent| match *extent {
@@ -57,7 +57,7 @@ impl Lowerer<'_> {
         for axis in (1..ty.shape.len()).rev() {
             strides[axis - 1] = self.binary(BinaryOp::Multiply, strides[axis], self.scalar(ty.shape[axis]));
         }
-        Ok(Target::Array(View { buffer, origin: 0.into(), strides }))
+        Ok(Destination::Array(View { buffer, origin: 0.into(), strides }))
     }
 
     /// Room for an array whose size the kernel computes. It is counted in floats, which cannot wrap around.
@@ -92,19 +92,19 @@ impl Lowerer<'_> {
         Ok(self.read(Place::Element(buffer, position)))
     }
 
-    pub fn allocate_all(&mut self, values: &[Value]) -> Result<Vec<Target>> {
+    pub fn allocate_all(&mut self, values: &[Value]) -> Result<Vec<Destination>> {
         values.iter().map(|&value| self.allocate(value)).collect()
     }
 
     /// Makes each value stand for what its target holds now.
-    pub fn bind(&mut self, values: &[Value], targets: &[Target]) {
+    pub fn bind(&mut self, values: &[Value], targets: &[Destination]) {
         for (&value, target) in values.iter().zip(targets) {
             match target {
-                Target::Scalar(variable) => {
+                Destination::Scalar(variable) => {
                     let operand = self.read(Place::Variable(*variable));
                     self.scalars.insert(value, operand);
                 }
-                Target::Array(view) => drop(self.arrays.insert(value, view.clone())),
+                Destination::Array(view) => drop(self.arrays.insert(value, view.clone())),
             }
         }
     }
@@ -118,10 +118,10 @@ impl Lowerer<'_> {
         Place::Element(view.buffer, offset)
     }
 
-    pub fn places(&mut self, targets: &[Target], index: &[Operand]) -> Vec<Place> {
-        let place = |target: &Target| match target {
-            Target::Scalar(variable) => Place::Variable(*variable),
-            Target::Array(view) => self.element(view, index),
+    pub fn places(&mut self, targets: &[Destination], index: &[Operand]) -> Vec<Place> {
+        let place = |target: &Destination| match target {
+            Destination::Scalar(variable) => Place::Variable(*variable),
+            Destination::Array(view) => self.element(view, index),
         };
         targets.iter().map(place).collect()
     }
@@ -142,12 +142,12 @@ impl Lowerer<'_> {
     }
 
     /// Sets all of `target`, which has the type of `like`, to `value`.
-    pub fn fill(&mut self, target: &Target, like: Value, value: Operand) -> Result<()> {
+    pub fn fill(&mut self, target: &Destination, like: Value, value: Operand) -> Result<()> {
         self.tabulate(target, &self.program.type_of(like).shape, Vec::new(), true, &|_, _| Ok(value))
     }
 
     /// Copies `source` to `target`, which has the type of `like`.
-    pub fn copy(&mut self, target: &Target, like: Value, source: Value) -> Result<()> {
+    pub fn copy(&mut self, target: &Destination, like: Value, source: Value) -> Result<()> {
         let [shape, source_shape] = [like, source].map(|value| &self.program.type_of(value).shape);
         if shape.is_empty() {
             return self.fill(target, like, self.scalar(source));
@@ -161,7 +161,7 @@ impl Lowerer<'_> {
     /// Writes each element whose index starts with `index`.
     fn tabulate(
         &mut self,
-        target: &Target,
+        target: &Destination,
         shape: &[Value],
         mut index: Vec<Operand>,
         is_straight: bool,

@@ -17,7 +17,7 @@ pub(super) enum Place {
 impl Lowerer<'_> {
     pub fn variable(&mut self, dtype: DType) -> Variable {
         self.variable_count += 1;
-        Variable { number: self.variable_count - 1, dtype }
+        Variable::scalar(self.variable_count - 1, dtype)
     }
 
     pub fn buffer(&mut self, dtype: DType, storage: Storage) -> BufferId {
@@ -33,6 +33,7 @@ impl Lowerer<'_> {
             Expression::Cast(dtype, _) | Expression::Reinterpret(dtype, _) => dtype,
             Expression::Load { buffer, .. } => self.signature.buffers[buffer.0].dtype,
             Expression::IsCancelled => DType::Bool,
+            _ => unreachable!("lowering makes only scalars"),
         });
         self.statements.push(Statement::Let(variable, expression));
         variable

@@ -16,17 +16,17 @@ use girih_ir::{Kernel, Program, Value};
 use girih_tile::{DType, Result};
 use rustc_hash::FxHashMap;
 
-use self::arrays::{Paging, Target, View};
+use self::arrays::{Destination, Paging, View};
 use self::facts::Facts;
 use self::nest::Bounds;
-use crate::Specialisation;
 use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
+use crate::{Specialisation, Target};
 
 /// The function that runs `kernel` on a box, given that `specialisation` holds. Fails with `Error::Unsupported` if the
 /// kernel nests a named node.
 ///
 /// The function stays within its buffers if the launch passes `Kernel::check` and the box lies within the domain.
-pub fn lower(kernel: &Kernel, specialisation: &Specialisation) -> Result<Function> {
+pub fn lower(kernel: &Kernel, specialisation: &Specialisation, _target: &Target) -> Result<Function> {
     let (program, pattern) = (kernel.program(), kernel.pattern());
     let facts = Facts::new(kernel, specialisation);
     let mut lowerer = Lowerer {
@@ -55,10 +55,10 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation) -> Result<Functio
         let view = lowerer.tile(TileId::Input(position), array);
         lowerer.arrays.insert(array, view);
     }
-    let output = |(position, &result)| Target::Array(lowerer.tile(TileId::Output(position), result));
+    let output = |(position, &result)| Destination::Array(lowerer.tile(TileId::Output(position), result));
     let outputs: Vec<_> = kernel.results().iter().enumerate().map(output).collect();
     lowerer.nest(pattern, &bounds, &outputs)?;
-    Ok(Function { signature: lowerer.signature, body: lowerer.statements })
+    Ok(Function { signature: lowerer.signature, body: lowerer.statements, variables: lowerer.variable_count })
 }
 
 struct Lowerer<'a> {

@@ -4,7 +4,7 @@ use girih_ir::{BinaryOp, Pattern};
 use girih_tile::Result;
 
 use super::Lowerer;
-use super::arrays::{Target, unsupported};
+use super::arrays::{Destination, unsupported};
 use super::schedule::{Innermost, Schedule};
 use super::sinks::Feed;
 use crate::loops::{Operand, Role};
@@ -41,7 +41,7 @@ impl Bounds {
 
 impl Lowerer<'_> {
     /// Runs `pattern` on a box. A fold combines with what its targets hold.
-    pub fn nest(&mut self, pattern: &Pattern, bounds: &[Bounds], targets: &[Target]) -> Result<()> {
+    pub fn nest(&mut self, pattern: &Pattern, bounds: &[Bounds], targets: &[Destination]) -> Result<()> {
         if bounds.len() > u64::BITS as usize {
             return Err(unsupported("a pattern of more than 64 axes"));
         }

@@ -4,7 +4,7 @@ use girih_ir::{BinaryOp, BlockId, NodeId, Op, UnaryOp, Value};
 use girih_tile::Result;
 
 use super::Lowerer;
-use super::arrays::{Target, unsupported};
+use super::arrays::{Destination, unsupported};
 use super::emit::Place;
 use super::nest::Bounds;
 use crate::loops::{Expression, Fault, Operand, Statement};
@@ -107,7 +107,7 @@ impl Lowerer<'_> {
     }
 
     /// Replaces a loop's carried values by the next ones, all at once.
-    fn carry(&mut self, carried: &[Target], parameters: &[Value], next: &[Value]) -> Result<()> {
+    fn carry(&mut self, carried: &[Destination], parameters: &[Value], next: &[Value]) -> Result<()> {
         let changed = || (0..carried.len()).filter(|&at| next[at] != parameters[at]);
         for value in changed().map(|at| next[at]) {
             // A carried array that moves to another position is saved before its own is overwritten.
@@ -120,7 +120,7 @@ impl Lowerer<'_> {
         changed().try_for_each(|at| self.copy(&carried[at], parameters[at], next[at]))
     }
 
-    fn copy_all(&mut self, targets: &[Target], like: &[Value], sources: &[Value]) -> Result<()> {
+    fn copy_all(&mut self, targets: &[Destination], like: &[Value], sources: &[Value]) -> Result<()> {
         (0..targets.len()).try_for_each(|at| self.copy(&targets[at], like[at], sources[at]))
     }
 }

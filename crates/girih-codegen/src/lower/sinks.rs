@@ -4,7 +4,7 @@ use girih_ir::{BinaryOp, BlockId, Fold, Pattern, Sink, SinkKind, Value};
 use girih_tile::{DType, Result};
 
 use super::Lowerer;
-use super::arrays::Target;
+use super::arrays::Destination;
 use super::emit::Place;
 use super::nest::{Blocks, Bounds};
 use crate::loops::{BufferId, Expression, Fault, Operand, Role, Storage, Variable, Word};
@@ -14,7 +14,7 @@ pub(super) struct Feed<'a> {
     pub sink: &'a Sink,
     /// The pattern's index.
     index: &'a [Value],
-    targets: &'a [Target],
+    targets: &'a [Destination],
     bounds: &'a [Bounds],
     /// For each axis of the results, the range outside which records are dropped.
     window: Vec<Option<Bounds>>,
@@ -45,7 +45,7 @@ impl Held {
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn feeds<'f>(&mut self, pattern: &'f Pattern, bounds: &'f [Bounds], targets: &'f [Target]) -> Vec<Feed<'f>>
+    pub fn feeds<'f>(&mut self, pattern: &'f Pattern, bounds: &'f [Bounds], targets: &'f [Destination]) -> Vec<Feed<'f>>
     where
         'a: 'f,
     {
@@ -117,7 +117,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Makes the results of a nested pattern as they are before its first round.
-    pub fn start_results(&mut self, pattern: &Pattern, results: &[Value]) -> Result<Vec<Target>> {
+    pub fn start_results(&mut self, pattern: &Pattern, results: &[Value]) -> Result<Vec<Destination>> {
         let targets = self.allocate_all(results)?;
         let fields = pattern.sinks.iter().flat_map(|sink| (0..sink.values.len()).map(move |field| (sink, field)));
         for ((sink, field), (target, &result)) in fields.zip(targets.iter().zip(results)) {

@@ -133,6 +133,16 @@ impl Printer<'_> {
                 DType::Bool => format!("{} != 0", self.element(buffer, offset)),
                 _ => self.element(buffer, offset),
             },
+            Expression::MultiplyAdd(left, right, addend) => {
+                apply("__builtin_fma$F($0, $1, $2)", &[left, right, addend])
+            }
+            Expression::Splat(_)
+            | Expression::Build(_)
+            | Expression::Lane(..)
+            | Expression::Shuffle(..)
+            | Expression::Any(_) => {
+                unreachable!("lowering makes only scalars")
+            }
             Expression::IsCancelled => self.dialect.is_cancelled.into(),
         }
     }

@@ -14,7 +14,7 @@ mod memory;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use girih_codegen::{C, Specialisation, lower, print, specialise};
+use girih_codegen::{C, Specialisation, Target, lower, print, specialise};
 use girih_ir::Kernel;
 use girih_tile::{Cancellation, Result};
 
@@ -43,7 +43,7 @@ impl Native {
     }
 
     fn build(&self, key: &Key, cancellation: &Cancellation) -> Result<Compiled> {
-        let function = lower(&key.kernel, &key.specialisation)?;
+        let function = lower(&key.kernel, &key.specialisation, &Target::host())?;
         let source = print(&function, &C);
         let (compiler, disk) = (Compiler::find()?, DiskCache::open(self.cache_dir.as_deref()));
         let (digest, folders) = (compiler.digest(&source), disk.work_folders());
