@@ -4,6 +4,11 @@ use std::marker::PhantomData;
 
 use girih_tile::{DType, Error, Layout, Region, Result, Span, Tile, TileMut};
 
+use crate::micro::prefetch;
+
+/// How many elements ahead a gather fetches.
+const AHEAD: usize = 32;
+
 /// Some vectors of one tile, equally far apart.
 #[derive(Clone, Copy)]
 pub(crate) struct Vectors<'a> {
@@ -101,12 +106,18 @@ impl<'a> Vectors<'a> {
         self.first.cast::<T>().wrapping_offset(vector as isize * self.strides[0] + position as isize * self.strides[1])
     }
 
-    /// The bits of one element of the first vector.
-    #[inline]
-    pub fn get(self, position: usize) -> u64 {
-        assert!(position < self.length);
-        // SAFETY: the element is in the tile, and has this size.
-        with_word!(self.dtype, Word => widen(unsafe { *self.at::<Word>(0, position) }))
+    /// Replaces each word by `convert` of its part under `mask`, and of the first vector's bits at that position.
+    #[inline(always)]
+    pub fn look_up(self, words: &mut [u64], mask: u64, convert: impl Fn(u64, u64) -> u64) {
+        with_word!(self.dtype, Word => for at in 0..words.len() {
+            if let Some(later) = words.get(at + AHEAD) {
+                prefetch::<false>(self.at::<Word>(0, (later & mask) as usize).cast());
+            }
+            let position = words[at] & mask;
+            assert!(position < self.length as u64);
+            // SAFETY: the element is in the tile, and has this size.
+            words[at] = convert(position, widen(unsafe { *self.at::<Word>(0, position as usize) }));
+        });
     }
 
     /// Fills `words` with `convert` of the bits of every element, vector after vector.
@@ -159,6 +170,9 @@ impl<'a> VectorsMut<'a> {
         assert!((source.dtype, source.count, order.len()) == (this.dtype, this.count, this.count * this.length));
         with_word!(this.dtype, Word => for (vector, order) in order.chunks_exact(this.length).enumerate() {
             for (position, &word) in order.iter().enumerate() {
+                if let Some(later) = order.get(position + AHEAD) {
+                    prefetch::<false>(source.at::<Word>(vector, (later & mask) as usize).cast());
+                }
                 let from = (word & mask) as usize;
                 assert!(from < source.length);
                 // SAFETY: both elements are within their groups, and this tile is exclusive.

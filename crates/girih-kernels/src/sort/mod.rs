@@ -159,11 +159,10 @@ impl Sort<'_> {
         for run in words.chunk_by_mut(|first, second| (first ^ second) >> bits == 0).filter(|run| run.len() > 1) {
             for piece in run.chunks_mut(PIECE) {
                 self.sorter.cancellation.check()?;
-                for word in piece {
-                    let position = *word & ((1 << bits) - 1);
-                    let key = self.coding.key(vector.get(position as usize)) - rest.least;
-                    *word = (key & ((1 << rest.high) - 1)) >> dropped << bits | position;
-                }
+                vector.look_up(piece, (1 << bits) - 1, |position, element| {
+                    let key = self.coding.key(element) - rest.least;
+                    (key & ((1 << rest.high) - 1)) >> dropped << bits | position
+                });
             }
             self.sorter.sort(run, &mut spare[..run.len()], bits)?;
             self.break_ties(vector, run, spare, Spread { high: dropped, ..rest }, bits)?;

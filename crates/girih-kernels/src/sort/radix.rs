@@ -2,7 +2,7 @@
 //!
 //! A long slice is dealt into buckets that fit the cache. Their bounds follow a fine histogram, since the leading bits
 //! of floats are far from uniform. A bucket is put in order of a few more bits than it takes to tell its words apart,
-//! in two counting passes. That leaves a few short runs to be finished. Each step looks only at the bits that vary.
+//! in two or three counting passes. That leaves a few short runs to be finished. Each step looks only at the bits that vary.
 
 use girih_tile::{Cancellation, Result};
 
@@ -10,7 +10,7 @@ use super::PIECE;
 
 /// Up to this many words, comparisons beat counting.
 const FEW: usize = 192;
-/// Up to this many words and as many spare ones stay in the second cache.
+/// Up to this many words and as many spare ones stay in the second cache. Their counts fit in 16 bits.
 const CACHED: usize = 1 << 15;
 /// The most cells in the histogram of a long slice.
 const CELLS: usize = 1 << 16;
@@ -116,26 +116,43 @@ impl Sorter<'_> {
     }
 
     fn count(&mut self, words: &mut [u64], spare: &mut [u64], spread: Spread, ignored: u32) -> Result<()> {
-        let bits = (words.len().ilog2() + 6).min(2 * DIGIT).min(spread.width());
-        let (lower, upper) = (bits / 2, bits - bits / 2);
-        let prefix = |word: u64| ((word - spread.least) >> (spread.high - bits)) as usize;
-        let digits = |word: u64| [prefix(word) & ((1 << lower) - 1), prefix(word) >> lower].map(|at| at % (1 << DIGIT));
-        let mut next = [[0u32; 1 << DIGIT]; 2];
+        let length = words.len();
+        let digit = (length.ilog2() / 2 + 3).min(DIGIT).min(spread.width().div_ceil(2));
+        // As a fraction of the whole spread, so that the digits are counted from the top.
+        let fraction = |word: u64| (word - spread.least) << (u64::BITS - spread.high);
+        let mask = (1 << digit) - 1;
+        let digit_at = |word: u64, place: usize| {
+            (fraction(word) >> (u64::BITS - digit * (place as u32 + 1)) & mask) as usize % (1 << DIGIT)
+        };
+        let mut next = [[0u16; 1 << DIGIT]; 3];
         for &word in &*words {
-            next.iter_mut().zip(digits(word)).for_each(|(counts, digit)| counts[digit] += 1);
+            (0..2).for_each(|place| next[place][digit_at(word, place)] += 1);
         }
-        for counts in &mut next {
-            counts[..1 << upper].iter_mut().fold(0, |total, count| total + std::mem::replace(count, total));
+        // The first digit of floats of both signs says little, so a third makes up for it.
+        let pairs: u64 = next[0][..1 << digit].iter().map(|&count| u64::from(count).pow(2)).sum();
+        let places = if pairs >> digit > length as u64 / 4 && 2 * digit < spread.width() { 3 } else { 2 };
+        if places == 3 {
+            for (&word, copy) in words.iter().zip(&mut *spare) {
+                next[2][digit_at(word, 2)] += 1;
+                *copy = word;
+            }
         }
-        let mut pass = |from: &[u64], to: &mut [u64], digit: usize| {
+        let mut pass = |from: &[u64], to: &mut [u64], place: usize| {
+            let next = &mut next[place];
+            next[..1 << digit].iter_mut().fold(0, |total, count| total + std::mem::replace(count, total));
             for &word in from {
-                let next = &mut next[digit][digits(word)[digit]];
-                to[*next as usize] = word;
+                let next = &mut next[digit_at(word, place)];
+                to[usize::from(*next)] = word;
                 *next += 1;
             }
         };
-        pass(words, spare, 0);
-        pass(spare, words, 1);
+        if places == 3 {
+            pass(spare, words, 2);
+        }
+        pass(words, spare, 1);
+        pass(spare, words, 0);
+        let bits = (digit * places).min(spread.width());
+        let prefix = |word: u64| fraction(word) >> (u64::BITS - bits);
         if bits == spread.width() {
             return Ok(());
         }
