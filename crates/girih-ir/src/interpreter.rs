@@ -10,7 +10,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::named::{NamedNodes, Plain};
-use crate::{BlockId, Kernel, Launch, Matmul, Named, Node, NodeId, Op, Program, Value, evaluate_scalar};
+use crate::{
+    BlockId, Kernel, Launch, Matmul, Named, Node, NodeId, Op, Part, Program, Value, check_segment, evaluate_scalar,
+};
 
 /// The bytes up to which a whole program's idle arrays are kept for reuse.
 const POOL_ALLOWANCE: usize = 1 << 20;
@@ -182,6 +184,7 @@ impl<'a> Machine<'a> {
                 self.assign(results, &self.program[branch].yields);
             }
             Op::While { condition, ref initial, body } => self.repeat(condition, initial, body, results)?,
+            Op::Copy(ref part) => self.arrays[results[0].index()] = Some(self.copy(part)?),
             Op::Matmul(product) => self.arrays[results[0].index()] = Some(self.matmul(product)?),
             Op::Named(named, ref operands) => self.named(named, operands, results)?,
             Op::Join { axis, ref parts, .. } => {
@@ -193,13 +196,31 @@ impl<'a> Machine<'a> {
     }
 
     fn read(&mut self, array: Value, index: &[Value]) -> Result<Scalar> {
-        let index = index.iter().map(|value| self.scalars[value.index()].bits() as i64);
+        let index: SmallVec<[i64; 4]> = index.iter().map(|&value| self.integer(value)).collect();
+        self.element(array, index.iter().copied())
+    }
+
+    fn element(&mut self, array: Value, index: impl Iterator<Item = i64> + Clone) -> Result<Scalar> {
         if let Some((_, pages)) = self.paged.iter_mut().find(|(parameter, _)| *parameter == array) {
             let position = position_in(pages.layout().region(), index)?;
             return pages.get(&position, IoContext { pool: self.pool, cancellation: self.cancellation });
         }
         let tile = self.array(array)?;
         Ok(tile.get(&position_in(tile.region(), index)?))
+    }
+
+    fn copy(&mut self, part: &Part) -> Result<Tile> {
+        let (whole, region) = (self.program.type_of(part.array), self.region(&part.shape));
+        let start: SmallVec<[i64; 4]> = part.start.iter().map(|&value| self.integer(value)).collect();
+        for ((&start, &length), &limit) in start.iter().zip(&part.shape).zip(&whole.shape) {
+            check_segment([start, start.wrapping_add(self.integer(length)), self.integer(limit)])?;
+        }
+        let mut tile = self.pool.take(whole.dtype, region.clone(), Order::RowMajor)?;
+        region.try_for_each_index(|index| {
+            let position = index.iter().zip(&start).map(|(&offset, start)| start + offset as i64);
+            self.element(part.array, position).map(|element| tile.set(index, element))
+        })?;
+        Ok(tile.freeze())
     }
 
     fn named(&mut self, named: Named, operands: &[Value], results: &[Value]) -> Result<()> {

@@ -24,7 +24,7 @@ pub use copier::excerpt;
 pub use interpreter::{NamedNodes, Plain, interpret, interpret_launch};
 pub use kernel::{Bindings, Kernel, Launch};
 pub use named::Named;
-pub use op::{Blocks, Complaint, Fold, Matmul, Op, Pattern, Sink, SinkKind};
+pub use op::{Blocks, Complaint, Fold, Matmul, Op, Part, Pattern, Sink, SinkKind};
 pub use operator::{BinaryOp, UnaryOp};
 pub use passes::{Optimised, cut_into_blocks, optimise};
 pub use program::{Block, BlockId, Definition, Node, NodeId, Program, Type, Value, Values};

@@ -49,6 +49,9 @@ pub enum Op {
         value: Value,
         complaint: Box<Complaint>,
     },
+    /// Part of an array, as an array of its own in the nearest memory: the cache, a GPU's local memory or an FPGA's
+    /// buffers. Each axis is checked as a segment is. Never in the root block.
+    Copy(Box<Part>),
     Pattern(Box<Pattern>),
     /// The yields of one of two blocks; the other is not run.
     If {
@@ -120,6 +123,14 @@ pub struct Blocks {
     pub length: Value,
     /// For a scan, an array for each field. For an append, one vector: the number of items so far.
     pub ends: Values,
+}
+
+/// The box of `array` that begins at `start` and has `shape`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Part {
+    pub array: Value,
+    pub start: Values,
+    pub shape: Values,
 }
 
 /// Why a run fails, as a value error.
@@ -260,6 +271,10 @@ macro_rules! visitor {
                     [first, second, third].into_iter().for_each(value)
                 }
                 Self::Read { array, index } => [array].into_iter().chain(index).for_each(value),
+                Self::Copy(part) => {
+                    let Part { array, start, shape } = &$($mutable)? **part;
+                    [array].into_iter().chain(start).chain(shape).for_each(value)
+                }
                 Self::Join { extent, parts, .. } => [extent].into_iter().chain(parts).for_each(value),
                 Self::If { condition, then, otherwise } => {
                     value(condition);
@@ -328,7 +343,10 @@ impl Op {
     /// Whether it takes only scalars, owns no block, and gives one scalar.
     pub fn is_scalar(&self) -> bool {
         use Op::*;
-        !matches!(self, Read { .. } | Pattern(_) | If { .. } | While { .. } | Matmul(_) | Named(..) | Join { .. })
+        !matches!(
+            self,
+            Read { .. } | Copy(_) | Pattern(_) | If { .. } | While { .. } | Matmul(_) | Named(..) | Join { .. }
+        )
     }
 
     pub fn as_pattern(&self) -> Option<&Pattern> {

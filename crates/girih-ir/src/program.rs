@@ -248,6 +248,7 @@ impl Program {
             }
             Op::Cast(dtype, _) | Op::Reinterpret(dtype, _) => scalar(*dtype),
             Op::CheckIndex { .. } | Op::Segment { .. } => scalar(DType::I64),
+            Op::Copy(part) => [Type::array(self.dtype(part.array), &part.shape)].into_iter().collect(),
             Op::Pattern(pattern) => self.sink_types(pattern),
             Op::If { then, .. } => like(&self[*then].yields),
             Op::While { initial, .. } => like(initial),

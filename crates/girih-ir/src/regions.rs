@@ -11,10 +11,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::interval::Interval;
-use crate::{BinaryOp, BlockId, Definition, Op, Pattern, Program, SinkKind, UnaryOp, Value, Values};
+use crate::{BinaryOp, BlockId, Definition, Op, Part, Pattern, Program, SinkKind, UnaryOp, Value, Values};
 
 /// The rounds assumed for a loop in a body, whose real number depends on the data.
 const ASSUMED_ROUNDS: f64 = 16.0;
+
+/// The additions that it takes to fetch one element of a copy from afar.
+const COPY_COST: f64 = 8.0;
 
 /// How far an index can be told from the domain alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -236,6 +239,7 @@ impl Analyser<'_> {
             match &program[node].op {
                 Op::Read { index, .. } => pending.extend(index),
                 Op::Segment { start, end, limit } => pending.extend([start, end, limit]),
+                Op::Copy(part) => pending.extend(&part.start),
                 Op::Pattern(pattern) => pending.extend(&pattern.domain),
                 _ => {}
             }
@@ -296,6 +300,7 @@ impl Analyser<'_> {
             }
             match &node.op {
                 Op::Pattern(pattern) => self.pattern(pattern, depth == 0, inner),
+                Op::Copy(part) => self.copy(part, inner),
                 Op::If { .. } | Op::While { .. } => {
                     inner.rounds *= if matches!(node.op, Op::While { .. }) { ASSUMED_ROUNDS } else { 1.0 };
                     node.op.blocks().into_iter().for_each(|block| self.block(block, &inner));
@@ -340,6 +345,24 @@ impl Analyser<'_> {
             self.count(sink.values.len() as f64, &loops);
             sink.fold().into_iter().for_each(|fold| self.block(fold.combine, &loops));
         }
+    }
+
+    fn copy(&mut self, part: &Part, mut loops: Loops) {
+        let mut index = Vec::new();
+        for (axis, &limit) in self.program.type_of(part.array).shape.iter().enumerate() {
+            let (start, length) = (part.start[axis], part.shape[axis]);
+            let [(first, class), (count, count_class), (limit, _)] = [start, length, limit].map(|at| self.formula(at));
+            // A segment's own end is a closer bound than its latest start plus its greatest length.
+            let end = match self.program.op_of(length) {
+                Some(&Op::Segment { start: own, end, .. }) if own == start => self.formula(end).0,
+                _ => self.add(Rule::Binary(BinaryOp::Add, first, count)),
+            };
+            let within = self.add(Rule::Within([first, end, limit]));
+            index.push(((within, class.max(count_class)), self.axes[start.index()] | self.axes[length.index()]));
+            loops.extents.push(count);
+        }
+        self.read(part.array, &index);
+        self.count(COPY_COST, &loops);
     }
 
     fn scalar(&mut self, op: &Op, results: &[Value]) {

@@ -128,7 +128,7 @@ impl Verifier<'_> {
         }
         let operands = node.op.operands();
         self.in_scope(&operands)?;
-        let reads = matches!(node.op, Op::Read { .. });
+        let reads = matches!(node.op, Op::Read { .. } | Op::Copy(_));
         require(!reads || node.block != Program::ROOT, "the root block cannot read an array")?;
         match node.op {
             Op::Constant(_) | Op::Pattern(_) => Ok(()),
@@ -140,6 +140,7 @@ impl Verifier<'_> {
                 self.operator(&operands[1..], true)
             }
             Op::Read { array, ref index } => self.element(array, index),
+            Op::Copy(ref part) => [&part.start, &part.shape].iter().try_for_each(|list| self.element(part.array, list)),
             Op::CheckIndex { .. } => self.all_of(DType::I64, &operands, "an index or an extent"),
             Op::Segment { .. } => self.all_of(DType::I64, &operands, "a bound or a limit"),
             Op::Reinterpret(dtype, operand) => {

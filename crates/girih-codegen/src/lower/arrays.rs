@@ -1,6 +1,6 @@
 //! Arrays as strided views of flat buffers, and the memory of nested ones.
 
-use girih_ir::{BinaryOp, Type, Value};
+use girih_ir::{BinaryOp, Part, Type, Value};
 use girih_tile::{DType, Error, Pages, Result, Scalar};
 
 use super::Lowerer;
@@ -156,6 +156,23 @@ impl Lowerer<'_> {
             return Err(unsupported("a branch or a loop that changes an array's shape"));
         }
         self.tabulate(target, shape, Vec::new(), !self.facts.is_paged(source), &|this, index| this.load(source, index))
+    }
+
+    /// Makes `result` a dense copy of part of an array.
+    pub fn copy_part(&mut self, part: &Part, result: Value) -> Result<()> {
+        let start = self.scalars(&part.start);
+        for (axis, &limit) in self.program.type_of(part.array).shape.iter().enumerate() {
+            let end = self.binary(BinaryOp::Add, start[axis], self.scalar(part.shape[axis]));
+            self.segment([start[axis], end, self.scalar(limit)]);
+        }
+        let target = self.allocate(result)?;
+        self.tabulate(&target, &part.shape, Vec::new(), !self.facts.is_paged(part.array), &|this, index| {
+            let shifted = index.iter().zip(&start).map(|(&offset, &start)| this.binary(BinaryOp::Add, start, offset));
+            let position: Vec<_> = shifted.collect();
+            this.load(part.array, &position)
+        })?;
+        self.bind(&[result], &[target]);
+        Ok(())
     }
 
     /// Writes each element whose index starts with `index`.

@@ -42,6 +42,7 @@ impl Lowerer<'_> {
                 self.bind(results, &targets);
                 return Ok(());
             }
+            Op::Copy(ref part) => return self.copy_part(part, results[0]),
             Op::If { condition, then, otherwise } => return self.branch(condition, [then, otherwise], results),
             Op::While { condition, ref initial, body } => return self.iterate(condition, initial, body, results),
             Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => return Err(unsupported("a nested named node")),
@@ -69,7 +70,7 @@ impl Lowerer<'_> {
         position
     }
 
-    fn segment(&mut self, [start, end, limit]: [Operand; 3]) -> Operand {
+    pub fn segment(&mut self, [start, end, limit]: [Operand; 3]) -> Operand {
         for (lower, upper) in [(0.into(), start), (start, end), (end, limit)] {
             let disordered = self.binary(BinaryOp::Less, upper, lower);
             self.fail_if(disordered, Fault::Segment, &[start, end, limit]);

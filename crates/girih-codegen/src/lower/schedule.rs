@@ -160,7 +160,7 @@ impl<'a> Body<'a> {
                 let across = index.iter().enumerate().filter(|&(at, _)| Some(at) != self.facts.unit_axis(*array));
                 if moves(self.axes_of(across.map(|(_, position)| position))) { STRIDED_READ_COST } else { 0 }
             }
-            Op::Pattern(_) | Op::While { .. } => NESTED_LOOP_COST,
+            Op::Pattern(_) | Op::While { .. } | Op::Copy(_) => NESTED_LOOP_COST,
             _ => 1,
         };
         let sink_cost = |sink: &Sink| {

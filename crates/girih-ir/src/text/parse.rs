@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::parse_constant;
 use super::tokens::Tokens;
 use crate::{
-    BinaryOp, BlockId, Blocks, Complaint, Fold, Matmul, Named, Op, Pattern, Program, Sink, SinkKind, Type, UnaryOp,
-    Value, Values,
+    BinaryOp, BlockId, Blocks, Complaint, Fold, Matmul, Named, Op, Part, Pattern, Program, Sink, SinkKind, Type,
+    UnaryOp, Value, Values,
 };
 
 const SINKS: [&str; 6] = ["write", "fold", "keyed_fold", "append", "scan", "scatter"];
@@ -154,6 +154,11 @@ impl<'a> Parser<'a> {
             }
             "cast" => Op::Cast(self.dtype()?, self.value()?),
             "read" => Op::Read { array: self.value()?, index: self.list()? },
+            "copy" => Op::Copy(Box::new(Part {
+                array: self.value()?,
+                start: self.list()?,
+                shape: self.after("size")?.list()?,
+            })),
             "check_index" => self.operands().map(|[index, extent]| Op::CheckIndex { index, extent })?,
             "segment" => self.operands().map(|[start, end, limit]| Op::Segment { start, end, limit })?,
             "reinterpret" => Op::Reinterpret(self.dtype()?, self.value()?),

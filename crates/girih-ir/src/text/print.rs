@@ -113,6 +113,7 @@ impl<'a> Printer<'a> {
             Op::Select { .. } => self.put("select ").values(&operands),
             Op::Cast(dtype, _) => self.put(format_args!("cast {dtype} ")).values(&operands),
             Op::Read { array, index } => self.put("read ").values(&[*array]).list(index),
+            Op::Copy(part) => self.put("copy ").values(&[part.array]).list(&part.start).put(" size ").list(&part.shape),
             Op::CheckIndex { .. } => self.put("check_index ").values(&operands),
             Op::Segment { .. } => self.put("segment ").values(&operands),
             Op::Reinterpret(dtype, _) => self.put(format_args!("reinterpret {dtype} ")).values(&operands),

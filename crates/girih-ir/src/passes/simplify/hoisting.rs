@@ -18,6 +18,7 @@ impl Effects {
         let mut effects = Self::default();
         match op {
             Op::Read { .. } => effects = Self { reads: true, reads_element: true, fails: false },
+            Op::Copy(_) => effects = Self { reads: true, reads_element: true, fails: true },
             Op::CheckIndex { .. } | Op::Segment { .. } | Op::Require { .. } | Op::While { .. } => effects.fails = true,
             Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => effects.reads = true,
             Op::Pattern(pattern) => pattern.sinks.iter().for_each(|sink| {
