@@ -7,6 +7,7 @@
 
 pub mod loops;
 mod lower;
+mod maths;
 mod print;
 mod specialise;
 mod target;

@@ -33,6 +33,11 @@ impl Target {
         Self { vector_bytes: 16, has_fma: cfg!(target_arch = "aarch64") }
     }
 
+    /// What both targets have.
+    pub fn within(self, other: Self) -> Self {
+        Self { vector_bytes: self.vector_bytes.min(other.vector_bytes), has_fma: self.has_fma && other.has_fma }
+    }
+
     /// How many elements of this type a register holds.
     pub fn lanes(&self, dtype: DType) -> usize {
         (self.vector_bytes / dtype.size()).max(1)

@@ -1,13 +1,16 @@
 //! Compiles, caches, loads and launches kernels, behind one trait for every kind of device.
 
+mod cpu;
 mod native;
+mod quick;
 
 use std::sync::Arc;
 
-pub use girih_codegen::{Specialisation, specialise};
+pub use girih_codegen::{Specialisation, Target, specialise};
 use girih_ir::{Kernel, Launch};
 use girih_tile::{Cancellation, Result};
 pub use native::Native;
+pub use quick::Quick;
 
 /// Something that runs kernels.
 pub trait Device: Send + Sync {
@@ -19,6 +22,9 @@ pub trait Device: Send + Sync {
     /// Fails with `Error::Unsupported` if this kernel cannot be compiled, and with `Error::Device` if the compiler is
     /// missing or fails.
     fn compile(&self, kernel: &Arc<Kernel>, offer: &Specialisation, cancellation: &Cancellation) -> Result<Compiled>;
+
+    /// The source of what [`compile`](Self::compile) would give. Runs no compiler.
+    fn source(&self, kernel: &Arc<Kernel>, offer: &Specialisation) -> Result<String>;
 }
 
 /// What [`Device::compile`] gives.
@@ -36,5 +42,5 @@ pub trait CompiledKernel: Send + Sync {
     fn launch(&self, launch: &mut Launch<'_>) -> Result<()>;
 
     /// The generated source.
-    fn source(&self) -> &str;
+    fn source(&self) -> String;
 }

@@ -20,13 +20,13 @@ use self::arrays::{Destination, Paging, View};
 use self::facts::Facts;
 use self::nest::Bounds;
 use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
-use crate::{Specialisation, Target};
+use crate::{Specialisation, Target, maths};
 
 /// The function that runs `kernel` on a box, given that `specialisation` holds. Fails with `Error::Unsupported` if the
 /// kernel nests a named node.
 ///
 /// The function stays within its buffers if the launch passes `Kernel::check` and the box lies within the domain.
-pub fn lower(kernel: &Kernel, specialisation: &Specialisation, _target: &Target) -> Result<Function> {
+pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) -> Result<Function> {
     let (program, pattern) = (kernel.program(), kernel.pattern());
     let facts = Facts::new(kernel, specialisation);
     let mut lowerer = Lowerer {
@@ -58,7 +58,9 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation, _target: &Target)
     let output = |(position, &result)| Destination::Array(lowerer.tile(TileId::Output(position), result));
     let outputs: Vec<_> = kernel.results().iter().enumerate().map(output).collect();
     lowerer.nest(pattern, &bounds, &outputs)?;
-    Ok(Function { signature: lowerer.signature, body: lowerer.statements, variables: lowerer.variable_count })
+    let mut function = Function { signature: lowerer.signature, body: lowerer.statements, variables: lowerer.variable_count };
+    maths::expand(&mut function, target);
+    Ok(function)
 }
 
 struct Lowerer<'a> {

@@ -35,7 +35,7 @@ const FLAGS_FOR_GCC: &[&str] = &["-fno-tree-pre"];
 /// Some optimisations take time that grows faster than the source.
 const LONGEST_FULLY_OPTIMISED: usize = 200_000;
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
-const WAY_OUT: &str = "install gcc or clang, name one in CC, or set the `tier` option to \"interpreter\"";
+const WAY_OUT: &str = "install gcc or clang, name one in CC, or set the `tier` option to \"quick\"";
 
 pub(super) struct Compiler {
     program: PathBuf,

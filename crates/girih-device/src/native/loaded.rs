@@ -1,6 +1,5 @@
 //! A compiled library in this process's memory.
 
-use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
@@ -10,15 +9,7 @@ use girih_tile::{Error, Result};
 use libloading::Library;
 
 use super::disk::in_private_folder;
-
-/// The type that [`ENTRY_POINT`] documents.
-pub(super) type EntryPoint = unsafe extern "C" fn(
-    buffers: *const *mut c_void,
-    words: *const i64,
-    details: *mut i64,
-    cancelled: *const u8,
-    host: *mut c_void,
-) -> i32;
+use crate::cpu::EntryPoint;
 
 pub(super) struct Loaded {
     /// Valid while the library is loaded.

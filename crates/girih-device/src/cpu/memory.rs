@@ -1,26 +1,17 @@
 //! The kernels that this process has loaded.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, TryLockError};
 use std::time::Duration;
 
-use girih_codegen::Specialisation;
-use girih_ir::Kernel;
 use girih_tile::{Cancellation, PerProcess, Result};
 use rustc_hash::FxHashMap;
 
+use super::Key;
 use crate::{Compiled, CompiledKernel};
 
 /// Each kernel keeps a few pages mapped.
 const CAPACITY: usize = 512;
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Key {
-    pub kernel: Arc<Kernel>,
-    pub specialisation: Specialisation,
-    pub cache_dir: Option<PathBuf>,
-}
 
 static LOADED: PerProcess<Entries> = PerProcess::new();
 
@@ -79,15 +70,17 @@ impl Entries {
 
 #[cfg(test)]
 mod tests {
-    use girih_ir::{Program, parse};
+    use girih_codegen::{Specialisation, Target};
+    use girih_ir::{Kernel, Program, parse};
 
     use super::*;
+    use crate::cpu::Maker;
 
     fn key(number: usize) -> Key {
         let program = parse("%one = constant int64 1 %result = pattern [] { write %one }").unwrap();
         let (kernel, _) = Kernel::extract(&program, program[Program::ROOT].nodes[1]).unwrap();
         let cache_dir = Some(number.to_string().into());
-        Key { kernel: Arc::new(kernel), specialisation: Specialisation::default(), cache_dir }
+        Key::new(&Arc::new(kernel), &Specialisation::default(), Target::SCALAR, Maker::Native { cache_dir })
     }
 
     #[test]

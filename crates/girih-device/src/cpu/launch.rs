@@ -2,30 +2,27 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Arc;
 
 use girih_codegen::Specialisation;
 use girih_codegen::loops::{Buffer, Extent, Fault, Signature, Storage, TileId, Word};
-use girih_ir::{Kernel, Launch, check_index, check_segment};
+use girih_ir::{Launch, check_index, check_segment};
 use girih_tile::{Error, IoContext, Layout, Order, Pages, Region, Result, Span, TileMut};
 use smallvec::SmallVec;
 
 use super::host::Host;
-use super::loaded::Loaded;
+use super::{Code, Key};
 use crate::CompiledKernel;
 
-/// A kernel, and the code that was made from it under this specialisation.
-pub(super) struct NativeKernel {
-    pub kernel: Arc<Kernel>,
-    pub specialisation: Specialisation,
+/// A kernel, and the code that was made from it.
+pub(super) struct CpuKernel {
+    pub key: Key,
     pub signature: Signature,
-    pub source: String,
-    pub loaded: Loaded,
+    pub code: Code,
 }
 
-impl CompiledKernel for NativeKernel {
+impl CompiledKernel for CpuKernel {
     fn launch(&self, launch: &mut Launch<'_>) -> Result<()> {
-        self.kernel.check(launch)?;
+        self.key.kernel.check(launch)?;
         if launch.domain.volume() == 0 {
             return Ok(());
         }
@@ -41,11 +38,11 @@ impl CompiledKernel for NativeKernel {
             launch.paged,
             IoContext { pool: launch.pool, cancellation: launch.cancellation },
         );
-        // SAFETY: the arguments follow the signature that the code was printed from, and the two checks above are the
+        // SAFETY: the arguments follow the signature that the code was made from, and the two checks above are the
         // conditions under which lowered code stays within its buffers. Outputs and scratch are exclusive, the flag is
-        // read atomically, and the library and all the memory outlive the call.
+        // read atomically, and the code and all the memory outlive the call.
         let status = unsafe {
-            (self.loaded.entry_point)(
+            (self.code.entry_point)(
                 addresses.as_ptr(),
                 words.as_ptr(),
                 details.as_mut_ptr(),
@@ -56,18 +53,18 @@ impl CompiledKernel for NativeKernel {
         Fault::from_status(status).map_or(Ok(()), |fault| Err(explain(fault, details, &self.signature, host.refusal)))
     }
 
-    fn source(&self) -> &str {
-        &self.source
+    fn source(&self) -> String {
+        self.key.source().unwrap_or_default()
     }
 }
 
-impl NativeKernel {
+impl CpuKernel {
     fn check_promises(&self, launch: &Launch<'_>) -> Result<()> {
-        let Specialisation { unit_axes, scalars, paged, has_all_keys } = &self.specialisation;
+        let Specialisation { unit_axes, scalars, paged, has_all_keys } = &self.key.specialisation;
         let pages_hold = (0..launch.paged.len()).filter(|&at| launch.paged[at].is_some()).eq(paged.iter().copied());
         let keys_hold = !has_all_keys
             || launch.outputs.iter().enumerate().all(|(position, tile)| {
-                let needed = self.kernel.output_region(position, launch.domain, launch.scalars);
+                let needed = self.key.kernel.output_region(position, launch.domain, launch.scalars);
                 needed.volume() == 0 || tile.region().contains(&needed)
             });
         let units_hold = unit_axes.iter().enumerate().all(|(position, axis)| {
@@ -78,13 +75,13 @@ impl NativeKernel {
         let scalars_hold = (launch.scalars.iter().zip(scalars))
             .all(|(given, promised)| promised.is_none_or(|promised| *given == promised.into()));
         let extents =
-            self.kernel.pattern().domain.iter().map(|&extent| self.kernel.root_scalar(extent, launch.scalars));
+            self.key.kernel.pattern().domain.iter().map(|&extent| self.key.kernel.root_scalar(extent, launch.scalars));
         let is_inside = launch.domain.iter().zip(extents).all(|(span, extent)| span.end as i128 <= extent.as_integer());
         match units_hold && pages_hold && keys_hold && scalars_hold && is_inside {
             true => Ok(()),
             false => Err(Error::Internal(format!(
                 "a launch on {:?} with {:?} is outside its domain, or breaks {:?}",
-                launch.domain, launch.scalars, self.specialisation
+                launch.domain, launch.scalars, self.key.specialisation
             ))),
         }
     }
