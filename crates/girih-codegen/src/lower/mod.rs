@@ -58,7 +58,8 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) 
     let output = |(position, &result)| Destination::Array(lowerer.tile(TileId::Output(position), result));
     let outputs: Vec<_> = kernel.results().iter().enumerate().map(output).collect();
     lowerer.nest(pattern, &bounds, &outputs)?;
-    let mut function = Function { signature: lowerer.signature, body: lowerer.statements, variables: lowerer.variable_count };
+    let mut function =
+        Function { signature: lowerer.signature, body: lowerer.statements, variables: lowerer.variable_count };
     maths::expand(&mut function, target);
     Ok(function)
 }

@@ -82,5 +82,5 @@ fn expm1_near_zero(r: Term) -> Term {
 fn scale<'a>(x: Term<'a>, k: Term<'a>) -> Term<'a> {
     let both = k.low_bits(2 * x.exponent_bias());
     let first = both >> 1;
-    x * first.to_exponent() * (both - first).as_exponent()
+    x * first.to_exponent() * (both - first).to_exponent()
 }

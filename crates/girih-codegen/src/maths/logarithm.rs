@@ -57,7 +57,8 @@ pub(super) fn extended_log(x: Term) -> (Term, Term) {
     let (square, square_tail) = s.two_product(s);
     let (cube, cube_tail) = square.two_product(s);
     let (second, second_tail) = cube.two_product(x.constant(TWO_THIRDS[0]));
-    let second_tail = square_tail.mul_add(s, cube_tail).mul_add(TWO_THIRDS[0], cube.mul_add(TWO_THIRDS[1], second_tail));
+    let second_tail =
+        square_tail.mul_add(s, cube_tail).mul_add(TWO_THIRDS[0], cube.mul_add(TWO_THIRDS[1], second_tail));
     // The series' derivative carries the tail of `s` into the result.
     let tails = s_tail.mul_add(square.polynomial(&[2.0; 3]), second_tail);
     let rest = (cube * square).mul_add(square.polynomial(LOG_BEYOND_CUBE), tails);

@@ -144,8 +144,10 @@ impl<'a> Term<'a> {
         match condition.as_bool() {
             Some(true) => then,
             Some(false) => otherwise,
-            None => self
-                .define(then.dtype(), Expression::Select { condition, then: then.operand, otherwise: otherwise.operand }),
+            None => self.define(
+                then.dtype(),
+                Expression::Select { condition, then: then.operand, otherwise: otherwise.operand },
+            ),
         }
     }
 

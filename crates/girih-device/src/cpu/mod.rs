@@ -59,7 +59,11 @@ impl Key {
     }
 
     /// The kernel, whose code `make` gives unless the process has it already.
-    pub fn compile(&self, cancellation: &Cancellation, make: impl FnOnce(&Function) -> Result<Code>) -> Result<Compiled> {
+    pub fn compile(
+        &self,
+        cancellation: &Cancellation,
+        make: impl FnOnce(&Function) -> Result<Code>,
+    ) -> Result<Compiled> {
         memory::get_or_build(self, cancellation, || {
             let function = self.lower()?;
             let code = make(&function)?;

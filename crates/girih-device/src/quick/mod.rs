@@ -87,7 +87,6 @@ fn build(function: &Function) -> Result<Code> {
 fn instruction_set() -> Result<OwnedTargetIsa> {
     let mut flags = settings::builder();
     SETTINGS.iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(failure)?;
-    for pair in std::env::var("QS").unwrap_or_default().split_whitespace() { let (a, b) = pair.split_once('=').unwrap(); flags.set(a, b).unwrap(); } // EXPERIMENT
     cranelift_native::builder().map_err(failure)?.finish(settings::Flags::new(flags)).map_err(failure)
 }
 

@@ -35,9 +35,11 @@ impl Translator<'_> {
             }
             UnaryOp::Sign => {
                 let zero = self.number(dtype, 0);
-                let [is_above, is_below] = [(zero, x), (x, zero)].map(|(x, y)| self.compare(BinaryOp::Less, dtype, x, y));
+                let [is_above, is_below] =
+                    [(zero, x), (x, zero)].map(|(x, y)| self.compare(BinaryOp::Less, dtype, x, y));
                 let sign = self.ins().isub(is_above, is_below);
-                let (sign, is_number) = (self.cast_scalar(DType::I8, dtype, sign), self.compare(BinaryOp::Equal, dtype, x, x));
+                let (sign, is_number) =
+                    (self.cast_scalar(DType::I8, dtype, sign), self.compare(BinaryOp::Equal, dtype, x, x));
                 self.select(is_number, sign, x)
             }
             _ => self.call_unary(op, dtype, x),

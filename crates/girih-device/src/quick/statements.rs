@@ -131,7 +131,9 @@ impl<'a> Translator<'a> {
             }
             Statement::Store { buffer, offset, value } => self.store(buffer, offset, value),
             Statement::For(ref repeated) => self.count(repeated),
-            Statement::While { condition, ref body } => self.repeat(|this| this.read(condition), |this| this.statements(body)),
+            Statement::While { condition, ref body } => {
+                self.repeat(|this| this.read(condition), |this| this.statements(body))
+            }
             Statement::If { condition, ref then, ref otherwise } => {
                 let condition = self.operand(condition, 1);
                 self.branch(condition, is_rare(then), |this| this.statements(then), otherwise);

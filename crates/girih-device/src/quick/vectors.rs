@@ -87,7 +87,8 @@ impl Translator<'_> {
         let size = dtype.size() as u8;
         let bytes = positions.iter().flat_map(|&position| position * size..(position + 1) * size);
         let bytes: Vec<_> = bytes.cycle().take(VECTOR_BYTES).collect();
-        let (order, [x, y]) = (self.builder.func.dfg.immediates.push(bytes.into()), [x, y].map(|half| self.bitcast(types::I8X16, half)));
+        let (order, [x, y]) =
+            (self.builder.func.dfg.immediates.push(bytes.into()), [x, y].map(|half| self.bitcast(types::I8X16, half)));
         let picked = self.ins().shuffle(x, y, order);
         self.bitcast(vector_type(dtype), picked)
     }

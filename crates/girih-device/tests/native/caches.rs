@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use girih_device::{Device, Native};
+use girih_device::{Device, Native, Quick};
 use girih_tile::Order;
 
 use crate::case::{Arrangement, COMMON, Case};
@@ -13,7 +13,7 @@ use crate::check;
 fn compiles(cache_dir: &Path, rows: i64) -> bool {
     let case = Case::new(COMMON[0].1, [rows, 9, 1], Arrangement::Dense(Order::RowMajor));
     let compiled = Native::new(Some(cache_dir)).compile(&case.kernel, &case.offer(), &case.cancellation).unwrap();
-    check(&case, &*compiled.kernel);
+    check(&case, &[compiled.kernel]);
     !compiled.was_cached
 }
 
@@ -26,6 +26,18 @@ fn many_threads_and_sizes_share_one_compilation() {
         threads.into_iter().map(|thread| usize::from(thread.join().unwrap())).sum::<usize>()
     });
     assert_eq!(compilations, 1);
+}
+
+#[test]
+fn the_quick_tier_compiles_once_for_all_sizes() {
+    let was_cached = |rows| {
+        let pattern = "%r = pattern [%n] (%i) { %e = constant int64 20240229 %f = xor %e, %i write %f }";
+        let case = Case::new(pattern, [rows, 1, 1], Arrangement::Dense(Order::RowMajor));
+        let compiled = Quick::default().compile(&case.kernel, &case.offer(), &case.cancellation).unwrap();
+        check(&case, &[compiled.kernel]);
+        compiled.was_cached
+    };
+    assert_eq!([5, 50, 500].map(was_cached), [false, true, true]);
 }
 
 #[test]

@@ -16,7 +16,10 @@ fn keyed(body: &str) -> Case {
 }
 
 fn failure(case: &Case) -> Error {
-    run(case, Some(&*compile(case, &Specialisation::default()).unwrap()), &[case.domain()]).unwrap_err()
+    let tiers = compile(case, &Specialisation::default()).unwrap();
+    let [quick, native] = [0, 1].map(|tier| run(case, Some(&*tiers[tier]), &[case.domain()]).unwrap_err());
+    assert_eq!(quick, native);
+    quick
 }
 
 #[test]
@@ -36,7 +39,7 @@ fn index_errors_are_the_interpreters() {
 fn nothing_is_lifted_out_of_a_loop_that_does_not_run() {
     let case =
         keyed("%sum = pattern [%d, %zero] (%p, %q) { %at = check_index %key, %k fold %at kept [] COUNT } write %sum");
-    check(&case, &*compile(&case, &Specialisation::default()).unwrap());
+    check(&case, &compile(&case, &Specialisation::default()).unwrap());
 }
 
 #[test]
@@ -73,14 +76,16 @@ fn a_complaint_gets_its_details() {
 
 #[test]
 fn an_endless_loop_can_be_cancelled() {
-    let case = keyed("%never = while %yes from [%key] (%a) { yield %yes, %a } write %never");
-    let compiled = compile(&case, &case.offer()).unwrap();
-    std::thread::scope(|scope| {
-        let running = scope.spawn(|| run(&case, Some(&*compiled), &[case.domain()]));
-        std::thread::sleep(Duration::from_millis(20));
-        case.cancellation.cancel();
-        assert_eq!(running.join().unwrap().unwrap_err(), Error::Cancelled);
-    });
+    let endless = || keyed("%never = while %yes from [%key] (%a) { yield %yes, %a } write %never");
+    for compiled in compile(&endless(), &endless().offer()).unwrap() {
+        let case = endless();
+        std::thread::scope(|scope| {
+            let running = scope.spawn(|| run(&case, Some(&*compiled), &[case.domain()]));
+            std::thread::sleep(Duration::from_millis(20));
+            case.cancellation.cancel();
+            assert_eq!(running.join().unwrap().unwrap_err(), Error::Cancelled);
+        });
+    }
 }
 
 #[test]
@@ -88,15 +93,16 @@ fn a_launch_that_breaks_a_promise_is_refused() {
     let pattern = "%r = pattern [%k] (%q) {
         %sum = pattern [%n, %d] (%i, %j) { %e = read %x[%i, %j] fold %e kept [] SUM32 } write %sum }";
     let case = Case::new(pattern, [100, 4, 3], ROWS);
-    let compiled = compile(&case, &case.offer()).unwrap();
-    let is_refused = |case: &Case, length| {
-        matches!(run(case, Some(&*compiled), &[Region::whole(&[length])]), Err(Error::Internal(_)))
-    };
-    assert!(!is_refused(&Case::new(pattern, [200, 4, 9], ROWS), 9));
-    assert!(is_refused(&Case::new(pattern, [100, 5, 3], ROWS), 3));
-    assert!(is_refused(&Case::new(pattern, [100, 4, 3], Arrangement::Awkward), 3));
-    assert!(is_refused(&case, 4));
-    let too_small =
-        case.launch(&case.domain(), &mut case.outputs(&Region::whole(&[2])), |launch| compiled.launch(launch));
-    assert!(matches!(too_small, Err(Error::Internal(_))));
+    for compiled in compile(&case, &case.offer()).unwrap() {
+        let is_refused = |case: &Case, length| {
+            matches!(run(case, Some(&*compiled), &[Region::whole(&[length])]), Err(Error::Internal(_)))
+        };
+        assert!(!is_refused(&Case::new(pattern, [200, 4, 9], ROWS), 9));
+        assert!(is_refused(&Case::new(pattern, [100, 5, 3], ROWS), 3));
+        assert!(is_refused(&Case::new(pattern, [100, 4, 3], Arrangement::Awkward), 3));
+        assert!(is_refused(&case, 4));
+        let too_small =
+            case.launch(&case.domain(), &mut case.outputs(&Region::whole(&[2])), |launch| compiled.launch(launch));
+        assert!(matches!(too_small, Err(Error::Internal(_))));
+    }
 }

@@ -3,19 +3,29 @@
 mod caches;
 mod case;
 mod errors;
+mod maths;
 mod operators;
 mod patterns;
 
 use std::sync::Arc;
 
 use case::Case;
-use girih_device::{CompiledKernel, Device, Native, Specialisation};
+use girih_device::{CompiledKernel, Device, Native, Quick, Specialisation, Target};
 use girih_ir::{Plain, interpret_launch};
 use girih_tile::{Region, Result, Span, Tile, TileMut};
 
-fn compile(case: &Case, offer: &Specialisation) -> Result<Arc<dyn CompiledKernel>> {
-    let cache = tempfile::tempdir().unwrap();
-    Ok(Native::new(Some(cache.path())).compile(&case.kernel, offer, &case.cancellation)?.kernel)
+/// A kernel from each compiled tier.
+type Tiers = [Arc<dyn CompiledKernel>];
+
+fn compile(case: &Case, offer: &Specialisation) -> Result<Box<Tiers>> {
+    compile_for(Target::host(), case, offer)
+}
+
+fn compile_for(target: Target, case: &Case, offer: &Specialisation) -> Result<Box<Tiers>> {
+    static CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/kernels");
+    let devices: [&dyn Device; 2] =
+        [&Quick::default().with_target(target), &Native::new(Some(CACHE.as_ref())).with_target(target)];
+    devices.iter().map(|device| Ok(device.compile(&case.kernel, offer, &case.cancellation)?.kernel)).collect()
 }
 
 /// The outputs after a launch on each of `boxes`, from `compiled` or else from the interpreter.
@@ -31,7 +41,7 @@ fn run(case: &Case, compiled: Option<&dyn CompiledKernel>, boxes: &[Region]) -> 
 }
 
 /// Compares the tiers on the whole domain, and on an inner box that is run in uneven pieces, one of them empty.
-fn check(case: &Case, compiled: &dyn CompiledKernel) {
+fn check(case: &Case, tiers: &Tiers) {
     let whole = case.domain();
     let inner: Region = whole.iter().map(|span| Span::new(span.end.min(2), span.end.saturating_sub(1))).collect();
     let pieces = [(0, 1), (1, 1), (1, usize::MAX)].map(|(from, to): (usize, usize)| {
@@ -39,8 +49,9 @@ fn check(case: &Case, compiled: &dyn CompiledKernel) {
         let spans = inner.iter().enumerate();
         spans.map(|(axis, &span)| if axis == 0 { Span::new(cut(span, from), cut(span, to)) } else { span }).collect()
     });
-    for boxes in [&[whole][..], &pieces] {
-        let [found, expected] = [Some(compiled), None].map(|tier| run(case, tier, boxes).unwrap());
+    let whole = [whole];
+    for (boxes, compiled) in tiers.iter().flat_map(|compiled| [(&whole[..], compiled), (&pieces, compiled)]) {
+        let [found, expected] = [Some(&**compiled), None].map(|tier| run(case, tier, boxes).unwrap());
         for (found, expected) in found.iter().zip(&expected).map(|(a, b)| (a.to_f64_vec(), b.to_f64_vec())) {
             let agree = found.iter().zip(&expected).all(|(a, b)| a == b || (a - b).abs() <= 1e-12 * b.abs().max(1.0));
             assert!(agree, "on {boxes:?}:\n{found:?} is not\n{expected:?} in\n{}", compiled.source());

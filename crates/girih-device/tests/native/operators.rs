@@ -4,6 +4,7 @@ use girih_ir::{BinaryOp, UnaryOp};
 use girih_tile::{Budget, DType, Order, Region, Scalar, Tile, TileMut};
 
 use crate::case::{Case, extract};
+use crate::maths::is_near;
 use crate::{compile, run};
 
 fn edge_values(dtype: DType) -> Vec<Scalar> {
@@ -20,7 +21,7 @@ fn edge_values(dtype: DType) -> Vec<Scalar> {
     values
 }
 
-fn vector(values: &[Scalar]) -> Tile {
+pub fn vector(values: &[Scalar]) -> Tile {
     let (region, budget) = (Region::whole(&[values.len()]), Budget::unlimited());
     let mut tile = TileMut::zeros(values[0].dtype(), region, Order::RowMajor, &budget).unwrap();
     values.iter().enumerate().for_each(|(at, &value)| tile.set(&[at], value));
@@ -44,18 +45,16 @@ fn compare(values: &[Scalar], operations: &[String]) {
     let scalars = [Scalar::from(values.len() as i64), values[values.len() * 3 / 4]];
     let scalars = bindings.scalars.iter().map(|scalar| scalars[scalar.index()]).collect();
     let case = Case::with_inputs(kernel, scalars, vec![vector(values); 2]);
-    let compiled = compile(&case, &case.offer()).unwrap();
-    let [found, expected] = [Some(&*compiled), None].map(|tier| run(&case, tier, &[case.domain()]).unwrap());
-    for ((found, expected), operation) in found.iter().zip(&expected).zip(operations) {
-        case.domain().for_each_index(|index| {
-            let (found, expected) = (found.get(index), expected.get(index));
-            let [x, y] = [found, expected].map(Scalar::as_f64);
-            // The interpreter takes these from another maths library.
-            let is_near = ["asinh", "acosh", "atanh"].iter().any(|name| operation.starts_with(name))
-                && found.bits().abs_diff(expected.bits()) <= 2;
-            let agree = found == expected || is_near || x.is_nan() && y.is_nan() && !operation.starts_with("constant");
-            assert!(agree, "{operation} of {:?}, {:?}: {found} is not {expected}", values[index[1]], values[index[0]]);
-        });
+    let expected = run(&case, None, &[case.domain()]).unwrap();
+    for compiled in compile(&case, &case.offer()).unwrap() {
+        let found = run(&case, Some(&*compiled), &[case.domain()]).unwrap();
+        for ((found, expected), operation) in found.iter().zip(&expected).zip(operations) {
+            case.domain().for_each_index(|index| {
+                let (found, expected, a, b) =
+                    (found.get(index), expected.get(index), values[index[1]], values[index[0]]);
+                assert!(is_near(operation, found, expected), "{operation} of {a:?}, {b:?}: {found} is not {expected}");
+            });
+        }
     }
 }
 
@@ -88,8 +87,8 @@ fn every_float16_survives_a_round_trip() {
         %r, %s = pattern [%n] (%i) { %a = read %x[%i] %b = cast float32 %a %c = cast float16 %b write %b, %c }",
     );
     let case = Case::with_inputs(kernel, vec![(values.len() as i64).into()], vec![vector(&values)]);
-    let compiled = compile(&case, &case.offer()).unwrap();
-    for result in run(&case, Some(&*compiled), &[case.domain()]).unwrap() {
+    let tiers = compile(&case, &case.offer()).unwrap();
+    for result in tiers.iter().flat_map(|compiled| run(&case, Some(&**compiled), &[case.domain()]).unwrap()) {
         let same = |(x, y): (f64, &Scalar)| x.to_bits() == y.as_f64().to_bits() || x.is_nan() && y.as_f64().is_nan();
         assert!(result.to_f64_vec().into_iter().zip(&values).all(same));
     }

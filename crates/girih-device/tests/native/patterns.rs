@@ -17,12 +17,12 @@ const SIZES: [[i64; 3]; 6] = [[7, 70, 5], [37, 5, 16], [20, 16, 6], [3, 1, 5], [
 fn check_any_size(pattern: &str, arrangement: Arrangement) {
     let first = Case::new(pattern, SIZES[0], arrangement);
     let compiled = compile(&first, &Specialisation { scalars: Vec::new(), ..first.offer() }).unwrap();
-    SIZES.iter().for_each(|&sizes| check(&Case::new(pattern, sizes, arrangement), &*compiled));
+    SIZES.iter().for_each(|&sizes| check(&Case::new(pattern, sizes, arrangement), &compiled));
 }
 
 fn check_specialised(pattern: &str, sizes: [i64; 3]) {
     let case = Case::new(pattern, sizes, ROWS);
-    check(&case, &*compile(&case, &case.offer()).unwrap());
+    check(&case, &compile(&case, &case.offer()).unwrap());
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn a_merger_combines_partial_results() {
     let partial = run(&case, None, &[case.domain()]).unwrap();
     let scalars = case.scalars.iter().copied().chain(partial.iter().map(|tile| tile.get(&[]))).collect();
     let merger = Case::with_inputs(Arc::new(case.kernel.merger()), scalars, Vec::new());
-    check(&merger, &*compile(&merger, &merger.offer()).unwrap());
+    check(&merger, &compile(&merger, &merger.offer()).unwrap());
 }
 
 #[test]
