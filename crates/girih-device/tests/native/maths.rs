@@ -113,8 +113,9 @@ fn special_values_and_the_ends_of_ranges_are_right() {
     for (dtype, ends) in [(DType::F32, narrow), (DType::F64, wide)] {
         let neighbours = |&value: &f64| {
             let bits = Scalar::from_float(dtype, value).bits();
-            // After infinity comes a signalling NaN, on which C libraries differ.
-            [bits.saturating_sub(1), bits, bits + u64::from(value.is_finite())].map(|bits| Scalar::from_bits(dtype, bits).as_f64())
+            // Infinity and NaN lie next to signalling NaNs, on which C libraries differ.
+            let step = u64::from(value.is_finite());
+            [bits.saturating_sub(step), bits, bits + step].map(|bits| Scalar::from_bits(dtype, bits).as_f64())
         };
         let values: Vec<_> = common.iter().chain(&ends).flat_map(neighbours).flat_map(|x| [x, -x]).collect();
         check_points(dtype, &values.iter().flat_map(|&x| values.iter().map(move |&y| [x, y])).collect::<Vec<_>>());
