@@ -5,12 +5,16 @@
 
 #![forbid(unsafe_code)]
 
+mod facts;
 pub mod loops;
 mod lower;
 mod maths;
 mod print;
+mod schedule;
 mod specialise;
 mod target;
+mod tidy;
+mod vectorise;
 
 pub use lower::lower;
 pub use print::{C, Dialect, ENTRY_POINT, print};

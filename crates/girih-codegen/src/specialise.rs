@@ -5,6 +5,8 @@ use rustc_hash::FxHashSet;
 
 /// A longer loop runs as fast without its extent being known.
 const LARGEST_KNOWN_EXTENT: i64 = 64;
+/// An axis of at most this extent is too short for the vector loop.
+pub(crate) const LONGEST_SHORT_AXIS: i64 = 8;
 
 /// What holds in every launch of a compiled kernel. A missing entry promises nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,6 +19,8 @@ pub struct Specialisation {
     pub paged: Vec<usize>,
     /// Whether the outputs of a keyed fold have all of its keys.
     pub has_all_keys: bool,
+    /// The axes of the domain that are very short. This is a hint and not a promise, and [`specialise`] works it out.
+    pub short_axes: Vec<usize>,
 }
 
 impl Specialisation {
@@ -29,8 +33,8 @@ impl Specialisation {
     }
 }
 
-/// Keeps of `offer` only what is worth a compilation: unit axes, and small extents of nested patterns. New outer sizes
-/// and new scalars therefore give the same specialisation.
+/// Keeps of `offer` only what is worth a compilation: unit axes, small extents of nested patterns, and which axes
+/// are very short. New outer sizes and new scalars therefore give the same specialisation.
 pub fn specialise(kernel: &Kernel, offer: &Specialisation) -> Specialisation {
     let program = kernel.program();
     let mut nested_extents = FxHashSet::<Value>::default();
@@ -44,7 +48,14 @@ pub fn specialise(kernel: &Kernel, offer: &Specialisation) -> Specialisation {
         let is_small = |extent: &i64| (0..=LARGEST_KNOWN_EXTENT).contains(extent);
         offer.scalar(position).filter(|extent| is_small(extent) && nested_extents.contains(scalar))
     };
+    let domain = &kernel.pattern().domain;
+    let is_short = |axis: &usize| {
+        let position = kernel.scalar_parameters().iter().position(|&scalar| scalar == domain[*axis]);
+        let extent = position.and_then(|position| offer.scalar(position));
+        domain.len() > 1 && (offer.short_axes.contains(axis) || extent.is_some_and(|extent| extent <= LONGEST_SHORT_AXIS))
+    };
     Specialisation {
+        short_axes: (0..domain.len()).filter(is_short).collect(),
         unit_axes: kernel.array_parameters().iter().enumerate().map(unit_axis).collect(),
         scalars: kernel.scalar_parameters().iter().enumerate().map(small_extent).collect(),
         paged: offer.paged.clone(),

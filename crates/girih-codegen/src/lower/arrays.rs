@@ -6,10 +6,7 @@ use girih_tile::{DType, Error, Pages, Result, Scalar};
 use super::Lowerer;
 use super::emit::Place;
 use super::nest::Bounds;
-use crate::loops::{BufferId, Expression, Extent, Fault, Operand, Role, Statement, Storage, Variable};
-
-/// A nested array of at most this many elements needs no scratch, and may end up in registers.
-const LONGEST_LOCAL: i64 = 64;
+use crate::loops::{BufferId, Expression, Fault, Operand, Statement, Storage, Variable};
 
 /// The element at an index is at `origin` plus the products of the index and `strides`.
 #[derive(Clone)]
@@ -41,23 +38,30 @@ impl Lowerer<'_> {
             let zero = Operand::Constant(Scalar::from_bits(ty.dtype, 0));
             return Ok(Destination::Scalar(self.define(Expression::Copy(zero))));
         }
-        let extents: Option<Vec<_>> = ty.shape.iter().map(|&extent| self.facts.extent(extent)).collect();
-        let multiply = |length: i64, extent: &Extent| match *extent {
-            Extent::Constant(extent) => length.checked_mul(extent.max(1)),
-            Extent::Scalar(_) => None,
-        };
-        let buffer = match extents {
-            Some(extents) => match extents.iter().try_fold(1, multiply) {
-                Some(length @ ..=LONGEST_LOCAL) => self.buffer(ty.dtype, Storage::Local(length as usize)),
-                _ => self.buffer(ty.dtype, Storage::Scratch(extents)),
-            },
+        let shape = self.scalars(&ty.shape);
+        if let Some(length) = self.facts.local_length(value) {
+            return Ok(Destination::Array(self.local(ty.dtype, length, &shape)));
+        }
+        let buffer = match ty.shape.iter().map(|&extent| self.facts.extent(extent)).collect() {
+            Some(extents) => self.buffer(ty.dtype, Storage::Scratch(extents)),
             None => self.growing(ty),
         };
-        let mut strides = vec![Operand::from(1); ty.shape.len()];
-        for axis in (1..ty.shape.len()).rev() {
-            strides[axis - 1] = self.binary(BinaryOp::Multiply, strides[axis], self.scalar(ty.shape[axis]));
+        Ok(Destination::Array(View { buffer, origin: 0.into(), strides: self.dense_strides(&shape, 1) }))
+    }
+
+    /// A dense array of `length` elements on the stack. The lanes of a gang each have one, element beside element.
+    pub fn local(&mut self, dtype: DType, length: i64, shape: &[Operand]) -> View {
+        let (origin, step) = self.lane.map_or((0.into(), 1), |lane| (lane.number, i64::from(lane.lanes)));
+        let buffer = self.buffer(dtype, Storage::Local((length * step) as usize));
+        View { buffer, origin, strides: self.dense_strides(shape, step) }
+    }
+
+    fn dense_strides(&mut self, shape: &[Operand], step: i64) -> Vec<Operand> {
+        let mut strides = vec![Operand::from(step); shape.len()];
+        for axis in (1..shape.len()).rev() {
+            strides[axis - 1] = self.binary(BinaryOp::Multiply, strides[axis], shape[axis]);
         }
-        Ok(Destination::Array(View { buffer, origin: 0.into(), strides }))
+        strides
     }
 
     /// Room for an array whose size the kernel computes. It is counted in floats, which cannot wrap around.
@@ -82,10 +86,7 @@ impl Lowerer<'_> {
         let slot = self.binary(BinaryOp::And, page, last_slot);
         let held = self.read(Place::Element(tags, slot));
         let is_missing = self.binary(BinaryOp::NotEqual, held, page);
-        self.only_if(is_missing, |this| {
-            this.statements.push(Statement::Ask { buffer, value: page });
-            Ok(())
-        })?;
+        self.statements.push(Statement::rarely(is_missing, vec![Statement::Ask { buffer, value: page }]));
         let (start, within) =
             (self.binary(BinaryOp::ShiftLeft, slot, shift), self.binary(BinaryOp::And, offset, (1 << shift) - 1));
         let position = self.binary(BinaryOp::Add, start, within);
@@ -180,7 +181,7 @@ impl Lowerer<'_> {
         &mut self,
         target: &Destination,
         shape: &[Value],
-        mut index: Vec<Operand>,
+        index: Vec<Operand>,
         is_straight: bool,
         element: &dyn Fn(&mut Self, &[Operand]) -> Result<Operand>,
     ) -> Result<()> {
@@ -189,11 +190,16 @@ impl Lowerer<'_> {
             self.write(places[0], value);
             return Ok(());
         };
-        let role = if is_straight && index.len() + 1 == shape.len() { Role::Vector } else { Role::Serial };
-        self.repeat(Bounds::below(self.scalar(extent)), 1, role, |this, position| {
-            index.push(position);
-            this.tabulate(target, shape, index, is_straight, element)
-        })
+        let round = |this: &mut Self, position: Operand| {
+            this.tabulate(target, shape, [&index[..], &[position]].concat(), is_straight, element)
+        };
+        match (target, Bounds::below(self.scalar(extent))) {
+            (Destination::Array(view), bounds) if is_straight && index.len() + 1 == shape.len() => {
+                let end = self.binary(BinaryOp::Maximum, bounds.end, 0);
+                self.elementwise(Bounds::below(end), self.signature.buffers[view.buffer.0].dtype.size(), round)
+            }
+            (_, bounds) => self.repeat(bounds, 1, round),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use girih_tile::{DType, Result};
 
 use super::Lowerer;
 use super::nest::Bounds;
-use crate::loops::{Buffer, BufferId, Expression, Fault, Loop, Operand, Role, Statement, Storage, Variable};
+use crate::loops::{Buffer, BufferId, Expression, Fault, Loop, Operand, Statement, Storage, Variable};
 
 /// Something that can be read and written.
 #[derive(Clone, Copy)]
@@ -26,30 +26,22 @@ impl Lowerer<'_> {
     }
 
     pub fn define(&mut self, expression: Expression) -> Variable {
-        let variable = self.variable(match expression {
-            Expression::Copy(operand) | Expression::Select { then: operand, .. } => operand.dtype(),
-            Expression::Unary(op, operand) => op.result_dtype(operand.dtype()),
-            Expression::Binary(op, left, _) => op.result_dtype(left.dtype()),
-            Expression::Cast(dtype, _) | Expression::Reinterpret(dtype, _) => dtype,
-            Expression::Load { buffer, .. } => self.signature.buffers[buffer.0].dtype,
-            Expression::IsCancelled => DType::Bool,
-            _ => unreachable!("lowering makes only scalars"),
-        });
+        let variable = self.variable(expression.dtype(&self.signature.buffers));
         self.statements.push(Statement::Let(variable, expression));
         variable
     }
 
+    /// The value of a step, which constants may decide.
+    pub fn compute(&mut self, expression: Expression) -> Operand {
+        expression.folded().unwrap_or_else(|| self.define(expression).into())
+    }
+
     pub fn binary(&mut self, op: BinaryOp, left: impl Into<Operand>, right: impl Into<Operand>) -> Operand {
-        let (left, right) = (left.into(), right.into());
-        fold(op, left, right).unwrap_or_else(|| self.define(Expression::Binary(op, left, right)).into())
+        self.compute(Expression::Binary(op, left.into(), right.into()))
     }
 
     pub fn select(&mut self, condition: Operand, then: Operand, otherwise: Operand) -> Operand {
-        match condition.as_bool() {
-            Some(true) => then,
-            Some(false) => otherwise,
-            None => self.define(Expression::Select { condition, then, otherwise }).into(),
-        }
+        self.compute(Expression::Select { condition, then, otherwise })
     }
 
     /// Whether `position` is not in `0..extent`.
@@ -92,6 +84,11 @@ impl Lowerer<'_> {
         places.iter().zip(values).for_each(|(&place, &value)| self.write(place, value));
     }
 
+    pub fn transfer(&mut self, from: &[Place], to: &[Place]) {
+        let record = self.read_all(from);
+        self.write_all(to, &record);
+    }
+
     /// The statements that `fill` appends.
     pub fn collect(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<Vec<Statement>> {
         let outer = std::mem::take(&mut self.statements);
@@ -105,7 +102,7 @@ impl Lowerer<'_> {
             Some(false) => {}
             None => {
                 let then = self.collect(fill)?;
-                self.statements.push(Statement::If { condition, then, otherwise: Vec::new() });
+                self.statements.push(Statement::only_if(condition, then));
             }
         }
         Ok(())
@@ -113,7 +110,7 @@ impl Lowerer<'_> {
 
     pub fn fail_if(&mut self, condition: Operand, fault: Fault, details: &[Operand]) {
         let then = vec![Statement::Fail { fault, details: details.to_vec() }];
-        self.statements.push(Statement::If { condition, then, otherwise: Vec::new() });
+        self.statements.push(Statement::rarely(condition, then));
     }
 
     pub fn stop_if_cancelled(&mut self) {
@@ -126,7 +123,6 @@ impl Lowerer<'_> {
         &mut self,
         Bounds { start, end }: Bounds,
         step: i64,
-        role: Role,
         fill: impl FnOnce(&mut Self, Operand) -> Result<()>,
     ) -> Result<()> {
         match start.as_index().zip(end.as_index()) {
@@ -135,25 +131,9 @@ impl Lowerer<'_> {
             _ => {
                 let index = self.variable(DType::I64);
                 let body = self.collect(|this| fill(this, index.into()))?;
-                self.statements.push(Statement::For(Loop { index, start, end, step, role, body }));
+                self.statements.push(Statement::For(Loop { index, start, end, step, body }));
                 Ok(())
             }
         }
     }
-}
-
-fn fold(op: BinaryOp, left: Operand, right: Operand) -> Option<Operand> {
-    use BinaryOp::*;
-    Some(match (op, left.as_index(), right.as_index()) {
-        (Add, Some(x), Some(y)) => x.wrapping_add(y).into(),
-        (Subtract, Some(x), Some(y)) => x.wrapping_sub(y).into(),
-        (Multiply, Some(x), Some(y)) => x.wrapping_mul(y).into(),
-        (And, Some(x), Some(y)) => (x & y).into(),
-        (Less, Some(x), Some(y)) => (x < y).into(),
-        (Add | Subtract, _, Some(0)) | (Multiply, _, Some(1)) => left,
-        (Add, Some(0), _) | (Multiply, Some(1), _) => right,
-        (And, ..) if left.as_bool() == Some(true) => right,
-        (And, ..) if right.as_bool() == Some(true) => left,
-        _ => return None,
-    })
 }

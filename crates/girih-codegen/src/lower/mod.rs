@@ -1,25 +1,31 @@
 //! Lowers a kernel to loops.
 //!
-//! The kernel's pattern and those nested in it take one road. [`schedule`] orders a pattern's loops and gives each node
+//! The kernel's pattern and those nested in it take one road. Its [`Schedule`](crate::schedule::Schedule) orders a
+//! pattern's loops and gives each node
 //! of its body the outermost level that it can have; [`nest`] opens those loops; [`sinks`] feeds the results. The only
 //! difference is where results go: to the launch's tiles, or to variables and the scratch of [`arrays`].
 
+mod append;
 mod arrays;
 mod emit;
-mod facts;
+mod folds;
+mod gangs;
+mod jam;
 mod nest;
 mod nodes;
-mod schedule;
 mod sinks;
 
-use girih_ir::{Kernel, Program, Value};
+use girih_ir::{Kernel, NodeId, Program, Value};
 use girih_tile::{DType, Result};
 use rustc_hash::FxHashMap;
 
 use self::arrays::{Destination, Paging, View};
-use self::facts::Facts;
+use self::gangs::Lane;
 use self::nest::Bounds;
+use crate::facts::Facts;
 use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
+use crate::tidy::tidy;
+use crate::vectorise::vectorise;
 use crate::{Specialisation, Target, maths};
 
 /// The function that runs `kernel` on a box, given that `specialisation` holds. Fails with `Error::Unsupported` if the
@@ -28,7 +34,7 @@ use crate::{Specialisation, Target, maths};
 /// The function stays within its buffers if the launch passes `Kernel::check` and the box lies within the domain.
 pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) -> Result<Function> {
     let (program, pattern) = (kernel.program(), kernel.pattern());
-    let facts = Facts::new(kernel, specialisation);
+    let facts = Facts::new(kernel, specialisation, *target);
     let mut lowerer = Lowerer {
         program,
         facts: &facts,
@@ -38,6 +44,9 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) 
         scalars: FxHashMap::default(),
         arrays: FxHashMap::default(),
         pagings: FxHashMap::default(),
+        copies: Vec::new(),
+        lane: None,
+        staged: FxHashMap::default(),
     };
     let bounds = |axis| Bounds {
         start: lowerer.word(DType::I64, Word::Start(axis)),
@@ -61,6 +70,8 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) 
     let mut function =
         Function { signature: lowerer.signature, body: lowerer.statements, variables: lowerer.variable_count };
     maths::expand(&mut function, target);
+    vectorise(&mut function, target);
+    tidy(&mut function);
     Ok(function)
 }
 
@@ -75,6 +86,12 @@ struct Lowerer<'a> {
     scalars: FxHashMap<Value, Operand>,
     arrays: FxHashMap<Value, View>,
     pagings: FxHashMap<Value, Paging>,
+    /// In a jammed round, the scalars of each copy after the first.
+    copies: Vec<FxHashMap<Value, Operand>>,
+    /// Where the statements are run by the lanes of a gang together.
+    lane: Option<Lane>,
+    /// The reads that go to a copy, and the values that index that.
+    staged: FxHashMap<NodeId, (View, Vec<Value>)>,
 }
 
 impl Lowerer<'_> {

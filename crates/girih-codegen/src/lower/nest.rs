@@ -5,9 +5,9 @@ use girih_tile::Result;
 
 use super::Lowerer;
 use super::arrays::{Destination, unsupported};
-use super::schedule::{Innermost, Schedule};
 use super::sinks::Feed;
-use crate::loops::{Operand, Role};
+use crate::loops::Operand;
+use crate::schedule::{Run, Schedule};
 
 /// The rounds of a nested loop between two looks for a cancellation. Any number of lanes divides it.
 const STRETCH: i64 = 1 << 14;
@@ -19,18 +19,12 @@ pub(super) struct Bounds {
     pub end: Operand,
 }
 
-/// The part of the innermost loop that runs in lanes.
+/// A pattern on a box.
 #[derive(Clone, Copy)]
-pub(super) struct Blocks {
-    pub lanes: i64,
-    pub bounds: Bounds,
-}
-
-struct Nest<'a> {
-    pattern: &'a Pattern,
-    bounds: &'a [Bounds],
-    schedule: Schedule,
-    blocks: Option<Blocks>,
+pub(super) struct Nest<'a> {
+    pub pattern: &'a Pattern,
+    pub bounds: &'a [Bounds],
+    pub schedule: &'a Schedule,
 }
 
 impl Bounds {
@@ -52,72 +46,110 @@ impl Lowerer<'_> {
             has_rounds = self.binary(BinaryOp::And, has_rounds, on_axis);
         }
         self.only_if(has_rounds, |this| {
-            let schedule = Schedule::new(this.facts, pattern);
-            let blocks = match (schedule.innermost, schedule.order.last()) {
-                (Innermost::Lanes(lanes), Some(&axis)) => Some(this.whole_blocks(bounds[axis], lanes)),
-                _ => None,
+            let schedule = &Schedule::new(this.facts, pattern, this.lane.is_some());
+            let mut feeds = this.feeds(Nest { pattern, bounds, schedule }, targets);
+            let Some((axis, length)) = schedule.strips else {
+                return this.level(Nest { pattern, bounds, schedule }, &mut feeds, 0);
             };
-            let mut feeds = this.feeds(pattern, bounds, targets);
-            this.level(&Nest { pattern, bounds, schedule, blocks }, &mut feeds, 0, None)
+            this.in_strips(bounds[axis], length, |this, strip| {
+                let mut bounds = bounds.to_vec();
+                bounds[axis] = strip;
+                this.level(Nest { pattern, bounds: &bounds, schedule }, &mut feeds, 0)
+            })
         })
-    }
-
-    fn whole_blocks(&mut self, Bounds { start, end }: Bounds, lanes: i64) -> Blocks {
-        let length = self.binary(BinaryOp::Subtract, end, start);
-        let covered = self.binary(BinaryOp::And, length, -lanes);
-        Blocks { lanes, bounds: Bounds { start, end: self.binary(BinaryOp::Add, start, covered) } }
     }
 
     /// All that runs within the first `level` loops.
-    fn level(&mut self, nest: &Nest<'_>, feeds: &mut [Feed<'_>], level: usize, lane: Option<Operand>) -> Result<()> {
-        let schedule = &nest.schedule;
-        schedule.levels[level].iter().try_for_each(|&node| self.node(node))?;
-        for (feed, _) in feeds.iter_mut().zip(&schedule.sinks).filter(|(_, levels)| levels.key == level) {
-            self.check_key(feed.sink);
-            self.place_items(feed);
-        }
-        if level == schedule.order.len() {
-            return feeds.iter().try_for_each(|feed| self.feed(feed, lane));
-        }
-        let at_home = || (0..schedule.sinks.len()).filter(|&sink| schedule.sinks[sink].home == level);
-        at_home().try_for_each(|sink| self.hold(&mut feeds[sink], nest.blocks))?;
-        self.open_loop(nest, feeds, level)?;
-        at_home().try_for_each(|sink| self.release(&mut feeds[sink], nest.blocks))
+    fn level(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], level: usize) -> Result<()> {
+        self.interleaved(|this| nest.schedule.levels[level].iter().try_for_each(|&node| this.node(node)))?;
+        self.after_nodes(nest, feeds, level)
     }
 
-    fn open_loop(&mut self, nest: &Nest<'_>, feeds: &mut [Feed<'_>], level: usize) -> Result<()> {
-        let axis = nest.schedule.order[level];
-        let blocks = nest.blocks.filter(|_| level + 1 == nest.bounds.len());
-        // The planner keeps the kernel's own box short, but a nested loop can run for any time.
-        let is_long = self.facts.is_nested(nest.pattern) && self.facts.rounds(nest.pattern, axis).is_none();
-        let mut round = |this: &mut Self, position: Operand, lane: Option<Operand>| {
-            this.scalars.insert(this.program[nest.pattern.body].parameters[axis], position);
-            this.level(nest, feeds, level + 1, lane)
-        };
-        let mut bounds = nest.bounds[axis];
-        let is_innermost = level + 1 == nest.bounds.len();
-        if let Some(blocks) = blocks {
-            self.in_stretches(blocks.bounds, is_long, |this, stretch| {
-                this.repeat(stretch, blocks.lanes, Role::Serial, |this, first| {
-                    this.repeat(Bounds::below(blocks.lanes), 1, Role::Vector, |this, lane| {
-                        let position = this.binary(BinaryOp::Add, first, lane);
-                        round(this, position, Some(lane))
-                    })
-                })
-            })?;
-            bounds.start = blocks.bounds.end;
+    /// The same, once the level's own nodes have been computed.
+    pub fn after_nodes(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], level: usize) -> Result<()> {
+        if level == nest.bounds.len() {
+            return feeds.iter_mut().try_for_each(|feed| self.take(feed, true.into()));
         }
-        let role = match nest.schedule.innermost {
-            Innermost::Plain(role) if is_innermost => role,
-            _ => nest.schedule.outer_role,
+        for feed in &mut *feeds {
+            self.prepare(feed, level);
+            if feed.levels.home == level {
+                self.hold(feed)?;
+            }
+        }
+        let axis = nest.schedule.order[level];
+        match level + 1 == nest.bounds.len() && feeds.iter().any(|feed| feed.levels.is_sifted) {
+            true => self.sifting(nest.bounds[axis], self.is_long(nest, level), feeds, |this, feeds, strip| {
+                this.open_loop(nest, feeds, level, strip, false)
+            })?,
+            false => self.open_loop(nest, feeds, level, nest.bounds[axis], self.is_long(nest, level))?,
+        }
+        feeds.iter_mut().filter(|feed| feed.levels.home == level).try_for_each(|feed| self.release(feed))
+    }
+
+    /// The planner keeps the kernel's own box short, but a nested loop can run for any time.
+    fn is_long(&self, nest: Nest<'_>, depth: usize) -> bool {
+        self.facts.is_nested(nest.pattern) && self.facts.rounds(nest.pattern, nest.schedule.order[depth]).is_none()
+    }
+
+    fn open_loop(
+        &mut self,
+        nest: Nest<'_>,
+        feeds: &mut [Feed<'_>],
+        depth: usize,
+        bounds: Bounds,
+        is_long: bool,
+    ) -> Result<()> {
+        let (rest, is_long) = match nest.schedule.runs[depth] {
+            Run::Serial => (bounds, is_long),
+            Run::Unrolled => {
+                let rounds = bounds.end.as_index().expect("an unrolled loop has a known extent");
+                return (0..rounds).try_for_each(|position| self.round(nest, feeds, depth, position.into(), 1));
+            }
+            Run::Jammed(copies) => {
+                let (groups, rest) = self.split(bounds, copies);
+                self.in_stretches(groups, is_long, |this, stretch| {
+                    this.repeat(stretch, copies, |this, first| this.round(nest, feeds, depth, first, copies))
+                })?;
+                if let Some((start, end)) = rest.start.as_index().zip(rest.end.as_index()).filter(|(at, end)| at < end) {
+                    return self.round(nest, feeds, depth, rest.start, end - start);
+                }
+                (rest, false)
+            }
+            Run::Gang(ref gang) => (self.gang_loop(nest, feeds, depth, gang, bounds, is_long)?, false),
         };
-        self.in_stretches(bounds, is_long && blocks.is_none(), |this, stretch| {
-            this.repeat(stretch, 1, role, |this, position| round(this, position, None))
+        self.in_stretches(rest, is_long, |this, stretch| {
+            this.repeat(stretch, 1, |this, position| this.round(nest, feeds, depth, position, 1))
         })
     }
 
+    /// So many neighbouring rounds of a loop, as one.
+    fn round(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], depth: usize, first: Operand, copies: i64) -> Result<()> {
+        if copies == 1 {
+            self.set_index(nest, depth, first);
+            return self.level(nest, feeds, depth + 1);
+        }
+        let index = self.program[nest.pattern.body].parameters[nest.schedule.order[depth]];
+        self.jammed(index, first, copies, |this| this.level(nest, feeds, depth + 1))
+    }
+
+    pub fn set_index(&mut self, nest: Nest<'_>, depth: usize, position: Operand) {
+        let index = self.program[nest.pattern.body].parameters[nest.schedule.order[depth]];
+        self.copies.iter_mut().chain([&mut self.scalars]).for_each(|scalars| _ = scalars.insert(index, position));
+    }
+
+    /// The whole groups of `size` indices, and the rest. Unless the bounds are constants, `size` is a power of two.
+    pub fn split(&mut self, Bounds { start, end }: Bounds, size: i64) -> (Bounds, Bounds) {
+        let length = self.binary(BinaryOp::Subtract, end, start);
+        let covered = match length.as_index() {
+            Some(length) => (length - length % size).into(),
+            None => self.binary(BinaryOp::And, length, -size),
+        };
+        let middle = self.binary(BinaryOp::Add, start, covered);
+        (Bounds { start, end: middle }, Bounds { start: middle, end })
+    }
+
     /// Cuts a long loop into stretches, and looks for a cancellation before each.
-    fn in_stretches(
+    pub fn in_stretches(
         &mut self,
         bounds: Bounds,
         is_long: bool,
@@ -126,9 +158,20 @@ impl Lowerer<'_> {
         if !is_long {
             return fill(self, bounds);
         }
-        self.repeat(bounds, STRETCH, Role::Serial, |this, start| {
+        self.in_strips(bounds, STRETCH, |this, stretch| {
             this.stop_if_cancelled();
-            let end = this.binary(BinaryOp::Add, start, STRETCH);
+            fill(this, stretch)
+        })
+    }
+
+    pub fn in_strips(
+        &mut self,
+        bounds: Bounds,
+        length: i64,
+        fill: impl FnOnce(&mut Self, Bounds) -> Result<()>,
+    ) -> Result<()> {
+        self.repeat(bounds, length, |this, start| {
+            let end = this.binary(BinaryOp::Add, start, length);
             let end = this.binary(BinaryOp::Minimum, end, bounds.end);
             fill(this, Bounds { start, end })
         })

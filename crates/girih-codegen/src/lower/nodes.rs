@@ -14,18 +14,23 @@ impl Lowerer<'_> {
         let (op, results) = (&self.program[node].op, &self.program[node].results);
         let result = match *op {
             Op::Constant(value) => Operand::Constant(value),
-            Op::Unary(op, operand) => self.define(Expression::Unary(op, self.scalar(operand))).into(),
+            Op::Unary(op, operand) => self.compute(Expression::Unary(op, self.scalar(operand))),
             Op::Binary(op, left, right) => self.binary(op, self.scalar(left), self.scalar(right)),
             Op::Select { condition, then, otherwise } => {
                 self.select(self.scalar(condition), self.scalar(then), self.scalar(otherwise))
             }
-            Op::Cast(dtype, operand) => self.define(Expression::Cast(dtype, self.scalar(operand))).into(),
+            Op::Cast(dtype, operand) => self.compute(Expression::Cast(dtype, self.scalar(operand))),
+            Op::Read { .. } if self.staged.contains_key(&node) => {
+                let (view, index) = self.staged[&node].clone();
+                let element = self.element(&view, &self.scalars(&index));
+                self.read(element)
+            }
             Op::Read { array, ref index } => {
                 let index =
                     if self.facts.is_input(array) { self.scalars(index) } else { self.bounded_index(array, index) };
                 self.load(array, &index)?
             }
-            Op::Reinterpret(dtype, operand) => self.define(Expression::Reinterpret(dtype, self.scalar(operand))).into(),
+            Op::Reinterpret(dtype, operand) => self.compute(Expression::Reinterpret(dtype, self.scalar(operand))),
             Op::CheckIndex { index, extent } => self.check_index(self.scalar(index), self.scalar(extent)),
             Op::Segment { start, end, limit } => self.segment([start, end, limit].map(|bound| self.scalar(bound))),
             Op::Require { condition, value, ref complaint } => {
@@ -86,7 +91,8 @@ impl Lowerer<'_> {
                 this.copy_all(&targets, results, &this.program[block].yields)
             })
         });
-        self.statements.push(Statement::If { condition: self.scalar(condition), then: then?, otherwise: otherwise? });
+        let condition = self.scalar(condition);
+        self.statements.push(Statement::If { condition, then: then?, otherwise: otherwise?, is_rare: false });
         self.bind(results, &targets);
         Ok(())
     }
@@ -121,7 +127,7 @@ impl Lowerer<'_> {
         changed().try_for_each(|at| self.copy(&carried[at], parameters[at], next[at]))
     }
 
-    fn copy_all(&mut self, targets: &[Destination], like: &[Value], sources: &[Value]) -> Result<()> {
+    pub fn copy_all(&mut self, targets: &[Destination], like: &[Value], sources: &[Value]) -> Result<()> {
         (0..targets.len()).try_for_each(|at| self.copy(&targets[at], like[at], sources[at]))
     }
 }

@@ -1,56 +1,42 @@
 //! Feeds a pattern's sinks.
 
-use girih_ir::{BinaryOp, BlockId, Fold, Pattern, Sink, SinkKind, Value};
+use girih_ir::{BinaryOp, Pattern, Sink, SinkKind, Value};
 use girih_tile::{DType, Result};
 
 use super::Lowerer;
+use super::append::Items;
 use super::arrays::Destination;
 use super::emit::Place;
-use super::nest::{Blocks, Bounds};
-use crate::loops::{BufferId, Expression, Fault, Operand, Role, Storage, Variable, Word};
+use super::folds::Held;
+use super::nest::{Bounds, Nest};
+use crate::loops::{Fault, Operand, Word};
+use crate::schedule::SinkLevels;
 
 /// A sink, and where its records go.
 pub(super) struct Feed<'a> {
     pub sink: &'a Sink,
     /// The pattern's index.
-    index: &'a [Value],
-    targets: &'a [Destination],
-    bounds: &'a [Bounds],
+    pub index: &'a [Value],
+    pub targets: &'a [Destination],
+    pub bounds: &'a [Bounds],
+    pub levels: SinkLevels,
+    /// The number of lanes, if each of the innermost loop's folds a partial result.
+    pub lanes: Option<u8>,
+    /// Whether the copies of a jammed round all combine into one place.
+    is_shared: bool,
     /// For each axis of the results, the range outside which records are dropped.
-    window: Vec<Option<Bounds>>,
-    items: Option<Items>,
-    held: Option<Held>,
-}
-
-/// One record of a fold's results, while loops run that all combine into it.
-struct Held {
-    home: Vec<Place>,
-    total: Vec<Place>,
-    /// For each field, a partial result in each lane.
-    lanes: Vec<BufferId>,
-}
-
-/// The positions of an append's items.
-#[derive(Clone, Copy)]
-struct Items {
-    next: Variable,
-    /// Those that it is taking now.
-    current: Bounds,
-}
-
-impl Held {
-    fn lane(&self, lane: Operand) -> Vec<Place> {
-        self.lanes.iter().map(|&buffer| Place::Element(buffer, lane)).collect()
-    }
+    pub window: Vec<Option<Bounds>>,
+    pub items: Option<Items>,
+    pub held: Option<Held>,
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn feeds<'f>(&mut self, pattern: &'f Pattern, bounds: &'f [Bounds], targets: &'f [Destination]) -> Vec<Feed<'f>>
+    pub fn feeds<'f>(&mut self, Nest { pattern, bounds, schedule }: Nest<'f>, targets: &'f [Destination]) -> Vec<Feed<'f>>
     where
         'a: 'f,
     {
         let (index, mut feeds, mut output) = (&self.program[pattern.body].parameters[..], Vec::new(), 0);
-        for sink in &pattern.sinks {
+        for (position, sink) in pattern.sinks.iter().enumerate() {
             let is_windowed = self.facts.is_windowed(pattern, sink);
             let range = |(axis, own): (usize, Option<usize>)| match sink.kind {
                 _ if own.is_some() => None,
@@ -64,46 +50,15 @@ impl<'a> Lowerer<'a> {
             let window = pattern.result_axes(sink, index).into_iter().enumerate().map(range).collect();
             let items = matches!(sink.kind, SinkKind::Append { .. }).then(|| {
                 let first = if is_windowed { self.word(DType::I64, Word::First) } else { 0.into() };
-                Items { next: self.define(Expression::Copy(first)), current: Bounds::below(0) }
+                self.start_items(first)
             });
             let targets = &targets[output..][..sink.values.len()];
-            feeds.push(Feed { sink, index, targets, bounds, window, items, held: None });
+            let (levels, lanes) = (schedule.sinks[position], schedule.partial_results(position));
+            let is_shared = schedule.is_shared_by_copies(sink);
+            feeds.push(Feed { sink, index, targets, bounds, levels, lanes, is_shared, window, items, held: None });
             output += targets.len();
         }
         feeds
-    }
-
-    /// Gives positions to the items that an append takes at this index of its leading axes.
-    pub fn place_items(&mut self, feed: &mut Feed<'_>) {
-        let Some(Items { next, current }) = &mut feed.items else { return };
-        let length = self.program.type_of(feed.sink.values[0]).shape.first().map(|&length| self.scalar(length));
-        let count = length.map_or(1.into(), |length| self.binary(BinaryOp::Maximum, length, 0));
-        let (start, count) = (self.read(Place::Variable(*next)), self.select(self.guard(feed.sink), count, 0.into()));
-        *current = Bounds { start, end: self.binary(BinaryOp::Add, start, count) };
-        self.write(Place::Variable(*next), current.end);
-    }
-
-    fn append(&mut self, feed: &Feed<'_>, leading: usize) -> Result<()> {
-        let (Some(Items { current, .. }), Some(window)) = (feed.items, feed.window[0]) else {
-            unreachable!("an append has items and a window")
-        };
-        let mut put = |this: &mut Self, position: Operand| {
-            let item = this.binary(BinaryOp::Subtract, position, current.start);
-            let places = this.places(feed.targets, &[vec![position], this.scalars(&feed.index[leading..])].concat());
-            for (&value, place) in feed.sink.values.iter().zip(places) {
-                let element = this.load(value, &[item][..this.program.type_of(value).shape.len()])?;
-                this.write(place, element);
-            }
-            Ok(())
-        };
-        if self.program.type_of(feed.sink.values[0]).is_scalar() {
-            let is_within = self.is_within(current.start, window);
-            let is_taken = self.binary(BinaryOp::And, self.guard(feed.sink), is_within);
-            return self.only_if(is_taken, |this| put(this, current.start));
-        }
-        let start = self.binary(BinaryOp::Maximum, current.start, window.start);
-        let end = self.binary(BinaryOp::Minimum, current.end, window.end);
-        self.repeat(Bounds { start, end }, 1, Role::Serial, &mut put)
     }
 
     /// The sink's guard, and whether `index` is within its window.
@@ -130,7 +85,7 @@ impl<'a> Lowerer<'a> {
         Ok(targets)
     }
 
-    pub fn check_key(&mut self, sink: &Sink) {
+    fn check_key(&mut self, sink: &Sink) {
         if let SinkKind::KeyedFold { key, size, .. } = sink.kind {
             let (key, size) = (self.scalar(key), self.scalar(size));
             let outside = self.is_outside(key, size);
@@ -139,103 +94,61 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// Gives the sink the record of the current index.
-    pub fn feed(&mut self, feed: &Feed<'_>, lane: Option<Operand>) -> Result<()> {
-        let guard = match &feed.sink.kind {
-            SinkKind::Append { leading, .. } => return self.append(feed, *leading),
-            SinkKind::KeyedFold { key, .. } => self.guard_at(feed, &[*key]),
-            SinkKind::Scatter { index, .. } => self.guard_at(feed, index),
-            _ => self.guard(feed.sink),
+    /// Tests a key or places items, if that is done at this level.
+    pub fn prepare(&mut self, feed: &mut Feed<'_>, level: usize) {
+        if feed.levels.key == level {
+            self.check_key(feed.sink);
+            self.place_items(feed);
+        }
+    }
+
+    /// Gives the sink the record of each copy of the innermost round. Only a fold in lanes may not want it.
+    pub fn take(&mut self, feed: &mut Feed<'_>, is_wanted: Operand) -> Result<()> {
+        if let (SinkKind::Fold { fold, .. }, true) = (&feed.sink.kind, feed.is_shared) {
+            return self.fold(feed, fold, is_wanted);
+        }
+        let take = |this: &mut Self| {
+            this.prepare(feed, feed.index.len());
+            this.feed(feed, is_wanted)
         };
-        let record = self.scalars(&feed.sink.values);
+        self.in_each_copy(take).map(drop)
+    }
+
+    fn feed(&mut self, feed: &Feed<'_>, is_wanted: Operand) -> Result<()> {
         match &feed.sink.kind {
             SinkKind::Write => {
                 let places = self.results_at_index(feed);
-                self.write_all(&places, &record);
+                self.write_all(&places, &self.scalars(&feed.sink.values));
                 Ok(())
             }
-            SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. } => {
-                let places = match (&feed.held, lane) {
-                    (Some(held), Some(lane)) => held.lane(lane),
-                    (Some(held), None) => held.total.clone(),
-                    (None, _) => self.results_at_index(feed),
-                };
-                // A select keeps the loop free of branches, but touches the places even where the guard is false.
-                if matches!(feed.sink.kind, SinkKind::Fold { .. }) && self.facts.is_straight_block(fold.combine) {
-                    self.combine(fold.combine, &places, &record, guard)
-                } else {
-                    self.only_if(guard, |this| this.combine(fold.combine, &places, &record, true.into()))
-                }
+            SinkKind::Fold { fold, .. } => self.fold(feed, fold, is_wanted),
+            SinkKind::KeyedFold { key, fold, .. } => {
+                let guard = self.guard_at(feed, &[*key]);
+                self.only_if(guard, |this| this.fold(feed, fold, is_wanted))
             }
-            SinkKind::Scan { axis, fold, .. } => {
-                // The first element is its own predecessor: it starts as the prefix before it.
-                let mut index = self.scalars(feed.index);
-                let before = self.binary(BinaryOp::Subtract, index[*axis], 1);
-                index[*axis] = self.binary(BinaryOp::Maximum, before, feed.bounds[*axis].start);
-                let (previous, places) = (self.places(feed.targets, &index), self.results_at_index(feed));
-                self.transfer(&previous, &places);
-                self.only_if(guard, |this| this.combine(fold.combine, &places, &record, true.into()))
+            SinkKind::Scan { axis, fold, .. } => self.scan(feed, *axis, fold),
+            SinkKind::Append { leading, .. } => self.append(feed, *leading),
+            SinkKind::Scatter { target, index, combine } => {
+                let (guard, record) = (self.guard_at(feed, index), self.scalars(&feed.sink.values));
+                self.only_if(guard, |this| {
+                    let index = this.bounded_index(*target, index);
+                    let places = this.places(feed.targets, &index);
+                    match combine {
+                        Some(combine) => this.combine_into(*combine, &places, &record)?,
+                        None => this.write_all(&places, &record),
+                    }
+                    Ok(())
+                })
             }
-            SinkKind::Scatter { target, index, combine } => self.only_if(guard, |this| {
-                let index = this.bounded_index(*target, index);
-                let places = this.places(feed.targets, &index);
-                match combine {
-                    Some(combine) => this.combine(*combine, &places, &record, true.into())?,
-                    None => this.write_all(&places, &record),
-                }
-                Ok(())
-            }),
-            SinkKind::Append { .. } => unreachable!("an append has been fed"),
         }
     }
 
-    /// Moves the record that the coming loops combine into to variables, and starts its lanes.
-    pub fn hold(&mut self, feed: &mut Feed<'_>, blocks: Option<Blocks>) -> Result<()> {
-        let Some(Fold { identity, .. }) = feed.sink.fold() else { return Ok(()) };
-        let (identity, home) = (self.scalars(identity), self.results_at_index(feed));
-        let total = home.iter().map(|&place| Place::Variable(self.read_to_variable(place))).collect();
-        let mut held = Held { home, total, lanes: Vec::new() };
-        if let Some(Blocks { lanes, .. }) = blocks {
-            held.lanes =
-                identity.iter().map(|field| self.buffer(field.dtype(), Storage::Local(lanes as usize))).collect();
-            self.repeat(Bounds::below(lanes), 1, Role::Vector, |this, lane| {
-                this.write_all(&held.lane(lane), &identity);
-                Ok(())
-            })?;
-        }
-        feed.held = Some(held);
-        Ok(())
-    }
-
-    /// Combines the lanes, by halves, into the held record, and puts that back.
-    pub fn release(&mut self, feed: &mut Feed<'_>, blocks: Option<Blocks>) -> Result<()> {
-        let (Some(held), Some(fold)) = (feed.held.take(), feed.sink.fold()) else { return Ok(()) };
-        if let Some(Blocks { lanes, bounds }) = blocks {
-            let absorb = |this: &mut Self, places: &[Place], lane: Operand| {
-                let record = this.read_all(&held.lane(lane));
-                this.combine(fold.combine, places, &record, true.into())
-            };
-            let lanes_were_used = self.binary(BinaryOp::Less, bounds.start, bounds.end);
-            self.only_if(lanes_were_used, |this| {
-                for half in (0..lanes.ilog2()).rev().map(|power| 1i64 << power) {
-                    this.repeat(Bounds::below(half), 1, Role::Vector, |this, lane| {
-                        let partner = this.binary(BinaryOp::Add, lane, half);
-                        absorb(this, &held.lane(lane), partner)
-                    })?;
-                }
-                absorb(this, &held.total, 0.into())
-            })?;
-        }
-        self.transfer(&held.total, &held.home);
-        Ok(())
-    }
-
-    fn guard(&self, sink: &Sink) -> Operand {
+    pub fn guard(&self, sink: &Sink) -> Operand {
         sink.guard.map_or(true.into(), |guard| self.scalar(guard))
     }
 
     /// The elements of the sink's results that the current index changes.
-    fn results_at_index(&mut self, feed: &Feed<'_>) -> Vec<Place> {
+    pub fn results_at_index(&mut self, feed: &Feed<'_>) -> Vec<Place> {
         let index: Vec<Value> = match &feed.sink.kind {
             SinkKind::Fold { kept, .. } => kept.iter().map(|&axis| feed.index[axis]).collect(),
             SinkKind::KeyedFold { key, kept, .. } => {
@@ -246,20 +159,11 @@ impl<'a> Lowerer<'a> {
         self.places(feed.targets, &self.scalars(&index))
     }
 
-    fn transfer(&mut self, from: &[Place], to: &[Place]) {
-        let record = self.read_all(from);
-        self.write_all(to, &record);
-    }
-
-    /// Combines `later` into the record at `places`, keeping that record where `wanted` is false.
-    fn combine(&mut self, block: BlockId, places: &[Place], later: &[Operand], wanted: Operand) -> Result<()> {
-        let (block, earlier) = (&self.program[block], self.read_all(places));
-        self.scalars.extend(block.parameters.iter().copied().zip(earlier.iter().chain(later).copied()));
-        block.nodes.iter().try_for_each(|&node| self.node(node))?;
-        for ((&place, &combined), &earlier) in places.iter().zip(&block.yields).zip(&earlier) {
-            let field = self.select(wanted, self.scalar(combined), earlier);
-            self.write(place, field);
+    /// Those that the first round of the coming loops changes.
+    pub fn results_at_start(&mut self, feed: &Feed<'_>) -> Vec<Place> {
+        if let SinkKind::Scan { axis, .. } = feed.sink.kind {
+            self.scalars.insert(feed.index[axis], feed.bounds[axis].start);
         }
-        Ok(())
+        self.results_at_index(feed)
     }
 }

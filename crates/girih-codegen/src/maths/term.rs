@@ -158,8 +158,7 @@ impl<'a> Term<'a> {
         let assignment = Statement::Assign(result, then().operand);
         let mut then = self.writer.statements.replace(before);
         then.push(assignment);
-        let branch = Statement::If { condition: self.operand, then, otherwise: Vec::new() };
-        self.writer.statements.borrow_mut().push(branch);
+        self.writer.statements.borrow_mut().push(Statement::rarely(self.operand, then));
         self.writer.term(result)
     }
 
@@ -170,7 +169,7 @@ impl<'a> Term<'a> {
         }
     }
 
-    fn reinterpret(self, dtype: DType) -> Self {
+    pub fn reinterpret(self, dtype: DType) -> Self {
         match self.operand {
             Operand::Constant(value) => self.fixed(Scalar::from_bits(dtype, value.bits())),
             operand => self.define(dtype, Expression::Reinterpret(dtype, operand)),

@@ -1,4 +1,4 @@
-//! C as gcc and clang take it, with `-fwrapv` and `-fopenmp-simd`.
+//! C as gcc and clang take it, with `-fwrapv`.
 
 use girih_ir::{BinaryOp, UnaryOp};
 use girih_tile::{DType, Kind};
@@ -22,9 +22,8 @@ int $0(void *const *buffers, const i64 *words, i64 *details, const u8 *cancelled
   return run($1details, cancelled, host);
 }",
     pointer: "$T *restrict",
-    // Besides vouching for the loop, this stops gcc from unrolling a short one before it has tried to vectorise it.
-    vector_loop: "#pragma omp simd",
-    unrolled_loop: "#pragma GCC unroll 1024",
+    rarely: "__builtin_expect($0, 0)",
+    prefetch: "__builtin_prefetch(&$0)",
     is_cancelled: "__atomic_load_n(cancelled, __ATOMIC_RELAXED)",
     infinity: "__builtin_inf$F()",
     from_bits: |dtype| if matches!(dtype, DType::F32 | DType::F64) { "$T_from_bits($0)" } else { "$0" },
@@ -41,9 +40,7 @@ fn unary(op: UnaryOp, dtype: DType) -> String {
         (Not, _) => "~$0",
         (Abs, Float) => "__builtin_fabs$F($0)",
         (Abs, _) => "$0 < 0 ? -$0 : $0",
-        (Sign, Float) => "$0 > 0 ? 1 : $0 < 0 ? -1 : $0 == 0 ? 0 : $0",
-        (Sign, _) => "($0 > 0) - ($0 < 0)",
-        (SignBit, _) => "__builtin_signbit($0) != 0",
+        (Sign | SignBit, _) => unreachable!("signs are expanded"),
         (Round, _) => "__builtin_rint$F($0)",
         (Sqrt | Floor | Ceil | Trunc, _) => return format!("__builtin_{}$F($0)", op.name()),
         // These are defined as the float64 function, rounded.
@@ -89,38 +86,9 @@ fn binary(op: BinaryOp, dtype: DType) -> &'static str {
     }
 }
 
-/// The float16 conversions use integer steps and selects, which vectorise on any CPU.
 const HELPERS: &[(&str, &str)] = &[
     ("f32_from_bits", "static inline f32 f32_from_bits(u32 bits) { return (union { u32 b; f32 x; }){bits}.x; }"),
     ("f64_from_bits", "static inline f64 f64_from_bits(u64 bits) { return (union { u64 b; f64 x; }){bits}.x; }"),
-    ("bits_of_f32", "static inline u32 bits_of_f32(f32 x) { return (union { f32 x; u32 b; }){x}.b; }"),
-    (
-        "f32_from_f16",
-        "static inline f32 f32_from_f16(f16 half) {
-  u32 bits = half, magnitude = (bits & 0x7fff) << 13;
-  u32 normal = magnitude + (magnitude >= 31u << 23 ? 224u << 23 : 112u << 23);
-  u32 subnormal = bits_of_f32(f32_from_bits(magnitude + (113u << 23)) - 0x1p-14f);
-  return f32_from_bits((magnitude < 1u << 23 ? subnormal : normal) | (bits & 0x8000) << 16);
-}",
-    ),
-    (
-        "f16_from_f32",
-        "static inline f16 f16_from_f32(f32 x) {
-  u32 bits = bits_of_f32(x), magnitude = bits & 0x7fffffff;
-  u32 normal = (magnitude - (112u << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
-  u32 subnormal = bits_of_f32(f32_from_bits(magnitude) + 0.5f) - (126u << 23);
-  u32 beyond = magnitude > 255u << 23 ? 0x7e00 : 0x7c00;
-  return (magnitude >= 143u << 23 ? beyond : magnitude < 113u << 23 ? subnormal : normal) | (bits >> 16 & 0x8000);
-}",
-    ),
-    (
-        "round_to_odd",
-        "static inline f32 round_to_odd(f64 x) {
-  f32 nearest = (f32)x;
-  u32 toward_zero = bits_of_f32(nearest) - (__builtin_fabs(nearest) > __builtin_fabs(x));
-  return f32_from_bits(toward_zero | (nearest != x));
-}",
-    ),
     (
         "floor_divide",
         "static inline f64 floor_divide(f64 x, f64 y) {

@@ -18,8 +18,9 @@ pub struct Dialect {
     /// Closes it, given the entry point's name and the arguments.
     pub(super) footer: &'static str,
     pub(super) pointer: &'static str,
-    pub(super) vector_loop: &'static str,
-    pub(super) unrolled_loop: &'static str,
+    /// A condition that seldom holds.
+    pub(super) rarely: &'static str,
+    pub(super) prefetch: &'static str,
     pub(super) is_cancelled: &'static str,
     pub(super) infinity: &'static str,
     /// The value of this type that has the low bits of an integer.

@@ -5,6 +5,7 @@
 mod c;
 mod dialect;
 mod literal;
+mod vectors;
 
 use girih_tile::{DType, Scalar};
 
@@ -12,7 +13,7 @@ pub use self::c::C;
 pub use self::dialect::Dialect;
 use self::dialect::{expand, type_name};
 use crate::loops::{
-    BufferId, Expression, Fault, Function, Loop, Operand, Role, Signature, Statement, Storage, TileId, Variable,
+    BufferId, Expression, Fault, Function, Loop, Operand, Signature, Statement, Storage, TileId, Variable,
 };
 
 /// The symbol of the printed function. In [`C`] its type is
@@ -23,9 +24,9 @@ pub const ENTRY_POINT: &str = "girih_kernel";
 
 /// A source file that needs no header.
 pub fn print(function: &Function, dialect: &Dialect) -> String {
-    let mut printer = Printer { dialect, signature: &function.signature, text: String::new(), depth: 0 };
+    let mut printer = Printer { dialect, signature: &function.signature, text: String::new(), depth: 0, definitions: Vec::new() };
     printer.function(function);
-    let mut text = printer.text;
+    let mut text = printer.vector_definitions() + &printer.text;
     // A helper calls only those before it.
     for (name, definition) in dialect.helpers.iter().rev() {
         if text.contains(&format!("{name}(")) {
@@ -40,6 +41,8 @@ struct Printer<'a> {
     signature: &'a Signature,
     text: String,
     depth: usize,
+    /// The vector types and functions that the text uses, by name.
+    definitions: Vec<(String, String)>,
 }
 
 impl Printer<'_> {
@@ -75,31 +78,37 @@ impl Printer<'_> {
 
     fn statement(&mut self, statement: &Statement) {
         match statement {
+            Statement::Let(variable, expression) if variable.lanes > 1 => {
+                let (ty, value) = (self.vector_type(variable.dtype, variable.lanes), self.vector(expression, *variable));
+                self.line(&format!("{ty} {} = {value};", name(*variable)));
+            }
             Statement::Let(variable, expression) => {
                 let value = self.expression(expression);
                 self.line(&format!("{} {} = {value};", type_name(variable.dtype), name(*variable)));
             }
             Statement::Assign(variable, value) => {
-                self.line(&format!("{} = {};", name(*variable), self.operand(*value)))
+                let value = self.in_lanes(*value, variable.lanes);
+                self.line(&format!("{} = {value};", name(*variable)))
             }
             Statement::Store { buffer, offset, value } => {
-                self.line(&format!("{} = {};", self.element(*buffer, *offset), self.operand(*value)));
+                let place = self.elements(*buffer, *offset, value.dtype(), value.lanes());
+                self.line(&format!("{place} = {};", self.operand(*value)));
             }
-            Statement::For(Loop { index, start, end, step, role, body }) => {
+            Statement::Prefetch { buffer, offset } => {
+                self.line(&(expand(self.dialect.prefetch, DType::I64, &[self.element(*buffer, *offset)]) + ";"))
+            }
+            Statement::For(Loop { index, start, end, step, body }) => {
                 let [index, start, end] = [(*index).into(), *start, *end].map(|operand| self.operand(operand));
-                match role {
-                    Role::Serial => {}
-                    Role::Unrolled => self.line(self.dialect.unrolled_loop),
-                    Role::Vector => self.line(self.dialect.vector_loop),
-                }
                 self.block(&format!("for (i64 {index} = {start}; {index} < {end}; {index} += {step})"), body);
             }
-            Statement::If { condition, then, otherwise } => {
-                self.block(&format!("if ({})", self.operand(*condition)), then);
+            Statement::If { condition, then, otherwise, is_rare } => {
+                let template = if *is_rare { self.dialect.rarely } else { "$0" };
+                self.block(&format!("if ({})", expand(template, DType::Bool, &[self.operand(*condition)])), then);
                 if !otherwise.is_empty() {
                     self.block("else", otherwise);
                 }
             }
+            Statement::Gang { .. } | Statement::InTurn { .. } => unreachable!("the vectoriser leaves no gangs"),
             Statement::While { condition, body } => self.block(&format!("while ({})", name(*condition)), body),
             Statement::Ask { buffer, value } => {
                 let address =
@@ -115,7 +124,7 @@ impl Printer<'_> {
         }
     }
 
-    fn expression(&self, expression: &Expression) -> String {
+    fn expression(&mut self, expression: &Expression) -> String {
         let apply = |template: &str, operands: &[Operand]| {
             let texts: Vec<_> = operands.iter().map(|&operand| self.operand(operand)).collect();
             expand(template, operands[0].dtype(), &texts)
@@ -136,24 +145,16 @@ impl Printer<'_> {
             Expression::MultiplyAdd(left, right, addend) => {
                 apply("__builtin_fma$F($0, $1, $2)", &[left, right, addend])
             }
-            Expression::Splat(_)
-            | Expression::Build(_)
-            | Expression::Lane(..)
-            | Expression::Shuffle(..)
-            | Expression::Any(_) => {
-                unreachable!("lowering makes only scalars")
-            }
+            Expression::Lane(vector, lane) => format!("{}[{lane}]", name(vector)),
+            Expression::Any(mask) => self.any(mask),
             Expression::IsCancelled => self.dialect.is_cancelled.into(),
+            _ => unreachable!("{expression:?} gives no scalar"),
         }
     }
 
-    /// float16 is held as its bits, and converted by way of float32.
     fn cast(&self, value: String, from: DType, to: DType) -> String {
         match (from, to) {
             _ if from == to => value,
-            (DType::F16, _) => self.cast(format!("f32_from_f16({value})"), DType::F32, to),
-            (DType::F64, DType::F16) => format!("f16_from_f32(round_to_odd({value}))"),
-            (_, DType::F16) => format!("f16_from_f32({})", self.cast(value, from, DType::F32)),
             (_, DType::Bool) => format!("{value} != 0"),
             _ => match to.integer_range().filter(|_| from.is_float()) {
                 Some((least, greatest)) => {

@@ -22,7 +22,6 @@ const FLAGS: &[&str] = &[
     "-ffp-contract=off",
     "-fno-math-errno",
     "-fno-trapping-math",
-    "-fopenmp-simd",
     "-shared",
     "-fPIC",
     "-pipe",
@@ -30,8 +29,8 @@ const FLAGS: &[&str] = &[
 ];
 const FLAGS_FOR_THIS_CPU: &[&str] =
     if cfg!(target_arch = "x86_64") { &["-march=native", "-mprefer-vector-width=512"] } else { &["-march=native"] };
-/// Partial redundancy elimination turns chains of selects, as in an unrolled argmin, into forms that do not vectorise.
-const FLAGS_FOR_GCC: &[&str] = &["-fno-tree-pre"];
+/// Loops come vectorised, and one that only copies is too short to be worth a call.
+const FLAGS_FOR_GCC: &[&str] = &["-fno-tree-vectorize", "-fno-tree-loop-distribute-patterns"];
 /// Some optimisations take time that grows faster than the source.
 const LONGEST_FULLY_OPTIMISED: usize = 200_000;
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
@@ -100,7 +99,7 @@ impl Compiler {
     }
 
     fn flags(&self, source: &str) -> Vec<&'static str> {
-        let level = if source.len() > LONGEST_FULLY_OPTIMISED { "-O1" } else { "-O3" };
+        let level = if source.len() > LONGEST_FULLY_OPTIMISED { "-O1" } else { "-O2" };
         let groups = [(true, FLAGS), (self.cpu.is_some(), FLAGS_FOR_THIS_CPU), (self.is_gcc(), FLAGS_FOR_GCC)];
         let wanted = groups.into_iter().filter(|(applies, _)| *applies).flat_map(|(_, flags)| flags.iter().copied());
         [level].into_iter().chain(wanted).collect()

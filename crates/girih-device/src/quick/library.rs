@@ -6,7 +6,7 @@ use girih_tile::{DType, Scalar};
 
 use super::statements::Translator;
 
-/// Takes the positions of an operator, or of a result's type, and of the operands' type; and then the operands' bits.
+/// Takes the positions of an operator and of the operands' type; and then the operands' bits.
 type Routine = extern "C" fn(usize, usize, u64, u64) -> u64;
 
 extern "C" fn unary(op: usize, dtype: usize, operand: u64, _: u64) -> u64 {
@@ -15,10 +15,6 @@ extern "C" fn unary(op: usize, dtype: usize, operand: u64, _: u64) -> u64 {
 
 extern "C" fn binary(op: usize, dtype: usize, left: u64, right: u64) -> u64 {
     evaluate_binary(BinaryOp::ALL[op], scalar(dtype, left), scalar(dtype, right)).bits()
-}
-
-extern "C" fn cast(to: usize, dtype: usize, operand: u64, _: u64) -> u64 {
-    scalar(dtype, operand).cast(DType::ALL[to]).bits()
 }
 
 fn scalar(dtype: usize, bits: u64) -> Scalar {
@@ -36,10 +32,6 @@ impl Translator<'_> {
 
     pub fn call_binary(&mut self, op: BinaryOp, dtype: DType, x: Value, y: Value) -> Value {
         self.call_library(binary, position(BinaryOp::ALL, op), [dtype, op.result_dtype(dtype)], [x, y])
-    }
-
-    pub fn call_cast(&mut self, from: DType, to: DType, x: Value) -> Value {
-        self.call_library(cast, position(&DType::ALL, to), [from, to], [x, x])
     }
 
     fn call_library(&mut self, routine: Routine, which: usize, [from, to]: [DType; 2], operands: [Value; 2]) -> Value {

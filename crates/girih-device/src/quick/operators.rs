@@ -65,6 +65,7 @@ impl Translator<'_> {
             }
             Expression::Shuffle(first, second, ref positions) => self.shuffle(first, second, positions),
             Expression::Any(mask) => self.any(mask),
+            Expression::LaneNumber { .. } | Expression::Exchange(..) => unreachable!("the vectoriser leaves no gangs"),
         }
     }
 
@@ -135,7 +136,7 @@ impl Translator<'_> {
             (Ceil, _) if self.isa.has_round() => self.ins().ceil(x),
             (Trunc, _) if self.isa.has_round() => self.ins().trunc(x),
             (Round, _) if self.isa.has_round() => self.ins().nearest(x),
-            _ => self.lane_by_lane(lanes, x, |this, x| this.unary_scalar(op, dtype, x)),
+            _ => self.lane_by_lane(lanes, x, |this, x| this.call_unary(op, dtype, x)),
         }
     }
 

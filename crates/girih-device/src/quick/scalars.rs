@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Type, Value, types};
-use girih_ir::{BinaryOp, UnaryOp};
+use girih_ir::BinaryOp;
 use girih_tile::{DType, Kind, Scalar};
 
 use super::statements::Translator;
@@ -25,25 +25,6 @@ impl Translator<'_> {
     pub fn unpack_word(&mut self, word: Value, dtype: DType) -> Value {
         let bits = self.resize(word, Kind::Unsigned, scalar_type(dtype).as_int());
         self.bitcast(scalar_type(dtype), bits)
-    }
-
-    pub fn unary_scalar(&mut self, op: UnaryOp, dtype: DType, x: Value) -> Value {
-        match op {
-            UnaryOp::SignBit => {
-                let bits = self.bitcast(scalar_type(dtype).as_int(), x);
-                self.ins().icmp_imm_s(IntCC::SignedLessThan, bits, 0)
-            }
-            UnaryOp::Sign => {
-                let zero = self.number(dtype, 0);
-                let [is_above, is_below] =
-                    [(zero, x), (x, zero)].map(|(x, y)| self.compare(BinaryOp::Less, dtype, x, y));
-                let sign = self.ins().isub(is_above, is_below);
-                let (sign, is_number) =
-                    (self.cast_scalar(DType::I8, dtype, sign), self.compare(BinaryOp::Equal, dtype, x, x));
-                self.select(is_number, sign, x)
-            }
-            _ => self.call_unary(op, dtype, x),
-        }
     }
 
     pub fn shift_by_any_count(&mut self, op: BinaryOp, dtype: DType, x: Value, count: Value) -> Value {
@@ -83,7 +64,6 @@ impl Translator<'_> {
     pub fn cast_scalar(&mut self, from: DType, to: DType, x: Value) -> Value {
         let ty = scalar_type(to);
         match (from, to) {
-            (DType::F16, _) | (_, DType::F16) => self.call_cast(from, to, x),
             (_, DType::Bool) => {
                 let zero = self.number(from, 0);
                 self.compare(BinaryOp::NotEqual, from, x, zero)

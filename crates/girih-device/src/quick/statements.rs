@@ -4,8 +4,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AbiParam, Block, InstBuilder, MemFlagsData, Type, Value, types};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{self as frontend, FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
-use girih_codegen::loops::{Expression, Fault, Function, Loop, Operand, Signature, Statement, Variable};
-use girih_ir::UnaryOp;
+use girih_codegen::loops::{Fault, Function, Loop, Operand, Signature, Statement, Variable};
 use girih_tile::DType;
 
 use super::scalars::scalar_type;
@@ -100,18 +99,11 @@ impl<'a> Translator<'a> {
     }
 
     fn declare_assigned(&mut self, statements: &[Statement]) {
-        for statement in statements {
-            match statement {
-                Statement::Assign(Variable { number, dtype, lanes }, _) => {
-                    let ty = if *lanes == 1 { scalar_type(*dtype) } else { vector_type(*dtype) };
-                    self.bindings[*number as usize] = Binding::Assigned(self.builder.declare_var(ty));
-                }
-                Statement::For(Loop { body, .. }) | Statement::While { body, .. } => self.declare_assigned(body),
-                Statement::If { then, otherwise, .. } => {
-                    [then, otherwise].into_iter().for_each(|side| self.declare_assigned(side));
-                }
-                _ => {}
-            }
+        let mut assigned: Vec<_> = Statement::assigned(statements).into_iter().collect();
+        assigned.sort_by_key(|variable| variable.number);
+        for Variable { number, dtype, lanes } in assigned {
+            let ty = if lanes == 1 { scalar_type(dtype) } else { vector_type(dtype) };
+            self.bindings[number as usize] = Binding::Assigned(self.builder.declare_var(ty));
         }
     }
 
@@ -134,9 +126,9 @@ impl<'a> Translator<'a> {
             Statement::While { condition, ref body } => {
                 self.repeat(|this| this.read(condition), |this| this.statements(body))
             }
-            Statement::If { condition, ref then, ref otherwise } => {
+            Statement::If { condition, ref then, ref otherwise, is_rare } => {
                 let condition = self.operand(condition, 1);
-                self.branch(condition, is_rare(then), |this| this.statements(then), otherwise);
+                self.branch(condition, is_rare, |this| this.statements(then), otherwise);
             }
             Statement::Ask { buffer, value } => {
                 let (host, value) = (self.host, self.operand(value, 1));
@@ -148,10 +140,13 @@ impl<'a> Translator<'a> {
                 self.branch(is_refused, true, |this| this.fail(Fault::Refused, &[]), &[]);
             }
             Statement::Fail { fault, ref details } => self.fail(fault, details),
+            // Cranelift has no such instruction.
+            Statement::Prefetch { .. } => {}
+            Statement::Gang { .. } | Statement::InTurn { .. } => unreachable!("the vectoriser leaves no gangs"),
         }
     }
 
-    fn count(&mut self, Loop { index, start, end, step, body, .. }: &Loop) {
+    fn count(&mut self, Loop { index, start, end, step, body }: &Loop) {
         let (counter, start) = (self.builder.declare_var(types::I64), self.operand(*start, 1));
         self.builder.def_var(counter, start);
         let goes_on = |this: &mut Self| {
@@ -223,12 +218,4 @@ impl<'a> Translator<'a> {
 fn signature(isa: &dyn TargetIsa, arguments: usize, result: Type) -> ir::Signature {
     let (params, returns) = (vec![AbiParam::new(types::I64); arguments], vec![AbiParam::new(result)]);
     ir::Signature { params, returns, call_conv: isa.default_call_conv() }
-}
-
-/// Whether the statements are better kept out of a loop's way.
-fn is_rare(statements: &[Statement]) -> bool {
-    statements.iter().any(|statement| match statement {
-        Statement::Let(_, Expression::Unary(op, _)) => matches!(op, UnaryOp::Sin | UnaryOp::Cos | UnaryOp::Tan),
-        statement => matches!(statement, Statement::Fail { .. } | Statement::Ask { .. }),
-    })
 }

@@ -73,10 +73,6 @@ impl Translator<'_> {
                 self.lane_by_lane(lanes, x, |this, x| this.cast_scalar(from, to, x))
             }
             _ if from.size() == to.size() => x,
-            _ if from.size() > to.size() => {
-                let low_halves: Vec<_> = (0..lanes).map(|lane| 2 * lane).collect();
-                self.pick_lanes(to, x, x, &low_halves)
-            }
             _ if from.kind() == Kind::Signed => self.ins().swiden_low(x),
             _ => self.ins().uwiden_low(x),
         }

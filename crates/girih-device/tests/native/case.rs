@@ -142,8 +142,8 @@ impl Case {
         Specialisation {
             unit_axes: self.arrays.iter().map(|tile| tile.strides().iter().rposition(|&stride| stride == 1)).collect(),
             scalars: self.scalars.iter().map(|scalar| Some(scalar.bits() as i64)).collect(),
-            paged: Vec::new(),
             has_all_keys: true,
+            ..Specialisation::default()
         }
     }
 

@@ -8,6 +8,12 @@
 //! perhaps smaller. An operation works on each lane alone; its variables all have as many lanes as its result, and a
 //! constant stands for every lane. There are no vectors of bool. A *mask* takes their place: signed integers, each with
 //! all of its bits set or none. Comparing vectors gives a mask whose lanes are as wide as theirs.
+//!
+//! Lowering writes no vectors. It marks a [`Statement::Gang`] around scalar code, and the vectoriser replaces that. So
+//! a back end never meets a gang, or the statements and expressions that have a meaning only within one.
+
+mod fold;
+mod visit;
 
 use girih_ir::{BinaryOp, Complaint, UnaryOp};
 use girih_tile::{DType, Kind, Scalar};
@@ -129,6 +135,7 @@ pub enum Expression {
         otherwise: Operand,
     },
     Cast(DType, Operand),
+    /// A vector keeps its size, and so may change its number of lanes.
     Reinterpret(DType, Operand),
     /// Any byte but zero is a true bool. A vector takes neighbouring elements from a scalar offset that need not be
     /// aligned, and takes bools as `uint8`.
@@ -149,6 +156,13 @@ pub enum Expression {
     Shuffle(Variable, Variable, Vec<u8>),
     /// Whether any lane of a mask is set, as a bool.
     Any(Variable),
+    /// In a gang: the `int64` number of the lane, or `last` if that is less. All lanes must agree on `last`, which is
+    /// not negative. The lanes beyond it then repeat the work of that one, and touch no memory of their own.
+    LaneNumber {
+        last: Operand,
+    },
+    /// In a gang, outside any branch: the operand in the lane whose number differs from this one's by this bit.
+    Exchange(Operand, u8),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -166,6 +180,8 @@ pub enum Statement {
         condition: Operand,
         then: Vec<Statement>,
         otherwise: Vec<Statement>,
+        /// Whether `then` is better kept out of a loop's way.
+        is_rare: bool,
     },
     While {
         condition: Variable,
@@ -182,6 +198,23 @@ pub enum Statement {
         fault: Fault,
         details: Vec<Operand>,
     },
+    /// A hint that the element will soon be read. It may lie outside the buffer.
+    Prefetch {
+        buffer: BufferId,
+        offset: Operand,
+    },
+    /// Runs `body` in each of so many lanes, a power of two, which advance together or in any order. Each has its own
+    /// copy of the variables that are defined within. Those from outside can be assigned only in turn.
+    Gang {
+        lanes: u8,
+        body: Vec<Statement>,
+    },
+    /// In a gang, outside any branch: runs `body` in each of the first `count` lanes, one after the other. What the last
+    /// assigns to the gang's variables goes to the other lanes too. The body may hold gangs of its own.
+    InTurn {
+        count: Operand,
+        body: Vec<Statement>,
+    },
 }
 
 /// Runs `body` for `index` in `start..end`.
@@ -191,18 +224,7 @@ pub struct Loop {
     pub start: Operand,
     pub end: Operand,
     pub step: i64,
-    pub role: Role,
     pub body: Vec<Statement>,
-}
-
-/// How a loop's rounds are to be run. A target's schedule picks the roles, and its back end spells them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Serial,
-    /// The bounds are constants, and the body is to be repeated in line.
-    Unrolled,
-    /// No round uses what another writes, none can fail, and any loop within is unrolled.
-    Vector,
 }
 
 /// Why a function stopped early. It returns this number, or else zero.
@@ -247,6 +269,18 @@ impl Variable {
     }
 }
 
+impl Statement {
+    /// A branch with nothing on its other side.
+    pub fn only_if(condition: impl Into<Operand>, then: Vec<Self>) -> Self {
+        Self::If { condition: condition.into(), then, otherwise: Vec::new(), is_rare: false }
+    }
+
+    /// The same, for a condition that seldom holds.
+    pub fn rarely(condition: impl Into<Operand>, then: Vec<Self>) -> Self {
+        Self::If { condition: condition.into(), then, otherwise: Vec::new(), is_rare: true }
+    }
+}
+
 impl Expression {
     /// Whether vectors may take this operator or cast. Any other is done on scalars.
     pub fn is_lanewise(&self) -> bool {
@@ -254,17 +288,18 @@ impl Expression {
         match *self {
             Self::Unary(op, _) => matches!(op, Negate | Not | Abs | Sqrt | Floor | Ceil | Trunc | Round),
             Self::Binary(FloorDivide | Remainder | Power | Atan2 | Hypot, ..) => false,
+            Self::Binary(Multiply, left, _) => left.dtype().size() > 1,
             Self::Binary(ShiftLeft | ShiftRight, left, count) => {
                 let bits = 8 * left.dtype().size() as u64;
                 matches!(count, Operand::Constant(count) if count.bits() < bits)
             }
-            // A number is at most doubled or halved in width, and only signed integers become floats.
+            // A number is at most doubled in width, only floats are halved, and only signed integers become floats.
             Self::Cast(to, operand) => {
                 let from = operand.dtype();
                 let kinds = match (from.kind(), to.kind()) {
                     (Kind::Float, Kind::Float) => from != DType::F16 && to != DType::F16,
                     (Kind::Signed, Kind::Float) => from.size() >= 4 && to != DType::F16,
-                    _ => from.is_integer() && to.is_integer(),
+                    _ => from.is_integer() && to.is_integer() && from.size() <= to.size(),
                 };
                 kinds && from.size() <= 2 * to.size() && to.size() <= 2 * from.size()
             }

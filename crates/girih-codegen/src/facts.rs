@@ -1,19 +1,22 @@
 //! What is known about a kernel's values and nodes before any loop is opened.
 
-use girih_ir::{BlockId, Definition, Kernel, NodeId, Op, Pattern, Program, Sink, SinkKind, Value};
+use girih_ir::{BinaryOp, BlockId, Definition, Kernel, NodeId, Op, Pattern, Program, Sink, SinkKind, Value};
 use girih_tile::DType;
 use rustc_hash::FxHashMap;
 
-use crate::Specialisation;
 use crate::loops::Extent;
+use crate::{Specialisation, Target};
 
-/// A shorter loop fills no vector. It is unrolled, which lets the loop around it be the vector loop.
-const SHORTEST_VECTOR_LOOP: usize = 16;
+/// A nested array of at most this many elements needs no scratch, and may end up in registers.
+pub(crate) const LONGEST_LOCAL: i64 = 64;
+/// A loop of at most this many rounds is not worth a vector.
+const LONGEST_UNROLLED: usize = 8;
 /// The most operations that unrolling may make of one pattern; compilation time grows with them.
-const LARGEST_UNROLLED: usize = 1024;
+const LARGEST_UNROLLED: usize = 96;
 
-pub(super) struct Facts<'a> {
+pub(crate) struct Facts<'a> {
     pub program: &'a Program,
+    pub target: Target,
     kernel: &'a Kernel,
     specialisation: &'a Specialisation,
     /// The extent over which each pattern's index runs.
@@ -21,14 +24,14 @@ pub(super) struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(kernel: &'a Kernel, specialisation: &'a Specialisation) -> Self {
+    pub fn new(kernel: &'a Kernel, specialisation: &'a Specialisation, target: Target) -> Self {
         let (program, mut ranges) = (kernel.program(), FxHashMap::default());
         program.walk(Program::ROOT, &mut |node| {
             if let Some(pattern) = program[node].op.as_pattern() {
                 ranges.extend(program[pattern.body].parameters.iter().copied().zip(pattern.domain.iter().copied()));
             }
         });
-        Self { program, kernel, specialisation, ranges }
+        Self { program, target, kernel, specialisation, ranges }
     }
 
     /// An `int64` as the caller can work it out, unless the kernel computes it.
@@ -48,6 +51,35 @@ impl<'a> Facts<'a> {
             Extent::Constant(value) => Some(value),
             Extent::Scalar(_) => None,
         }
+    }
+
+    /// The number of elements in a value that is small enough for the stack.
+    pub fn local_length(&self, value: Value) -> Option<i64> {
+        let multiply = |length: i64, &extent: &Value| length.checked_mul(self.known(extent)?.max(1));
+        self.program.type_of(value).shape.iter().try_fold(1, multiply).filter(|&length| length <= LONGEST_LOCAL)
+    }
+
+    /// Whether a loop along `axis` has too few rounds to fill vectors.
+    pub fn is_short(&self, pattern: &Pattern, axis: usize) -> bool {
+        match self.known(pattern.domain[axis]) {
+            Some(extent) => extent <= crate::specialise::LONGEST_SHORT_AXIS,
+            None => !self.is_nested(pattern) && self.specialisation.short_axes.contains(&axis),
+        }
+    }
+
+    /// Whether a sink adds up floats in any order, so that it may as well add a product without rounding it.
+    pub fn can_fuse_products(&self, sink: &Sink) -> bool {
+        let (SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. }) = &sink.kind else { return false };
+        let block = &self.program[fold.combine];
+        let is_sum = match (&block.parameters[..], self.program.op_of(block.yields[0])) {
+            (&[earlier, later], Some(&Op::Binary(BinaryOp::Add, x, y))) => [x, y] == [earlier, later] || [y, x] == [earlier, later],
+            _ => false,
+        };
+        is_sum && fold.commutative && self.target.has_fma && self.program.dtype(block.yields[0]).is_float()
+    }
+
+    pub fn has_pages(&self) -> bool {
+        !self.specialisation.paged.is_empty()
     }
 
     /// Whether `array` comes in one of the launch's input tiles.
@@ -91,11 +123,21 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Whether `node` can stand in a vector loop: it cannot fail, makes no array, and any loop in it is unrolled.
-    pub fn is_straight(&self, node: NodeId) -> bool {
-        self.straight_size(node).is_some()
+    /// Whether `node` is or holds a pattern that is not unrolled.
+    pub fn has_loops(&self, node: NodeId) -> bool {
+        let op = &self.program[node].op;
+        op.as_pattern().is_some_and(|pattern| !self.is_unrolled(pattern))
+            || op.blocks().iter().flat_map(|&block| &self.program[block].nodes).any(|&inner| self.has_loops(inner))
     }
 
+    /// Roughly, the number of statements that `node` becomes.
+    pub fn code_size(&self, node: NodeId) -> usize {
+        let op = &self.program[node].op;
+        let inner = op.blocks().into_iter().flat_map(|block| &self.program[block].nodes);
+        self.straight_size(node).unwrap_or_else(|| 4 + inner.map(|&inner| self.code_size(inner)).sum::<usize>())
+    }
+
+    /// Whether `block` cannot fail, makes no array, and has only loops that are unrolled.
     pub fn is_straight_block(&self, block: BlockId) -> bool {
         self.block_size(block).is_some()
     }
@@ -119,7 +161,9 @@ impl<'a> Facts<'a> {
         match &node.op {
             _ if node.results.iter().any(|&result| !self.program.type_of(result).is_scalar()) => None,
             Op::Constant(_) => Some(0),
-            Op::Unary(..) | Op::Binary(..) | Op::Select { .. } | Op::Cast(..) | Op::Reinterpret(..) => Some(1),
+            Op::Unary(op, _) => Some(op.cost() as usize),
+            Op::Binary(op, ..) => Some(op.cost() as usize),
+            Op::Select { .. } | Op::Cast(..) | Op::Reinterpret(..) => Some(1),
             Op::Read { array, .. } if self.is_paged(*array) => None,
             Op::Read { array, index } => {
                 let mut axes = index.iter().zip(&self.program.type_of(*array).shape);
@@ -138,8 +182,7 @@ impl<'a> Facts<'a> {
     fn unrolled_size(&self, pattern: &Pattern) -> Option<usize> {
         let multiply = |rounds: usize, &extent: &Value| rounds.checked_mul(self.known(extent)?.try_into().ok()?);
         let rounds = pattern.domain.iter().try_fold(1, multiply)?;
-        let is_pattern = |&node: &NodeId| self.program[node].op.as_pattern().is_some();
-        if rounds >= SHORTEST_VECTOR_LOOP && !self.program[pattern.body].nodes.iter().any(is_pattern) {
+        if rounds > LONGEST_UNROLLED {
             return None;
         }
         let combines = pattern.sinks.iter().map(|sink| match &sink.kind {

@@ -1,0 +1,190 @@
+//! Writes a loop as a gang of lanes, for the vectoriser.
+
+use girih_ir::{BinaryOp, NodeId, Op, Value};
+use girih_tile::Result;
+
+use super::Lowerer;
+use super::arrays::View;
+use super::nest::{Bounds, Nest};
+use super::sinks::Feed;
+use crate::loops::{Expression, Operand, Statement};
+use crate::schedule::{Feeding, Gang, Staging, Tail};
+
+/// One lane of a gang that runs together.
+#[derive(Clone, Copy)]
+pub(super) struct Lane {
+    pub number: Operand,
+    pub lanes: u8,
+}
+
+/// One round of a gang's loop.
+#[derive(Clone, Copy)]
+struct Step {
+    position: Operand,
+    /// Whether the lane's index is not a repeat.
+    is_fresh: Operand,
+    /// The number of lanes that take a turn.
+    count: Operand,
+}
+
+impl Lowerer<'_> {
+    /// Gives the indices that are left for a scalar loop.
+    pub fn gang_loop(
+        &mut self,
+        nest: Nest<'_>,
+        feeds: &mut [Feed<'_>],
+        depth: usize,
+        gang: &Gang,
+        bounds: Bounds,
+        is_long: bool,
+    ) -> Result<Bounds> {
+        let (lanes, (full, rest)) = (i64::from(gang.lanes), self.split(bounds, gang.lanes.into()));
+        let is_padded = gang.tail == Tail::Padded && (rest.start.as_index().is_none() || rest.start != rest.end);
+        let has_gangs = if is_padded { true.into() } else { self.binary(BinaryOp::Less, full.start, full.end) };
+        let run = |this: &mut Self, lane: Lane| {
+            feeds.iter_mut().for_each(|feed| this.start_lanes(feed, depth, lane));
+            this.in_stretches(if is_padded { bounds } else { full }, is_long, |this, stretch| {
+                this.repeat(stretch, lanes, |this, first| {
+                    let step = match is_padded {
+                        true => this.padded_step(first, bounds.end, lane),
+                        false => this.full_step(first, lane),
+                    };
+                    this.gang_round(nest, feeds, depth, gang, step)
+                })
+            })?;
+            if gang.tail == Tail::Overlapped {
+                let has_rest = this.binary(BinaryOp::Less, rest.start, rest.end);
+                this.only_if(has_rest, |this| {
+                    let first = this.binary(BinaryOp::Subtract, rest.end, lanes);
+                    let step = this.full_step(first, lane);
+                    let is_fresh = this.binary(BinaryOp::LessEqual, rest.start, step.position);
+                    this.gang_round(nest, feeds, depth, gang, Step { is_fresh, ..step })
+                })?;
+            }
+            feeds.iter_mut().try_for_each(|feed| this.stop_lanes(feed, lane))
+        };
+        self.only_if(has_gangs, |this| this.gang(gang.lanes, run))?;
+        Ok(match gang.tail {
+            Tail::Padded => Bounds::below(0),
+            Tail::Overlapped => Bounds { end: self.select(has_gangs, bounds.start, bounds.end), ..bounds },
+            Tail::Scalar => rest,
+        })
+    }
+
+    /// A loop whose rounds are independent and cannot fail, by vectors of elements of this size.
+    pub fn elementwise(
+        &mut self,
+        bounds: Bounds,
+        size: usize,
+        mut fill: impl FnMut(&mut Self, Operand) -> Result<()>,
+    ) -> Result<()> {
+        let lanes = self.facts.target.vector_bytes / size;
+        if lanes < 2 || self.lane.is_some() {
+            return self.repeat(bounds, 1, fill);
+        }
+        let (full, rest) = self.split(bounds, lanes as i64);
+        self.repeat(full, lanes as i64, |this, first| {
+            this.gang(lanes as u8, |this, lane| {
+                let position = this.binary(BinaryOp::Add, first, lane.number);
+                fill(this, position)
+            })
+        })?;
+        self.repeat(rest, 1, fill)
+    }
+
+    pub fn gang(&mut self, lanes: u8, fill: impl FnOnce(&mut Self, Lane) -> Result<()>) -> Result<()> {
+        let body = self.collect(|this| {
+            let lane = Lane { number: this.define(Expression::LaneNumber { last: i64::from(lanes - 1).into() }).into(), lanes };
+            this.lane = Some(lane);
+            fill(this, lane)
+        })?;
+        self.lane = None;
+        self.statements.push(Statement::Gang { lanes, body });
+        Ok(())
+    }
+
+    pub fn in_turn(&mut self, count: Operand, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let lane = self.lane.take();
+        let body = self.collect(fill)?;
+        self.lane = lane;
+        self.statements.extend((!body.is_empty()).then_some(Statement::InTurn { count, body }));
+        Ok(())
+    }
+
+    fn full_step(&mut self, first: Operand, lane: Lane) -> Step {
+        let position = self.binary(BinaryOp::Add, first, lane.number);
+        Step { position, is_fresh: true.into(), count: i64::from(lane.lanes).into() }
+    }
+
+    fn padded_step(&mut self, first: Operand, end: Operand, lane: Lane) -> Step {
+        let left = self.binary(BinaryOp::Subtract, end, first);
+        let count = self.binary(BinaryOp::Minimum, left, i64::from(lane.lanes));
+        let last = self.binary(BinaryOp::Subtract, count, 1);
+        let number = self.define(Expression::LaneNumber { last });
+        let is_fresh = self.binary(BinaryOp::Less, lane.number, count);
+        Step { position: self.binary(BinaryOp::Add, first, number), is_fresh, count }
+    }
+
+    fn gang_round(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], depth: usize, gang: &Gang, step: Step) -> Result<()> {
+        let level = depth + 1;
+        self.set_index(nest, depth, step.position);
+        self.interleaved(|this| this.gang_nodes(&nest.schedule.levels[level], gang, step))?;
+        if level < nest.bounds.len() {
+            return self.in_turn(step.count, |this| this.after_nodes(nest, feeds, level));
+        }
+        let mut take = |this: &mut Self, feeding: Feeding, is_wanted: Operand| {
+            let mut chosen = feeds.iter_mut().zip(&gang.sinks).filter(|(_, own)| **own == feeding);
+            chosen.try_for_each(|(feed, _)| this.take(feed, is_wanted))
+        };
+        take(self, Feeding::Together, true.into())?;
+        take(self, Feeding::InLanes, step.is_fresh)?;
+        self.in_turn(step.count, |this| take(this, Feeding::InTurn, true.into()))
+    }
+
+    fn gang_nodes(&mut self, nodes: &[NodeId], gang: &Gang, step: Step) -> Result<()> {
+        for group in nodes.chunk_by(|first, next| !gang.together.contains_key(first) && !gang.together.contains_key(next)) {
+            if let Some(stagings) = gang.together.get(&group[0]) {
+                stagings.iter().try_for_each(|staging| self.stage(staging))?;
+                self.node(group[0])?;
+                self.staged.clear();
+                continue;
+            }
+            let results: Vec<_> = group.iter().flat_map(|&node| self.program[node].results.iter().copied()).collect();
+            let targets = self.allocate_all(&results)?;
+            self.in_turn(step.count, |this| {
+                group.iter().try_for_each(|&node| this.node(node))?;
+                this.copy_all(&targets, &results, &results)
+            })?;
+            self.bind(&results, &targets);
+        }
+        Ok(())
+    }
+
+    fn stage(&mut self, Staging { read, extents, axes }: &Staging) -> Result<()> {
+        let Op::Read { array, .. } = self.program[*read].op else { unreachable!("only reads are staged") };
+        let lengths: Vec<Operand> = axes.iter().map(|&(_, rounds)| rounds.into()).collect();
+        let view = self.local(self.program.dtype(array), axes.iter().map(|&(_, rounds)| rounds).product(), &lengths);
+        let mut is_read = Operand::from(true);
+        for extent in self.scalars(extents) {
+            let has_rounds = self.binary(BinaryOp::Less, 0, extent);
+            is_read = self.binary(BinaryOp::And, is_read, has_rounds);
+        }
+        self.only_if(is_read, |this| this.copy_rows(*read, &view, axes, 0))?;
+        self.staged.insert(*read, (view, axes.iter().map(|&(index, _)| index).collect()));
+        Ok(())
+    }
+
+    fn copy_rows(&mut self, read: NodeId, view: &View, axes: &[(Value, i64)], depth: usize) -> Result<()> {
+        let Some(&(index, rounds)) = axes.get(depth) else {
+            self.node(read)?;
+            let index: Vec<_> = axes.iter().map(|&(index, _)| self.scalar(index)).collect();
+            let place = self.element(view, &index);
+            self.write(place, self.scalar(self.program[read].results[0]));
+            return Ok(());
+        };
+        self.repeat(Bounds::below(rounds), 1, |this, position| {
+            this.scalars.insert(index, position);
+            this.copy_rows(read, view, axes, depth + 1)
+        })
+    }
+}

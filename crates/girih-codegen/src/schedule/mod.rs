@@ -1,0 +1,263 @@
+//! Decides how one pattern's loops run on a CPU.
+//!
+//! The innermost loop does nearly all the work, so only it is chosen: of the axes that can legally move there, the one
+//! that leaves it the least to compute and the fewest strided accesses. The others keep their order. A level is a
+//! number of open loops, and each node goes to the lowest level at which all that it depends on exists.
+//!
+//! A loop then runs as a [`gang`] of vector lanes if that pays. A fold over the innermost axis is a chain in which each
+//! step waits for the last; if it is commutative, each lane folds a part. Which lane takes an element depends only on
+//! its distance from the start of the loop, so results are repeatable. Failing a gang, a few rounds of a loop may be
+//! jammed together, so that the loops inside them use each value that they load several times.
+
+mod gang;
+mod spread;
+
+use girih_ir::{NodeId, Op, Pattern, Sink, SinkKind, Value};
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::gang::{Feeding, Gang, Tail};
+pub(crate) use self::spread::Staging;
+use crate::facts::Facts;
+
+/// Costs in additions of vectors, as `UnaryOp::cost` counts them.
+const STRIDED_READ_COST: u32 = 16;
+const STRIDED_WRITE_COST: u32 = 24;
+const NESTED_LOOP_COST: u32 = 200;
+/// What a scalar step costs in the same units, and a round's share in starting a short loop.
+const SCALAR_COST: u32 = 4;
+const SHORT_LOOP_COST: u32 = 8;
+/// The rounds of a strided innermost loop whose cache lines stay near until the loops around it have used them up.
+const STRIP: i64 = 64;
+const STRIP_OF_SHORT_ROWS: i64 = 256;
+/// With two vectors of lanes, this many rounds keep eight sums going, which hides the time of a multiply-add.
+const JAMMED_ROUNDS: i64 = 4;
+/// The most statements in a round that is jammed.
+const LARGEST_JAMMED: usize = 100;
+
+pub(crate) struct Schedule {
+    /// The axes, from the outermost loop to the innermost.
+    pub order: Vec<usize>,
+    /// How each of those loops runs.
+    pub runs: Vec<Run>,
+    /// The body's nodes at each level.
+    pub levels: Vec<Vec<NodeId>>,
+    pub sinks: Vec<SinkLevels>,
+    /// An axis that is cut, outside all loops, into strips of this length.
+    pub strips: Option<(usize, i64)>,
+}
+
+pub(crate) enum Run {
+    Serial,
+    Unrolled,
+    /// So many rounds at a time. A power of two, unless the loop's length is known.
+    Jammed(i64),
+    Gang(Gang),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SinkLevels {
+    /// Where the key is tested, or an append's items get their positions.
+    pub key: usize,
+    /// Where it is settled which elements of the results the sink changes. Below the innermost level, a fold holds
+    /// them in variables while the remaining loops run.
+    pub home: usize,
+    /// Whether it is a filter of single items, which is run without a branch.
+    pub is_sifted: bool,
+}
+
+impl Schedule {
+    /// Within a gang whose lanes run together, no loop can be another.
+    pub fn new(facts: &Facts<'_>, pattern: &Pattern, is_in_gang: bool) -> Self {
+        let body = Body::new(facts, pattern);
+        let rank = pattern.domain.len();
+        let legal = (0..rank).rev().filter(|&axis| pattern.sinks.iter().all(|sink| can_go_last(sink, axis, rank)));
+        let last = legal.min_by_key(|&axis| (facts.known(pattern.domain[axis]) == Some(1), body.cost(axis)));
+        let order: Vec<_> = (0..rank).filter(|&axis| Some(axis) != last).chain(last).collect();
+
+        let level = |axes: u64| order.iter().rposition(|&axis| axes >> axis & 1 == 1).map_or(0, |depth| depth + 1);
+        let mut levels = vec![Vec::new(); rank + 1];
+        body.nodes.iter().for_each(|&(node, axes)| levels[level(axes)].push(node));
+        let sink_levels = |sink: &Sink| {
+            let (key, home) = match &sink.kind {
+                SinkKind::Fold { kept, .. } => (0, level(mask(kept))),
+                SinkKind::KeyedFold { key, kept, .. } => {
+                    let key = level(body.axes_of(sink.guard.iter().chain([key])));
+                    // Where the guard is false, or outside a window, the key may name no element.
+                    let may_miss = sink.guard.is_some() || facts.is_windowed(pattern, sink);
+                    (key, if may_miss { rank } else { key.max(level(mask(kept))) })
+                }
+                SinkKind::Append { leading, .. } => (*leading, rank),
+                SinkKind::Scan { axis, .. } if Some(*axis) == last => (0, rank - 1),
+                _ => (0, rank),
+            };
+            let is_filter = matches!(sink.kind, SinkKind::Append { .. }) && key == rank && sink.guard.is_some();
+            SinkLevels { key, home, is_sifted: is_filter && facts.program.type_of(sink.values[0]).is_scalar() }
+        };
+        let sinks = pattern.sinks.iter().map(sink_levels).collect();
+        let strips = last.and_then(|axis| Some((axis, body.strip(axis)?)));
+        let mut schedule = Self { order, runs: Vec::new(), levels, sinks, strips };
+        for depth in (0..rank).rev() {
+            let run = match facts.is_unrolled(pattern) {
+                true => Run::Unrolled,
+                false => (!is_in_gang)
+                    .then(|| Gang::plan(facts, pattern, &schedule, depth).map(Run::Gang))
+                    .flatten()
+                    .or_else(|| schedule.jam(facts, pattern, depth).map(Run::Jammed))
+                    .unwrap_or(Run::Serial),
+            };
+            schedule.runs.insert(0, run);
+        }
+        schedule
+    }
+
+    /// The number of lanes that each fold a part for the sink at `position`, if any do.
+    pub fn partial_results(&self, position: usize) -> Option<u8> {
+        match self.runs.last()? {
+            Run::Gang(gang) if gang.sinks[position] == Feeding::InLanes => Some(gang.lanes),
+            _ => None,
+        }
+    }
+
+    /// Whether a jammed loop's rounds all change the same elements of a fold's results.
+    pub fn is_shared_by_copies(&self, sink: &Sink) -> bool {
+        let mut jammed = self.order.iter().zip(&self.runs).filter(|(_, run)| matches!(run, Run::Jammed(_)));
+        matches!(&sink.kind, SinkKind::Fold { kept, .. } if jammed.all(|(axis, _)| !kept.contains(axis)))
+    }
+
+    /// The number of rounds to jam at `depth`, given the runs of the loops within.
+    fn jam(&self, facts: &Facts<'_>, pattern: &Pattern, depth: usize) -> Option<i64> {
+        let (program, axis) = (facts.program, self.order[depth]);
+        let nodes = || self.levels[depth + 1..].iter().flatten().copied();
+        // Only the innermost loops gain, and only if they run alike in each round.
+        let is_shared_loop = |node: NodeId| {
+            program[node].op.as_pattern().is_some_and(|inner| {
+                inner.domain.iter().all(|&extent| facts.extent(extent).is_some())
+                    && !program[inner.body].nodes.iter().any(|&node| facts.has_loops(node))
+            })
+        };
+        let innermost = &self.levels[self.order.len()];
+        let mut loops = innermost.iter().copied().filter(|&node| facts.has_loops(node)).peekable();
+        let shares_loops = loops.peek().is_some() && loops.all(is_shared_loop);
+        let pays = match &self.runs[..] {
+            [] => shares_loops,
+            [Run::Gang(gang)] if !gang.has_turns(innermost) => {
+                let last = self.order[depth + 1];
+                let is_column_fold = |sink: &Sink| matches!(&sink.kind, SinkKind::Fold { kept, .. } if kept.contains(&last) && !kept.contains(&axis));
+                let is_write = |sink: &Sink| sink.kind == SinkKind::Write;
+                pattern.sinks.iter().all(|sink| is_column_fold(sink) || is_write(sink))
+                    && (shares_loops || gang.tail == Tail::Scalar)
+            }
+            _ => false,
+        };
+        let makes_arrays = nodes().flat_map(|node| &program[node].results).any(|&value| !program.type_of(value).is_scalar());
+        let combines = pattern.sinks.iter().filter_map(Sink::combine).flat_map(|block| program[block].nodes.iter().copied());
+        let size: usize = nodes().chain(combines).map(|node| facts.code_size(node)).sum();
+        let is_cut = self.strips.is_some() || self.sinks.iter().any(|levels| levels.is_sifted);
+        let rounds = match facts.rounds(pattern, axis).filter(|_| !is_cut) {
+            // One more in each group is better than a small group at the end.
+            Some(rounds) if rounds % (JAMMED_ROUNDS + 1) == 0 && rounds % JAMMED_ROUNDS != 0 => JAMMED_ROUNDS + 1,
+            _ => JAMMED_ROUNDS,
+        };
+        (pays && !makes_arrays && size <= LARGEST_JAMMED && !facts.has_pages()).then_some(rounds)
+    }
+}
+
+/// Whether each element of the results takes its records in an allowed order when `axis` is moved innermost.
+fn can_go_last(sink: &Sink, axis: usize, rank: usize) -> bool {
+    match &sink.kind {
+        SinkKind::Write | SinkKind::Scan { .. } => true,
+        SinkKind::Fold { kept, fold } | SinkKind::KeyedFold { kept, fold, .. } => {
+            fold.commutative || kept.contains(&axis) || (axis + 1..rank).all(|later| kept.contains(&later))
+        }
+        SinkKind::Append { .. } | SinkKind::Scatter { .. } => axis + 1 == rank,
+    }
+}
+
+fn mask(axes: &[usize]) -> u64 {
+    axes.iter().fold(0, |mask, axis| mask | 1 << axis)
+}
+
+/// A pattern's body, with a bit for each axis on which a node or a value depends.
+struct Body<'a> {
+    facts: &'a Facts<'a>,
+    pattern: &'a Pattern,
+    nodes: Vec<(NodeId, u64)>,
+    values: FxHashMap<Value, u64>,
+}
+
+impl<'a> Body<'a> {
+    fn new(facts: &'a Facts<'a>, pattern: &'a Pattern) -> Self {
+        let block = &facts.program[pattern.body];
+        let values = block.parameters.iter().enumerate().map(|(axis, &index)| (index, 1 << axis)).collect();
+        let mut body = Self { facts, pattern, nodes: Vec::new(), values };
+        for &node in &block.nodes {
+            let axes = body.axes_of(&facts.program.free_values(node));
+            body.values.extend(facts.program[node].results.iter().map(|&result| (result, axes)));
+            body.nodes.push((node, axes));
+        }
+        body
+    }
+
+    fn axes_of<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> u64 {
+        values.into_iter().filter_map(|value| self.values.get(value)).fold(0, |all, axes| all | axes)
+    }
+
+    /// The cost of one round of the innermost loop, were it over `axis`.
+    fn cost(&self, axis: usize) -> u32 {
+        let node_cost = |&(node, _): &(NodeId, u64)| match &self.facts.program[node].op {
+            Op::Unary(op, _) => op.cost(),
+            Op::Binary(op, ..) => op.cost(),
+            Op::Pattern(_) | Op::While { .. } | Op::Copy(_) | Op::Named(..) => NESTED_LOOP_COST,
+            _ => 1,
+        };
+        let steps: u32 = self.nodes.iter().filter(|(_, axes)| axes >> axis & 1 == 1).map(node_cost).sum();
+        let strided = self.strided_cost(axis);
+        match self.strip(axis) {
+            _ if self.facts.is_short(self.pattern, axis) => SCALAR_COST * steps + SHORT_LOOP_COST + strided,
+            Some(STRIP_OF_SHORT_ROWS) => steps + strided / SCALAR_COST,
+            _ if self.has_short_rows(axis) => SCALAR_COST * steps + SHORT_LOOP_COST + strided,
+            _ => steps + strided,
+        }
+    }
+
+    fn strided_cost(&self, axis: usize) -> u32 {
+        let moves = |axes: u64| axes >> axis & 1 == 1;
+        let is_strided_read = |&&(node, _): &&(NodeId, u64)| match &self.facts.program[node].op {
+            Op::Read { array, index } => {
+                let across = index.iter().enumerate().filter(|&(at, _)| Some(at) != self.facts.unit_axis(*array));
+                moves(self.axes_of(across.map(|(_, position)| position)))
+            }
+            _ => false,
+        };
+        let is_strided_sink = |sink: &&Sink| match &sink.kind {
+            SinkKind::Fold { kept, .. } => kept.contains(&axis) && kept.last() != Some(&axis),
+            SinkKind::KeyedFold { key, kept, .. } => {
+                moves(self.axes_of([key])) || kept.contains(&axis) && kept.last() != Some(&axis)
+            }
+            _ => axis + 1 != self.pattern.domain.len(),
+        };
+        let writes: usize = self.pattern.sinks.iter().filter(is_strided_sink).map(|sink| sink.values.len()).sum();
+        STRIDED_READ_COST * self.nodes.iter().filter(is_strided_read).count() as u32 + STRIDED_WRITE_COST * writes as u32
+    }
+
+    /// Whether a loop over `axis` would stride over the rows of a short axis.
+    fn has_short_rows(&self, axis: usize) -> bool {
+        let mut others = (0..self.pattern.domain.len()).filter(|&other| other != axis);
+        others.any(|other| self.facts.is_short(self.pattern, other)) && self.strided_cost(axis) > 0
+    }
+
+    /// The length of the strips that an innermost loop over `axis` needs, if it can have them.
+    fn strip(&self, axis: usize) -> Option<i64> {
+        let keeps_order = |sink: &Sink| match &sink.kind {
+            SinkKind::Write => true,
+            SinkKind::Fold { kept, fold } => fold.commutative || kept.contains(&axis),
+            SinkKind::Scan { axis: along, .. } => *along != axis,
+            _ => false,
+        };
+        // What does not move with the axis is computed again for each strip.
+        let is_cheap = |&(node, axes): &(NodeId, u64)| axes >> axis & 1 == 1 || self.facts.program[node].op.blocks().is_empty();
+        let is_needed = self.pattern.domain.len() > 1 && !self.facts.is_nested(self.pattern) && self.strided_cost(axis) > 0;
+        let length = if self.has_short_rows(axis) { STRIP_OF_SHORT_ROWS } else { STRIP };
+        (is_needed && self.pattern.sinks.iter().all(keeps_order) && self.nodes.iter().all(is_cheap)).then_some(length)
+    }
+}

@@ -1,0 +1,83 @@
+//! Casts, as chains of the few that vectors have. A change of width changes the number of vectors too.
+
+use girih_ir::BinaryOp;
+use girih_tile::{DType, Kind, Scalar};
+
+use super::Vectoriser;
+use super::values::{Value, mask_type};
+use crate::loops::{Expression, Operand, Variable};
+
+impl Vectoriser<'_> {
+    pub fn cast(&mut self, value: &Value, to: DType) -> Value {
+        let from = value.dtype();
+        let number = |dtype, value| Value::Uniform(Operand::Constant(Scalar::from_integer(dtype, value)));
+        let parts = match (from.kind(), to.kind()) {
+            _ if from == to => return value.clone(),
+            (_, Kind::Bool) => return self.on_vectors(BinaryOp::NotEqual, value, &number(from, 0)),
+            (Kind::Bool, _) => return self.select(value, &number(to, 1), &number(to, 0)),
+            (Kind::Float, Kind::Signed | Kind::Unsigned) => None,
+            (Kind::Unsigned, Kind::Float) if from == DType::U64 => None,
+            (Kind::Signed | Kind::Unsigned, Kind::Float) => {
+                let signed = if from.size() < 4 || from == DType::I32 { DType::I32 } else { DType::I64 };
+                let parts = self.parts(value, from);
+                Some(self.resize(parts, signed))
+            }
+            _ => Some(self.parts(value, from)),
+        };
+        match parts {
+            Some(parts) if to.is_float() => Value::Varying(self.convert(parts, to)),
+            Some(parts) => Value::Varying(self.resize(parts, to)),
+            None => self.lane_by_lane(&Expression::Cast(to, 0.into()), std::slice::from_ref(value)),
+        }
+    }
+
+    /// Casts integers or masks to any other type of integer.
+    pub fn resize(&mut self, mut parts: Vec<Variable>, to: DType) -> Vec<Variable> {
+        while parts[0].dtype.size() < to.size() {
+            // Once zeros have been added the sign is right.
+            let wider = mask_type(2 * parts[0].dtype.size());
+            parts = self.convert(parts, wider);
+        }
+        while parts[0].dtype.size() > to.size() {
+            parts = self.low_halves(&parts);
+        }
+        self.convert(parts, to)
+    }
+
+    /// Takes the even lanes of a type half as wide, which one instruction can do for two vectors.
+    fn low_halves(&mut self, parts: &[Variable]) -> Vec<Variable> {
+        let (dtype, lanes) = (mask_type(parts[0].dtype.size() / 2), parts[0].lanes);
+        let split = |&part: &Variable| self.define(dtype, 2 * lanes, Expression::Reinterpret(dtype, part.into()));
+        let halves: Vec<_> = parts.iter().map(split).collect();
+        self.join(&halves, 2)
+    }
+
+    /// A lanewise cast.
+    fn convert(&mut self, parts: Vec<Variable>, to: DType) -> Vec<Variable> {
+        let (Variable { dtype: from, lanes: had, .. }, lanes) = (parts[0], self.part_lanes(to));
+        if from == to {
+            return parts;
+        }
+        let mut converted = Vec::new();
+        for part in parts {
+            for first in (0..had).step_by(lanes.into()) {
+                let piece = match lanes < had {
+                    true => self.define(from, lanes, Expression::Shuffle(part, part, (first..first + lanes).collect())),
+                    false => part,
+                };
+                converted.push(self.define(to, piece.lanes, Expression::Cast(to, piece.into())));
+            }
+        }
+        if had < lanes { self.join(&converted, 1) } else { converted }
+    }
+
+    /// Full vectors of every `step`th lane of each two neighbours, or of the only one.
+    fn join(&mut self, parts: &[Variable], step: u8) -> Vec<Variable> {
+        let (dtype, lanes) = (parts[0].dtype, self.part_lanes(parts[0].dtype));
+        let join = |pair: &[Variable]| {
+            let positions = (0..lanes).map(|lane| step * lane).collect();
+            self.define(dtype, lanes, Expression::Shuffle(pair[0], pair[pair.len() - 1], positions))
+        };
+        parts.chunks(2).map(join).collect()
+    }
+}

@@ -1,0 +1,133 @@
+//! Loads and stores: whole vectors where the lanes' elements are neighbours, and otherwise an element at a time.
+
+use girih_ir::BinaryOp;
+use girih_tile::DType;
+
+use super::Vectoriser;
+use super::values::{Linear, Value, integer};
+use crate::loops::{BufferId, Expression, Operand, Statement, Variable};
+
+const CACHE_LINE: usize = 64;
+
+impl Vectoriser<'_> {
+    pub fn load(&mut self, buffer: BufferId, offset: &Value) -> Value {
+        let dtype = self.buffers[buffer.0].dtype;
+        let parts = match *offset {
+            Value::Linear(Linear { base, stride, last: None }) if stride == 1.into() => self.load_parts(buffer, base),
+            Value::Linear(linear @ Linear { stride, last: Some(last), .. }) if stride == 1.into() => {
+                self.load_up_to(buffer, linear, last)
+            }
+            Value::Linear(Linear { base, stride, last: None }) if stride == (-1).into() => {
+                self.load_backwards(buffer, base)
+            }
+            _ => return self.lane_by_lane(&Expression::Load { buffer, offset: 0.into() }, std::slice::from_ref(offset)),
+        };
+        self.cast(&Value::Varying(parts), dtype)
+    }
+
+    pub fn store(&mut self, buffer: BufferId, offset: &Value, value: &Value) {
+        match *offset {
+            Value::Linear(Linear { base, stride, last }) if stride == 1.into() => {
+                let value = if value.dtype() == DType::Bool { &self.cast(value, DType::U8) } else { value };
+                let parts = self.parts(value, value.dtype());
+                match last {
+                    Some(last) => self.store_up_to(buffer, base, last, &parts),
+                    None => self.store_parts(buffer, base, &parts),
+                }
+            }
+            _ => (0..self.lanes).for_each(|lane| {
+                let [offset, value] = [offset, value].map(|each| self.lane(each, lane));
+                self.statements.push(Statement::Store { buffer, offset, value });
+            }),
+        }
+    }
+
+    pub fn prefetch(&mut self, buffer: BufferId, offset: &Value) {
+        let step = match offset {
+            Value::Uniform(_) => self.lanes.into(),
+            Value::Linear(linear) if linear.stride == 1.into() => CACHE_LINE / self.buffers[buffer.0].dtype.size(),
+            _ => 1,
+        };
+        let offset = match *offset {
+            Value::Linear(linear) => &Value::Linear(Linear { last: None, ..linear }),
+            _ => offset,
+        };
+        for lane in (0..self.lanes).step_by(step) {
+            let offset = self.lane(offset, lane);
+            self.statements.push(Statement::Prefetch { buffer, offset });
+        }
+    }
+
+    /// The gang's elements from `start` on. Bools are bytes.
+    fn load_parts(&mut self, buffer: BufferId, start: Operand) -> Vec<Variable> {
+        let dtype = self.stored_type(buffer);
+        let lanes = self.part_lanes(dtype);
+        let part = |first: u8| {
+            let offset = self.binary(BinaryOp::Add, start, i64::from(first));
+            self.define(dtype, lanes, Expression::Load { buffer, offset })
+        };
+        (0..self.lanes).step_by(lanes.into()).map(part).collect()
+    }
+
+    pub fn store_parts(&mut self, buffer: BufferId, start: Operand, parts: &[Variable]) {
+        for (first, &part) in (0..).step_by(parts[0].lanes.into()).zip(parts) {
+            let offset = self.binary(BinaryOp::Add, start, first);
+            self.statements.push(Statement::Store { buffer, offset, value: part.into() });
+        }
+    }
+
+    fn load_backwards(&mut self, buffer: BufferId, highest: Operand) -> Vec<Variable> {
+        let start = self.binary(BinaryOp::Subtract, highest, i64::from(self.lanes) - 1);
+        let parts = self.load_parts(buffer, start);
+        let reverse = |part: Variable| {
+            self.define(part.dtype, part.lanes, Expression::Shuffle(part, part, (0..part.lanes).rev().collect()))
+        };
+        parts.into_iter().rev().map(reverse).collect()
+    }
+
+    /// A gang that is not full goes by way of the stack, since the memory after its last element may not exist.
+    fn load_up_to(&mut self, buffer: BufferId, offsets: Linear, last: Operand) -> Vec<Variable> {
+        let (dtype, is_partial) = (self.stored_type(buffer), self.is_partial(last));
+        let zeros = self.parts(&Value::Uniform(integer(dtype, 0)), dtype);
+        let (parts, local) = (self.copies(&zeros), self.local(self.buffers[buffer.0].dtype));
+        let take = |this: &mut Self, buffer, start| {
+            let loaded = this.load_parts(buffer, start);
+            this.assign_parts(&parts, &loaded);
+        };
+        let partly = |this: &mut Self| {
+            this.for_lanes(i64::from(this.lanes).into(), |this, lane| {
+                let offset = this.linear_at(offsets, lane);
+                this.move_element((buffer, offset), (local, lane));
+            });
+            take(this, local, 0.into());
+        };
+        self.rarely(is_partial, partly, |this| take(this, buffer, offsets.base));
+        self.copies(&parts)
+    }
+
+    fn store_up_to(&mut self, buffer: BufferId, start: Operand, last: Operand, parts: &[Variable]) {
+        let (is_partial, local) = (self.is_partial(last), self.local(self.buffers[buffer.0].dtype));
+        let partly = |this: &mut Self| {
+            this.store_parts(local, 0.into(), parts);
+            let count = this.binary(BinaryOp::Add, last, 1);
+            this.for_lanes(count, |this, lane| {
+                let offset = this.binary(BinaryOp::Add, start, lane);
+                this.move_element((local, lane), (buffer, offset));
+            });
+        };
+        self.rarely(is_partial, partly, |this| this.store_parts(buffer, start, parts));
+    }
+
+    fn move_element(&mut self, (source, from): (BufferId, Operand), (buffer, offset): (BufferId, Operand)) {
+        let value = self.scalar(Expression::Load { buffer: source, offset: from });
+        self.statements.push(Statement::Store { buffer, offset, value });
+    }
+
+    fn is_partial(&mut self, last: Operand) -> Operand {
+        self.binary(BinaryOp::Less, last, i64::from(self.lanes) - 1)
+    }
+
+    fn stored_type(&self, buffer: BufferId) -> DType {
+        Some(self.buffers[buffer.0].dtype).filter(|&dtype| dtype != DType::Bool).unwrap_or(DType::U8)
+    }
+}

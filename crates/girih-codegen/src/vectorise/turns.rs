@@ -1,0 +1,86 @@
+//! Scalar code within a gang. The vectors that it uses go to the stack, where a loop finds each lane's element.
+
+use girih_ir::BinaryOp;
+use rustc_hash::FxHashSet;
+
+use super::Vectoriser;
+use super::values::Value;
+use crate::loops::{BufferId, Expression, Loop, Operand, Statement, Variable};
+
+/// A vector of the gang, on the stack.
+struct Spill {
+    variable: Variable,
+    buffer: BufferId,
+}
+
+impl Vectoriser<'_> {
+    pub fn all_in_turn(&mut self, statement: &Statement) {
+        self.in_turn(i64::from(self.lanes).into(), std::slice::from_ref(statement));
+    }
+
+    /// The scalar code keeps its variables, each of which is defined anew from its lane.
+    pub fn in_turn(&mut self, count: Operand, body: &[Statement]) {
+        let (assigned, mut scalar_body) = (Statement::assigned(body), body.to_vec());
+        let used = free_variables(body).into_iter().filter_map(|used| Some((used, self.values.get(&used)?.clone())));
+        let used: Vec<_> = used.collect();
+        self.replace_gangs(&mut scalar_body);
+        if count == 1.into() && used.iter().all(|(variable, _)| !assigned.contains(variable)) {
+            for (variable, value) in &used {
+                let scalar = self.lane(value, 0);
+                self.statements.push(Statement::Let(*variable, Expression::Copy(scalar)));
+            }
+            return self.statements.append(&mut scalar_body);
+        }
+        let spills: Vec<_> = used.iter().filter_map(|(variable, value)| self.spill(*variable, value)).collect();
+        let changed = || spills.iter().filter(|spill| assigned.contains(&spill.variable));
+        self.for_lanes(count, |this, lane| {
+            for (variable, value) in &used {
+                let scalar = match *value {
+                    Value::Uniform(scalar) => scalar,
+                    Value::Linear(linear) => this.linear_at(linear, lane),
+                    _ => continue,
+                };
+                this.statements.push(Statement::Let(*variable, Expression::Copy(scalar)));
+            }
+            for &Spill { variable, buffer } in &spills {
+                let element = this.scalar(Expression::Load { buffer, offset: lane });
+                let scalar = this.scalar(Expression::Cast(variable.dtype, element));
+                this.statements.push(Statement::Let(variable, Expression::Copy(scalar)));
+            }
+            this.statements.append(&mut scalar_body);
+            for &Spill { variable, buffer } in changed() {
+                let value = this.as_element(variable.into(), this.buffers[buffer.0].dtype);
+                this.statements.push(Statement::Store { buffer, offset: lane, value });
+            }
+        });
+        let last = self.binary(BinaryOp::Subtract, count, 1);
+        let lanes = self.expression(&Expression::LaneNumber { last });
+        for &Spill { variable, buffer } in changed() {
+            let loaded = self.load(buffer, &lanes);
+            let parts = self.parts(&loaded, loaded.dtype());
+            self.assign(variable, &Value::of(variable.dtype, parts));
+        }
+    }
+
+    fn spill(&mut self, variable: Variable, value: &Value) -> Option<Spill> {
+        let parts = value.vectors()?;
+        let buffer = self.local(parts[0].dtype);
+        self.store_parts(buffer, 0.into(), parts);
+        Some(Spill { variable, buffer })
+    }
+}
+
+/// The variables that `statements` read or assign and do not define, in the order of their first use.
+fn free_variables(statements: &[Statement]) -> Vec<Variable> {
+    let (mut seen, mut free) = (FxHashSet::default(), Vec::new());
+    Statement::walk(statements, &mut |statement| {
+        let mut note = |variable| free.extend(seen.insert(variable).then_some(variable));
+        statement.for_each_read(&mut note);
+        match *statement {
+            Statement::Assign(variable, _) => note(variable),
+            Statement::Let(variable, _) | Statement::For(Loop { index: variable, .. }) => _ = seen.insert(variable),
+            _ => {}
+        }
+    });
+    free
+}
