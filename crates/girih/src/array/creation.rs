@@ -5,7 +5,7 @@ use girih_runtime::Stored;
 use girih_tile::{DType, Element, Error, Region, Result, Scalar, Tile};
 
 use super::Array;
-use crate::graph::{Number, Term, describe, tabulate, volume};
+use crate::graph::{Number, Term, describe, known_shape, tabulate, volume};
 
 impl Array {
     /// Takes over `values`, which are in row-major order.
@@ -19,7 +19,7 @@ impl Array {
     #[doc(hidden)]
     pub fn from_tile(tile: Tile) -> Self {
         Self::attempt(|| {
-            volume(&tile.shape())?;
+            volume(&known_shape(&tile.shape()))?;
             if *tile.region() != Region::whole(&tile.shape()) {
                 return Err(Error::Internal(format!("{tile:?} is not a whole array")));
             }
@@ -34,12 +34,12 @@ impl Array {
 
     /// An array of zeros.
     pub fn zeros(shape: &[usize], dtype: DType) -> Self {
-        Self::attempt(|| tabulate(shape, |_| Term::zero(dtype)))
+        Self::attempt(|| tabulate(&known_shape(shape), |_| Term::zero(dtype)))
     }
 
     /// An array of ones.
     pub fn ones(shape: &[usize], dtype: DType) -> Self {
-        Self::attempt(|| tabulate(shape, |_| Term::one(dtype)))
+        Self::attempt(|| tabulate(&known_shape(shape), |_| Term::one(dtype)))
     }
 
     /// `value`, converted to `dtype` and broadcast to `shape`.
@@ -58,7 +58,7 @@ impl Array {
     pub fn eye(rows: usize, columns: usize, diagonal: isize, dtype: DType) -> Self {
         let offset = if diagonal == 0 { Term::zero(DType::I64) } else { Term::argument(diagonal as i64) };
         let element = |index: &[Term]| index[1].minus(&index[0]).binary(BinaryOp::Equal, &offset).cast(dtype);
-        Self::attempt(|| tabulate(&[rows, columns], element))
+        Self::attempt(|| tabulate(&[rows.into(), columns.into()], element))
     }
 }
 
@@ -81,7 +81,7 @@ fn arange(start: Scalar, stop: Scalar, step: Scalar) -> Result<Term> {
         (DType::I64, (stop - start + step - step.signum()) / step)
     };
     let Ok(count) = usize::try_from(count.max(0)) else { return refuse("there are too many values") };
-    tabulate(&[count], |index| index[0].cast(dtype).stepped(start.cast(dtype), step.cast(dtype)))
+    tabulate(&[count.into()], |index| index[0].cast(dtype).stepped(start.cast(dtype), step.cast(dtype)))
 }
 
 impl Term {

@@ -1,22 +1,23 @@
 //! Indexing, as a map from each index of the result to one of the array.
 
-use girih_ir::check_index;
+use std::ops::Range;
+
+use girih_ir::{BinaryOp, check_index};
 use girih_tile::{DType, Error, Result};
 
 use super::axes::resolve_axis;
-use super::{Array, Axes, Index, Key};
-use crate::graph::{Number, Shape, Term, broadcast_shapes, tabulate};
+use super::{Array, Axes, Index, Key, compress};
+use crate::graph::{Extent, Kind, Number, Shape, Term, broadcast_shapes, tabulate};
 
 impl Array {
     /// NumPy's `x[key]`: `x.at(0)`, `x.at((.., 1..3))`, `x.at((Index::every(-1), Index::NewAxis))`, `x.at(&rows)`.
     ///
     /// A number that is out of range fails the array with [`Error::Index`]. A position that is an array, such as a
-    /// pattern's index plus one, is checked when it is computed. Where positions depend on data, the whole of their
-    /// axis must fit in memory at once.
+    /// pattern's index plus one, is checked when it is computed.
     #[doc(alias = "index", alias = "slice")]
     pub fn at(&self, key: impl Into<Key>) -> Self {
         let Key(items) = key.into();
-        Self::attempt(|| select_part(self.term()?, &items))
+        Self::attempt(|| select_part(self, &items))
     }
 
     /// The items at the integer `positions` along `axis`.
@@ -25,7 +26,7 @@ impl Array {
         Self::attempt(|| {
             let mut items = vec![Index::from(..); resolve_axis(axis, self.rank()?)?];
             items.push(positions);
-            select_part(self.term()?, &items)
+            select_part(self, &items)
         })
     }
 
@@ -34,7 +35,7 @@ impl Array {
         let axes = axes.into();
         Self::attempt(|| {
             let steps = axes.mask(self.rank()?)?.into_iter().map(|flipped| Index::every(if flipped { -1 } else { 1 }));
-            select_part(self.term()?, &steps.collect::<Vec<_>>())
+            select_part(self, &steps.collect::<Vec<_>>())
         })
     }
 }
@@ -42,63 +43,151 @@ impl Array {
 /// Where one axis of the array gets its index.
 enum Source {
     /// From this one of the axes that slices make.
-    Slice {
-        axis: usize,
-        start: i64,
-        step: i64,
-    },
+    Slice { axis: usize, start: i64, step: i64 },
+    /// The same, where the slice's start or length is computed.
+    Computed { axis: usize, start: Term, step: i64 },
     Fixed(usize),
     Positions(Term),
 }
 
-fn select_part(array: &Term, items: &[Index]) -> Result<Term> {
-    let (mut sources, mut shape) = (Vec::new(), Shape::new());
-    // As in NumPy, the axes of position arrays stand where those arrays do if they are together, and otherwise first.
-    let mut first_gathered = None;
-    for item in without_ellipsis(items, array.rank())? {
-        match item {
-            Index::Slice { start, stop, step } => {
-                let (start, count) = slice_of(start, stop, step, array.shape()[sources.len()])?;
-                sources.push(Source::Slice { axis: shape.len(), start, step: if count > 1 { step as i64 } else { 1 } });
-                shape.push(count);
+/// The elements that a key picks.
+struct Selection<'a> {
+    own: &'a [Extent],
+    sources: Vec<Source>,
+    shape: Shape,
+    /// The axes of that shape which come from arrays of positions.
+    gathered: Range<usize>,
+}
+
+fn select_part(array: &Array, items: &[Index]) -> Result<Term> {
+    let whole = array.ragged_or_term()?;
+    match (whole.kind(), items) {
+        (Kind::Segments, [Index::At(row), rest @ ..]) => select_part(&Array::new(row_of(whole, row.term()?)?), rest),
+        (_, [Index::At(mask)]) if mask.dtype()? == DType::Bool => {
+            Ok(compress(std::slice::from_ref(array.term()?), mask.term()?)?.remove(0))
+        }
+        _ => {
+            let selection = Selection::new(array.term()?.shape(), items)?;
+            let is_whole = |source: &Source| matches!(source, Source::Slice { start: 0, step: 1, .. });
+            match selection.shape == whole.shape() && selection.sources.iter().all(is_whole) {
+                true => Ok(whole.clone()),
+                false => tabulate(&selection.shape, |index| whole.read(&selection.position(index))),
             }
-            Index::At(positions) => {
-                first_gathered.get_or_insert(shape.len());
-                sources.push(positions_on(positions.term()?, array.shape()[sources.len()])?);
-            }
-            _ => shape.push(1),
         }
     }
-    let is_whole = |source: &Source| matches!(source, Source::Slice { start: 0, step: 1, .. });
-    if *shape == *array.shape() && sources.iter().all(is_whole) {
-        return Ok(array.clone());
-    }
-    let is_position = |item: &Index| matches!(item, Index::At(_));
-    let together = items.split(|item| !is_position(item)).filter(|run| !run.is_empty()).count() == 1;
-    let first_gathered = first_gathered.filter(|_| together).unwrap_or(0);
-    let gathered = broadcast_shapes(sources.iter().filter_map(|source| match source {
-        Source::Positions(positions) => Some(positions.shape()),
-        _ => None,
-    }))?;
-    shape.insert_from_slice(first_gathered, &gathered);
+}
 
-    tabulate(&shape, |index| {
-        let position = |(source, &extent): (&Source, &usize)| match *source {
-            Source::Slice { axis, start, step } => {
-                index[axis + if axis < first_gathered { 0 } else { gathered.len() }].stepped(start.into(), step.into())
+/// One row of offsets-plus-values data.
+fn row_of(segments: &Term, row: &Term) -> Result<Term> {
+    if row.rank() > 0 || !row.dtype().is_integer() {
+        return Err(Error::Type("the rows of `segments` differ in length, so they are taken one at a time".into()));
+    }
+    let ([offsets, values], row) = ([0, 1].map(|at| &segments.operands()[at]), row.checked(&segments.shape()[0]));
+    let next = row.plus(&Term::one(DType::I64));
+    let [start, end] = [row, next].map(|row| offsets.read([&row.bounded(&offsets.shape()[0])]).to_index());
+    let shape = [&[start.segment(&end, &values.shape()[0])], &values.shape()[1..]].concat();
+    tabulate(&shape, |index| values.read([&start.plus(&index[0])].into_iter().chain(&index[1..])))
+}
+
+impl<'a> Selection<'a> {
+    fn new(own: &'a [Extent], items: &[Index]) -> Result<Self> {
+        let (mut sources, mut shape) = (Vec::new(), Shape::new());
+        // As in NumPy, the axes of position arrays stand where those arrays do if they are together, and else first.
+        let mut first_gathered = None;
+        for item in without_ellipsis(items, own.len())? {
+            match item {
+                Index::At(positions) => {
+                    first_gathered.get_or_insert(shape.len());
+                    sources.push(positions_on(positions.term()?, &own[sources.len()])?);
+                }
+                Index::NewAxis => shape.push(1.into()),
+                slice => {
+                    let (source, count) = slice_on(&slice, shape.len(), &own[sources.len()])?;
+                    sources.push(source);
+                    shape.push(count);
+                }
+            }
+        }
+        let is_position = |item: &Index| matches!(item, Index::At(_));
+        let together = items.split(|item| !is_position(item)).filter(|run| !run.is_empty()).count() == 1;
+        let first = first_gathered.filter(|_| together).unwrap_or(0);
+        let positions = broadcast_shapes(sources.iter().filter_map(|source| match source {
+            Source::Positions(positions) => Some(positions.shape()),
+            _ => None,
+        }))?;
+        let gathered = first..first + positions.len();
+        shape.splice(first..first, positions);
+        Ok(Self { own, sources, shape, gathered })
+    }
+
+    /// The array's index for one of the selection.
+    fn position(&self, index: &[Term]) -> Vec<Term> {
+        let Self { gathered, shape, .. } = self;
+        let placed = |axis: usize| axis + if axis < gathered.start { 0 } else { gathered.len() };
+        let position = |(source, extent): (&Source, &Extent)| match *source {
+            Source::Slice { axis, start, step } => index[placed(axis)].stepped(start.into(), step.into()),
+            Source::Computed { axis, ref start, step: 1 } => start.plus(&index[placed(axis)]),
+            Source::Computed { axis, ref start, step } => {
+                let position = start.plus(&index[placed(axis)].stepped(0i64.into(), step.into()));
+                if shape[placed(axis)].is_traced() { position.checked(extent) } else { position }
             }
             Source::Fixed(position) => Term::position(position),
             Source::Positions(ref positions) => {
-                positions.read_broadcast(&index[first_gathered..][..gathered.len()], &gathered).checked(extent)
+                positions.read_broadcast(&index[gathered.clone()], &shape[gathered.clone()]).checked(extent)
             }
         };
-        array.read(&sources.iter().zip(array.shape()).map(position).collect::<Vec<_>>())
-    })
+        self.sources.iter().zip(self.own).map(position).collect()
+    }
+}
+
+/// The source and the length of the axis that a slice makes.
+fn slice_on(slice: &Index, axis: usize, extent: &Extent) -> Result<(Source, Extent)> {
+    let number = |bound: Option<isize>| bound.map(|bound| Term::argument(bound as i64));
+    let computed = |bound: &Option<Array>| bound.as_ref().map(|bound| integer_bound(bound.term()?)).transpose();
+    let (bounds, step) = match (slice, extent.known()) {
+        (Index::Slice { step: 0, .. } | Index::Between { step: 0, .. }, _) => {
+            return Err(Error::Value("the step of a slice cannot be zero".into()));
+        }
+        (&Index::Slice { start, stop, step }, Some(extent)) => {
+            let (start, count) = slice_of(start, stop, step, extent);
+            return Ok((Source::Slice { axis, start, step: if count > 1 { step as i64 } else { 1 } }, count.into()));
+        }
+        (Index::Slice { start: None, stop: None, step: 1 }, _) => {
+            return Ok((Source::Slice { axis, start: 0, step: 1 }, extent.clone()));
+        }
+        (&Index::Slice { start, stop, step }, _) => ([number(start), number(stop)], step as i64),
+        (Index::Between { start, stop, step }, _) => ([computed(start)?, computed(stop)?], *step as i64),
+        _ => unreachable!("{slice:?} is no slice"),
+    };
+    let (length, zero) = (extent.value(), Term::zero(DType::I64));
+    let [least, greatest] = if step > 0 { [zero.clone(), length.clone()] } else { [&zero, &length].map(|end| end.minus(&Term::one(DType::I64))) };
+    let place = |bound: &Term| {
+        let position = bound.binary(BinaryOp::Less, &zero).select(&bound.plus(&length), bound);
+        position.binary(BinaryOp::Maximum, &least).binary(BinaryOp::Minimum, &greatest)
+    };
+    let (from, to) = if step > 0 { (&least, &greatest) } else { (&greatest, &least) };
+    let [start, stop] = [(&bounds[0], from), (&bounds[1], to)].map(|(bound, end)| bound.as_ref().map_or(end.clone(), place));
+    let count = match step {
+        1 => start.segment(&stop.binary(BinaryOp::Maximum, &start), extent),
+        // Rounding the negated quotient down rounds the quotient up.
+        _ => {
+            let rounded = start.minus(&stop).binary(BinaryOp::FloorDivide, &Term::argument(step));
+            Extent::open(&zero.minus(&rounded).binary(BinaryOp::Maximum, &zero))
+        }
+    };
+    Ok((Source::Computed { axis, start, step }, count))
+}
+
+fn integer_bound(bound: &Term) -> Result<Term> {
+    match bound.rank() == 0 && bound.dtype().is_integer() {
+        true => Ok(bound.typed(DType::I64)?.to_index()),
+        false => Err(Error::Type("the bounds of a slice must be integer scalars".into())),
+    }
 }
 
 /// The items, with one for every axis.
 fn without_ellipsis(items: &[Index], rank: usize) -> Result<Vec<Index>> {
-    let named = items.iter().filter(|item| matches!(item, Index::At(_) | Index::Slice { .. })).count();
+    let named = items.iter().filter(|item| !matches!(item, Index::NewAxis | Index::Ellipsis)).count();
     let Some(left) = rank.checked_sub(named) else {
         return Err(Error::Index(format!("{named} indices are too many for an array of rank {rank}")));
     };
@@ -111,25 +200,22 @@ fn without_ellipsis(items: &[Index], rank: usize) -> Result<Vec<Index>> {
 }
 
 /// The first position and the count of a slice, by Python's rules.
-fn slice_of(start: Option<isize>, stop: Option<isize>, step: isize, extent: usize) -> Result<(i64, usize)> {
-    if step == 0 {
-        return Err(Error::Value("the step of a slice cannot be zero".into()));
-    }
+fn slice_of(start: Option<isize>, stop: Option<isize>, step: isize, extent: usize) -> (i64, usize) {
     let (extent, step) = (extent as i128, step as i128);
     let (from, to) = if step > 0 { (0, extent) } else { (extent - 1, -1) };
     let place = |bound: isize| (bound as i128 + if bound < 0 { extent } else { 0 }).clamp(from.min(to), from.max(to));
     let (start, stop) = (start.map_or(from, place), stop.map_or(to, place));
     let count = ((stop - start + step - step.signum()) / step).max(0);
-    Ok((if count == 0 { 0 } else { start as i64 }, count as usize))
+    (if count == 0 { 0 } else { start as i64 }, count as usize)
 }
 
-fn positions_on(positions: &Term, extent: usize) -> Result<Source> {
-    match (positions.as_number(), positions.dtype()) {
-        (Some(Number::Integer(position)), _) => {
+fn positions_on(positions: &Term, extent: &Extent) -> Result<Source> {
+    match (positions.as_number().zip(extent.known()), positions.dtype()) {
+        (Some((Number::Integer(position), extent)), _) => {
             let position = position.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
             Ok(Source::Fixed(check_index(position, extent as i64)? as usize))
         }
-        (_, DType::Bool) => Err(Error::Unsupported("indexing by a boolean mask is not available yet".into())),
+        (_, DType::Bool) => Err(Error::Unsupported("a mask must be the whole of its key".into())),
         (_, dtype) if dtype.is_float() => Err(Error::Type(format!("an index must be an integer, not {dtype}"))),
         _ => Ok(Source::Positions(positions.clone())),
     }

@@ -7,7 +7,7 @@ use girih_tile::{DType, Error, Result};
 
 use super::axes::resolve_axis;
 use super::{Array, common_dtype};
-use crate::graph::{Kind, Shape, Term, Type, describe, tabulate, volume};
+use crate::graph::{Domain, Extent, Kind, Term, Type, branch, describe, tabulate, unified_shapes, volume};
 
 impl Array {
     /// The arrays end to end along `axis`. Their other axes must match.
@@ -33,11 +33,10 @@ fn mismatch(first: &Term, other: &Term, axis: isize) -> Error {
 
 fn stack(parts: &[Term], axis: isize) -> Result<Term> {
     let (first, dtype) = (first_of(parts)?, common_dtype(parts));
-    let mut shape = Shape::from(first.shape());
-    shape.insert(resolve_axis(axis, first.rank() + 1)?, 1);
-    let expanded = parts.iter().map(|part| match part.shape() == first.shape() {
-        true => part.typed(dtype)?.reshaped(&shape),
-        false => Err(mismatch(first, part, axis)),
+    let position = resolve_axis(axis, first.rank() + 1)?;
+    let expanded = parts.iter().map(|part| match unified_shapes(part.shape(), first.shape()) {
+        Some(_) => part.typed(dtype)?.reshaped(&[&part.shape()[..position], &[1.into()], &part.shape()[position..]].concat()),
+        None => Err(mismatch(first, part, axis)),
     });
     concat(&expanded.collect::<Result<Vec<_>>>()?, axis)
 }
@@ -45,39 +44,39 @@ fn stack(parts: &[Term], axis: isize) -> Result<Term> {
 fn concat(parts: &[Term], named_axis: isize) -> Result<Term> {
     let (first, dtype) = (first_of(parts)?, common_dtype(parts));
     let axis = resolve_axis(named_axis, first.rank())?;
-    let mut shape = Shape::from(first.shape());
-    shape[axis] = 0;
+    let with_length = |shape: &[Extent], length: &Extent| [&shape[..axis], std::slice::from_ref(length), &shape[axis + 1..]].concat();
+    let mut shape = with_length(first.shape(), &0.into());
     for part in parts {
-        let agrees = |other: usize| other == axis || part.shape()[other] == shape[other];
-        if part.rank() != first.rank() || !(0..first.rank()).all(agrees) {
-            return Err(mismatch(first, part, named_axis));
-        }
-        shape[axis] = shape[axis].saturating_add(part.shape()[axis]);
+        let beside = (part.rank() == first.rank()).then(|| with_length(part.shape(), &shape[axis]));
+        shape = beside.and_then(|beside| unified_shapes(&shape, &beside)).ok_or_else(|| mismatch(first, part, named_axis))?;
+        shape[axis] = shape[axis].plus(&part.shape()[axis]);
     }
-    let filled = parts.iter().filter(|part| part.shape()[axis] > 0).map(|part| part.converted(dtype));
-    match filled.collect::<Result<Vec<_>>>()? {
+    let fitted = |part: &Term| part.converted(dtype)?.conformed(&with_length(&shape, &part.shape()[axis]));
+    match parts.iter().filter(|part| part.shape()[axis] != 0).map(fitted).collect::<Result<Vec<_>>>()? {
         _ if volume(&shape)? == 0 => tabulate(&shape, |_| Term::zero(dtype)),
         mut only if only.len() == 1 => Ok(only.remove(0)),
         parts => Ok(Term::new(Kind::Join(axis), parts, Type::new(dtype, &shape))),
     }
 }
 
-/// A join for the inside of a pattern. Each element reads every part at the nearest valid position, and selects one.
-pub fn join_as_map(parts: &[Term], axis: usize, Type { dtype, shape }: &Type) -> Result<Term> {
-    tabulate(shape, |index| {
-        let (zero, one) = (Term::zero(DType::I64), Term::one(DType::I64));
-        let (mut joined, mut start) = (None, zero.clone());
-        for part in parts {
-            let (extent, offset) = (Term::extent(part.shape()[axis]), index[axis].minus(&start));
-            let mut nearest = index.to_vec();
-            nearest[axis] = offset.binary(BinaryOp::Maximum, &zero).binary(BinaryOp::Minimum, &extent.minus(&one));
-            let element = part.read(&nearest);
-            joined = Some(match joined {
-                Some(earlier) => offset.binary(BinaryOp::Less, &zero).select(&earlier, &element),
-                None => element,
-            });
-            start = start.plus(&extent);
-        }
-        joined.unwrap_or_else(|| Term::zero(*dtype))
-    })
+/// A join for the inside of a pattern. Each element reads every part at the nearest valid position, and selects one. A
+/// part that may be empty has no such position, and is read in a branch.
+pub fn join_as_map(parts: &[Term], axis: usize, ty: &Type) -> Result<Term> {
+    let domain = Domain::new(&ty.shape)?;
+    let (zero, one) = (Term::zero(DType::I64), Term::one(DType::I64));
+    let (mut joined, mut offset) = (Term::zero(ty.dtype), domain.index()[axis].clone());
+    for part in parts {
+        let (extent, has_begun) = (&part.shape()[axis], zero.binary(BinaryOp::LessEqual, &offset));
+        let read = |position: Term| part.read(&[&domain.index()[..axis], &[position], &domain.index()[axis + 1..]].concat());
+        let element = match extent {
+            Extent::Known(_) => read(offset.binary(BinaryOp::Maximum, &zero).binary(BinaryOp::Minimum, &extent.value().minus(&one))),
+            Extent::Open(length) => {
+                let is_within = has_begun.binary(BinaryOp::And, &offset.binary(BinaryOp::Less, length));
+                let arm = &mut |within, offset: &[Term]| Ok(vec![if within { read(offset[0].checked(extent)) } else { Term::zero(ty.dtype) }]);
+                branch::<Error>(&is_within, std::slice::from_ref(&offset), arm)?.remove(0)
+            }
+        };
+        (joined, offset) = (has_begun.select(&element, &joined), offset.minus(&extent.value()));
+    }
+    Ok(domain.write(vec![joined]).remove(0))
 }

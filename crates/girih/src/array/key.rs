@@ -8,7 +8,8 @@ use super::Array;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Index {
-    /// A position, or an integer array of positions. Negative ones count from the end.
+    /// A position, or an integer array of positions. Negative ones count from the end. A bool array that is the whole key
+    /// keeps the items at which it is true.
     At(Array),
     /// Python's `start:stop:step`. Bounds beyond the axis are moved to its ends.
     Slice {
@@ -17,6 +18,15 @@ pub enum Index {
         /// The position before which it stops, or the other end.
         stop: Option<isize>,
         /// The distance between positions. It may be negative, but not zero.
+        step: isize,
+    },
+    /// A slice whose bounds are integer scalars that are computed, such as a pattern's index. Its length is open.
+    Between {
+        /// As for a [`Slice`](Self::Slice).
+        start: Option<Array>,
+        /// As for a [`Slice`](Self::Slice).
+        stop: Option<Array>,
+        /// As for a [`Slice`](Self::Slice).
         step: isize,
     },
     /// A new axis of length 1.
@@ -45,6 +55,12 @@ impl<T: Into<Array>> From<T> for Index {
 impl From<RangeFull> for Index {
     fn from(_: RangeFull) -> Self {
         Self::every(1)
+    }
+}
+
+impl From<Range<&Array>> for Index {
+    fn from(range: Range<&Array>) -> Self {
+        Self::Between { start: Some(range.start.clone()), stop: Some(range.end.clone()), step: 1 }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The lazy array. Each NumPy-style operation is a short composition of the graph's patterns.
 
 mod axes;
+mod compress;
 mod creation;
 mod elementwise;
 mod functions;
@@ -10,7 +11,9 @@ mod key;
 mod operators;
 mod promotion;
 mod reductions;
+mod scans;
 mod shaping;
+mod sorting;
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,13 +21,15 @@ use std::sync::Arc;
 use girih_tile::{DType, Error, Result};
 
 pub use self::axes::Axes;
+pub(crate) use self::compress::compress;
+pub(crate) use self::sorting::{distinct, sort_together, starts_of_runs};
 pub use self::functions::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
 pub(crate) use self::joining::join_as_map;
 pub use self::key::{Index, Key};
 pub use self::promotion::result_type;
 pub(crate) use self::promotion::{common_dtype, float_result, without_half};
 pub(crate) use self::reductions::Aggregate;
-use crate::graph::{Term, describe};
+use crate::graph::{Extent, Kind, Number, Term, describe};
 
 /// A lazy, immutable array of any rank. Cloning is cheap.
 ///
@@ -47,28 +52,48 @@ pub struct Array(Result<Term, Arc<Error>>);
 impl Array {
     /// The array itself, or the error of the first operation that failed while it was built.
     pub fn check(&self) -> Result<&Self> {
-        self.term().map(|_| self)
+        self.ragged_or_term().map(|_| self)
     }
 
     /// The length of each axis. Fails if one is not known until the array is computed.
     pub fn shape(&self) -> Result<&[usize]> {
-        self.term().map(Term::shape)
+        let term = self.term()?;
+        term.lengths().ok_or_else(|| {
+            let shape = describe(term.shape());
+            Error::Value(format!("the shape {shape} depends on the data; `persist` or `compute` the array to know it"))
+        })
     }
 
-    /// The length of each axis, with `None` for one that depends on the data. No operation gives such an axis so far.
+    /// The length of each axis, with `None` for one that depends on the data.
     pub fn partial_shape(&self) -> Result<Vec<Option<usize>>> {
-        Ok(self.shape()?.iter().copied().map(Some).collect())
+        let term = self.ragged_or_term()?;
+        let mut shape: Vec<_> = term.shape().iter().map(Extent::known).collect();
+        if let (Kind::Segments, [_, values]) = (term.kind(), term.operands()) {
+            shape.extend([None].into_iter().chain(values.shape()[1..].iter().map(Extent::known)));
+        }
+        Ok(shape)
+    }
+
+    /// The length of an axis as an integer scalar, even where it depends on the data.
+    pub fn length(&self, axis: isize) -> Self {
+        Self::attempt(|| {
+            let shape = if axis == 0 { self.ragged_or_term() } else { self.term() }?.shape();
+            Ok(match &shape[axes::resolve_axis(axis, shape.len())?] {
+                Extent::Known(length) => Term::number(Number::Integer(*length as i128)),
+                Extent::Open(length) => length.clone(),
+            })
+        })
     }
 
     /// The number of axes.
     #[doc(alias = "ndim")]
     pub fn rank(&self) -> Result<usize> {
-        self.term().map(Term::rank)
+        self.partial_shape().map(|shape| shape.len())
     }
 
     /// The type of the elements.
     pub fn dtype(&self) -> Result<DType> {
-        self.term().map(Term::dtype)
+        self.ragged_or_term().map(Term::dtype)
     }
 
     /// Whether the array depends on the parameters of a pattern's body, so that it cannot be computed by itself.
@@ -86,6 +111,15 @@ impl Array {
     }
 
     pub(crate) fn term(&self) -> Result<&Term> {
+        let term = self.ragged_or_term()?;
+        match term.kind() {
+            Kind::Segments => Err(Error::Type("the rows of `segments` differ in length: `map` over them".into())),
+            _ => Ok(term),
+        }
+    }
+
+    /// The term, even if it stands for rows of several lengths.
+    pub(crate) fn ragged_or_term(&self) -> Result<&Term> {
         self.0.as_ref().map_err(|error| Error::clone(error))
     }
 

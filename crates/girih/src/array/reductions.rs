@@ -4,7 +4,7 @@ use girih_ir::{BinaryOp, UnaryOp};
 use girih_tile::{DType, Error, Kind, Result, Scalar};
 
 use super::{Array, Axes, float_result, without_half};
-use crate::graph::{Domain, Monoid, Shape, Term, describe, elementwise};
+use crate::graph::{Domain, Extent, Monoid, Shape, Term, describe, elementwise};
 
 impl Array {
     /// The sums along `axes`. Floats are added in float64 and rounded once; integers and bool give 64 bits.
@@ -19,12 +19,12 @@ impl Array {
 
     /// The least elements along `axes`, or NaN where there is one. An empty axis is an error.
     pub fn min(&self, axes: impl Into<Axes>) -> Self {
-        self.reduced(&axes.into(), &|reduction| reduction.not_empty("min")?.aggregate(Aggregate::Least))
+        self.reduced(&axes.into(), &|reduction| reduction.not_empty("min", |all| all.aggregate(Aggregate::Least)))
     }
 
     /// The greatest elements along `axes`, or NaN where there is one. An empty axis is an error.
     pub fn max(&self, axes: impl Into<Axes>) -> Self {
-        self.reduced(&axes.into(), &|reduction| reduction.not_empty("max")?.aggregate(Aggregate::Greatest))
+        self.reduced(&axes.into(), &|reduction| reduction.not_empty("max", |all| all.aggregate(Aggregate::Greatest)))
     }
 
     /// Whether any element along `axes` is true or other than zero.
@@ -58,12 +58,12 @@ impl Array {
     /// The int64 position of the first least element, or of the first NaN. Several axes count as one, in row-major
     /// order. An empty axis is an error.
     pub fn argmin(&self, axes: impl Into<Axes>) -> Self {
-        self.reduced(&axes.into(), &|reduction| reduction.not_empty("argmin")?.position_of(Aggregate::Least))
+        self.reduced(&axes.into(), &|reduction| reduction.not_empty("argmin", |all| all.position_of(Aggregate::Least)))
     }
 
     /// As [`argmin`](Self::argmin), for the greatest element.
     pub fn argmax(&self, axes: impl Into<Axes>) -> Self {
-        self.reduced(&axes.into(), &|reduction| reduction.not_empty("argmax")?.position_of(Aggregate::Greatest))
+        self.reduced(&axes.into(), &|reduction| reduction.not_empty("argmax", |all| all.position_of(Aggregate::Greatest)))
     }
 
     fn reduced(&self, axes: &Axes, reduce: &dyn Fn(Reduction<'_>) -> Result<Term>) -> Self {
@@ -72,7 +72,7 @@ impl Array {
             let (named, domain) = (axes.mask(array.rank())?, Domain::new(array.shape())?);
             let (reduced, kept) = (0..array.rank()).partition(|&axis| named[axis]);
             let result = reduce(Reduction { element: array.read(domain.index()), array, domain, reduced, kept })?;
-            let extents = array.shape().iter().zip(named).map(|(&extent, named)| if named { 1 } else { extent });
+            let extents = array.shape().iter().zip(named).map(|(extent, named)| if named { 1.into() } else { extent.clone() });
             if axes.keep_dims { result.reshaped(&extents.collect::<Shape>()) } else { Ok(result) }
         })
     }
@@ -134,20 +134,24 @@ struct Reduction<'a> {
 }
 
 impl Reduction<'_> {
-    fn not_empty(self, name: &str) -> Result<Self> {
-        let shape = self.array.shape();
-        match self.reduced.iter().find(|&&axis| shape[axis] == 0) {
-            Some(axis) => {
-                Err(Error::Value(format!("axis {axis} of {} is empty, so it has no {name}", describe(shape))))
-            }
-            None => Ok(self),
+    /// What `reduce` gives, which has no value if an axis is empty.
+    fn not_empty(self, name: &str, reduce: impl FnOnce(Self) -> Result<Term>) -> Result<Term> {
+        let (shape, count) = (self.array.shape(), self.extent());
+        if let Some(axis) = self.reduced.iter().find(|&&axis| shape[axis] == 0) {
+            return Err(Error::Value(format!("axis {axis} of {} is empty, so it has no {name}", describe(shape))));
         }
+        let Extent::Open(count) = count else { return reduce(self) };
+        let is_filled = Term::zero(DType::I64).binary(BinaryOp::Less, &count);
+        reduce(self)?.provided(&is_filled, &format!("an axis turned out to be empty, so it has no {name}"), &[])
     }
 
-    /// The number of elements behind each result, as a float64.
+    /// The number of elements behind each result.
+    fn extent(&self) -> Extent {
+        Extent::product(self.reduced.iter().map(|&axis| &self.array.shape()[axis]))
+    }
+
     fn count(&self) -> Term {
-        let extents = self.reduced.iter().map(|&axis| Term::extent(self.array.shape()[axis]));
-        extents.reduce(|count, extent| count.times(&extent)).unwrap_or_else(|| Term::extent(1)).cast(DType::F64)
+        self.extent().value().cast(DType::F64)
     }
 
     /// The last field of the folded record.
@@ -203,7 +207,7 @@ impl Reduction<'_> {
             }
             [wins.select(&other, &best), wins.select(&other_at, &best_at)]
         });
-        let axes = self.reduced.iter().map(|&axis| (&self.domain.index()[axis], self.array.shape()[axis]));
+        let axes = self.reduced.iter().map(|&axis| (&self.domain.index()[axis], &self.array.shape()[axis]));
         let record = vec![self.element.cast(dtype), Term::flattened(axes)];
         self.fold(record, monoid)
     }

@@ -5,7 +5,7 @@ use girih_tile::{Error, Result};
 
 use super::axes::resolve_axis;
 use super::{Array, Axes};
-use crate::graph::{Shape, Term, broadcast_shapes, describe, tabulate, volume};
+use crate::graph::{Extent, Shape, Term, describe, known_shape, tabulate, volume};
 
 impl Array {
     /// The array with the order of its axes reversed: NumPy's `.T`.
@@ -34,14 +34,14 @@ impl Array {
 
     /// The same elements in row-major order, in another shape. One length may be -1, and then follows from the rest.
     pub fn reshape(&self, shape: &[isize]) -> Self {
-        Self::attempt(|| self.term()?.reshaped(&infer_shape(self.shape()?, shape)?))
+        Self::attempt(|| self.term()?.reshaped(&infer_shape(self.term()?.shape(), shape)?))
     }
 
     /// The array with a new axis of length 1, which is `axis` of the result.
     pub fn expand_dims(&self, axis: isize) -> Self {
         Self::attempt(|| {
-            let mut shape = Shape::from(self.shape()?);
-            shape.insert(resolve_axis(axis, shape.len() + 1)?, 1);
+            let mut shape = Shape::from(self.term()?.shape());
+            shape.insert(resolve_axis(axis, shape.len() + 1)?, 1.into());
             self.term()?.reshaped(&shape)
         })
     }
@@ -51,11 +51,11 @@ impl Array {
         let axes = axes.into();
         Self::attempt(|| {
             let mut shape = Shape::new();
-            for (axis, (named, &extent)) in axes.mask(self.rank()?)?.into_iter().zip(self.shape()?).enumerate() {
-                if named && extent != 1 && !axes.is_all() {
+            for (axis, (named, extent)) in axes.mask(self.rank()?)?.into_iter().zip(self.term()?.shape()).enumerate() {
+                if named && *extent != 1 && !axes.is_all() {
                     return Err(Error::Value(format!("axis {axis} has length {extent}, so it cannot be squeezed out")));
                 }
-                shape.extend((!named || extent != 1).then_some(extent));
+                shape.extend((!named || *extent != 1).then(|| extent.clone()));
             }
             self.term()?.reshaped(&shape)
         })
@@ -63,31 +63,26 @@ impl Array {
 
     /// The array repeated along new leading axes, and along its axes of length 1, to fill `shape`.
     pub fn broadcast_to(&self, shape: &[usize]) -> Self {
-        Self::attempt(|| {
-            let array = self.term()?;
-            if array.shape() == shape {
-                return Ok(array.clone());
-            }
-            if !broadcast_shapes([array.shape(), shape]).is_ok_and(|common| *common == *shape) {
-                let (own, shape) = (describe(array.shape()), describe(shape));
-                return Err(Error::Value(format!("the shape {own} cannot be broadcast to {shape}")));
-            }
-            tabulate(shape, |index| array.read_broadcast(index, shape))
-        })
+        Self::attempt(|| self.term()?.broadcast(&known_shape(shape)))
     }
 }
 
-fn infer_shape(own: &[usize], wanted: &[isize]) -> Result<Shape> {
+fn infer_shape(own: &[Extent], wanted: &[isize]) -> Result<Shape> {
     let refuse = || Error::Value(format!("the shape {} cannot be reshaped to {}", describe(own), describe(wanted)));
-    let mut shape: Shape = wanted.iter().map(|extent| extent.unsigned_abs()).collect();
+    let mut shape: Shape = wanted.iter().map(|extent| extent.unsigned_abs().into()).collect();
     let (count, given) = (volume(own)?, volume(&shape)?);
     let mut open = wanted.iter().enumerate().filter(|&(_, &extent)| extent < 0);
     match (open.next(), open.next()) {
-        (None, _) if given == count => {}
-        (Some((axis, -1)), None) if count.checked_rem(given) == Some(0) => shape[axis] = count / given,
+        (None, _) => {}
+        (Some((axis, -1)), None) if given != 0 => {
+            // Where the known lengths cancel, an open one stays the very same.
+            let (known, open): (Shape, Shape) = own.iter().cloned().partition(|extent| extent.known().is_some());
+            let is_exact = Extent::product(&known) == given;
+            shape[axis] = if is_exact { Extent::product(&open) } else { count.combined(BinaryOp::FloorDivide, &given) };
+        }
         _ => return Err(refuse()),
     }
-    Ok(shape)
+    count.unified(&volume(&shape)?).map(|_| shape).ok_or_else(refuse)
 }
 
 impl Term {
@@ -98,7 +93,7 @@ impl Term {
         if let Some(matrix) = self.untransposed() {
             return Ok(matrix.clone());
         }
-        let shape: Shape = axes.iter().map(|&axis| self.shape()[axis]).collect();
+        let shape: Shape = axes.iter().map(|&axis| self.shape()[axis].clone()).collect();
         tabulate(&shape, |index| {
             let mut by_source: Vec<_> = axes.iter().zip(index).collect();
             by_source.sort_by_key(|&(axis, _)| axis);
@@ -106,40 +101,93 @@ impl Term {
         })
     }
 
+    pub(crate) fn broadcast(&self, shape: &[Extent]) -> Result<Self> {
+        if self.shape() == shape {
+            return Ok(self.clone());
+        }
+        let fits = |(own, wanted): (&Extent, &Extent)| *own == 1 || own.unified(wanted).is_some();
+        if self.rank() > shape.len() || !self.shape().iter().rev().zip(shape.iter().rev()).all(fits) {
+            let (own, shape) = (describe(self.shape()), describe(shape));
+            return Err(Error::Value(format!("the shape {own} cannot be broadcast to {shape}")));
+        }
+        tabulate(shape, |index| self.read_broadcast(index, shape))
+    }
+
+    /// The array with a shape that its own must turn out to equal.
+    pub(crate) fn conformed(&self, shape: &[Extent]) -> Result<Self> {
+        if self.shape() == shape { Ok(self.clone()) } else { tabulate(shape, |index| self.read_as(index, shape)) }
+    }
+
+    /// [`conformed`](Self::conformed) along the first axis.
+    pub(crate) fn with_length(&self, length: &Extent) -> Result<Self> {
+        self.conformed(&[std::slice::from_ref(length), &self.shape()[1..]].concat())
+    }
+
+    /// The array, if a bool holds. Otherwise the run fails, as by [`required`](Self::required).
+    pub(crate) fn provided(&self, condition: &Self, complaint: &str, details: &[&Self]) -> Result<Self> {
+        let zero = Self::position(0).required(condition, complaint, details);
+        tabulate(self.shape(), |index| match index {
+            [] => self.required(condition, complaint, details),
+            [first, rest @ ..] => self.read([&first.plus(&zero).bounded(&self.shape()[0])].into_iter().chain(rest)),
+        })
+    }
+
     /// Splits both shapes into the shortest runs of axes with equal volumes, and flattens only within a run. An axis
     /// that is merely moved then keeps its plain index, and a tile of the result reads a tile of the array.
-    pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<Self> {
+    pub(crate) fn reshaped(&self, shape: &[Extent]) -> Result<Self> {
         let own = self.shape();
         if own == shape {
             return Ok(self.clone());
         }
-        if shape.contains(&0) {
+        if volume(shape)? == 0 && volume(own)? == 0 {
             return tabulate(shape, |_| Self::zero(self.dtype()));
         }
+        let long_axes = |shape: &[Extent]| (0..shape.len()).filter(|&axis| shape[axis] != 1).collect::<Vec<_>>();
+        let (old, new) = (long_axes(own), long_axes(shape));
         tabulate(shape, |index| {
             let mut source = vec![Self::position(0); own.len()];
-            let mut new_axes = index.iter().zip(shape.iter().copied()).filter(|&(_, extent)| extent != 1);
-            let (mut old_run, mut new_run, mut old_volume, mut new_volume) = (Vec::new(), Vec::new(), 1, 1);
-            for axis in (0..own.len()).filter(|&axis| own[axis] != 1) {
-                old_run.push(axis);
-                old_volume *= own[axis];
-                while new_volume < old_volume
-                    && let Some(new_axis) = new_axes.next()
-                {
-                    new_volume *= new_axis.1;
-                    new_run.push(new_axis);
+            for [old, new] in runs([own, shape], [&old, &new]) {
+                let mut rest = Self::flattened(new.iter().map(|&axis| (&index[axis], &shape[axis])));
+                let [before, after] = [(own, old), (shape, new)].map(|(shape, axes)| Extent::product(axes.iter().map(|&axis| &shape[axis])));
+                if before != after {
+                    let (before, after) = (before.value(), after.value());
+                    let complaint = "{} elements cannot be reshaped to hold {}";
+                    rest = rest.plus(&Self::position(0).required(&before.binary(BinaryOp::Equal, &after), complaint, &[&before, &after]));
                 }
-                if new_volume == old_volume {
-                    let mut rest = Self::flattened(new_run.drain(..));
-                    for inner in old_run.drain(1..).rev() {
-                        let extent = Self::extent(own[inner]);
-                        source[inner] = rest.binary(BinaryOp::Remainder, &extent);
-                        rest = rest.binary(BinaryOp::FloorDivide, &extent);
-                    }
-                    source[old_run.remove(0)] = rest;
+                let is_unbounded = before != after && after.is_traced();
+                for (position, &axis) in old.iter().enumerate().rev() {
+                    let extent = own[axis].value();
+                    source[axis] = if position > 0 { rest.binary(BinaryOp::Remainder, &extent) } else { rest.clone() };
+                    source[axis] = if is_unbounded { source[axis].checked(&own[axis]) } else { source[axis].clone() };
+                    rest = rest.binary(BinaryOp::FloorDivide, &extent);
                 }
             }
             self.read(&source)
         })
     }
+}
+
+/// Pairs runs of the axes of two shapes that have equal volumes. What lies between open lengths is one run.
+fn runs<'a>(shapes: [&[Extent]; 2], mut axes: [&'a [usize]; 2]) -> Vec<[&'a [usize]; 2]> {
+    let mut runs = Vec::new();
+    while let [[old @ .., last], [new @ .., other]] = axes
+        && shapes[0][*last] == shapes[1][*other]
+    {
+        runs.push([std::slice::from_ref(last), std::slice::from_ref(other)]);
+        axes = [old, new];
+    }
+    while axes.iter().any(|axes| !axes.is_empty()) {
+        let mut counts = axes.map(|axes| axes.len().min(1));
+        let volumes = |counts: [usize; 2]| [0, 1].map(|side| Extent::product(axes[side][..counts[side]].iter().map(|&axis| &shapes[side][axis])));
+        loop {
+            match volumes(counts) {
+                [old, new] if old == new => break,
+                [Extent::Known(old), Extent::Known(new)] if old < new && counts[0] < axes[0].len() => counts[0] += 1,
+                [Extent::Known(old), Extent::Known(new)] if new < old && counts[1] < axes[1].len() => counts[1] += 1,
+                _ => break counts = axes.map(<[usize]>::len),
+            }
+        }
+        runs.push([0, 1].map(|side| axes[side].split_off(..counts[side]).expect("the run is within the axes")));
+    }
+    runs
 }

@@ -1,21 +1,19 @@
-//! Patterns: a domain hands out indices, and is then closed by a write or a fold of what was computed from them.
+//! Patterns: a domain hands out indices, and is then closed by a sink that takes what was computed from them.
 
 use girih_ir::BinaryOp;
-use girih_tile::{DType, Error, Result};
+use girih_tile::{DType, Result};
 
-use super::{Folding, Kind, Scope, Shape, Term, Type};
-
-/// The planner keeps a set of axes in one word.
-const MOST_AXES: usize = 64;
+use super::{Closing, Extent, Kind, Scope, Shape, Sink, Term, Type, broadcast_shapes, volume};
 
 /// A pattern whose body is being built.
 pub struct Domain {
     scope: Scope,
     shape: Shape,
     index: Vec<Term>,
+    guard: Option<Term>,
 }
 
-/// How one fold combines its records.
+/// How one sink combines its records. It serves that sink alone, since one node binds its scope.
 pub struct Monoid {
     pub scope: Scope,
     pub identity: Vec<Term>,
@@ -26,30 +24,40 @@ pub struct Monoid {
 /// Splits a fold by an `int64` key in `0..count`.
 pub struct Groups {
     pub key: Term,
-    pub count: usize,
+    pub count: Extent,
 }
 
 impl Domain {
-    pub fn new(shape: &[usize]) -> Result<Self> {
-        let mut domain = Self { scope: Scope::new(), shape: Shape::new(), index: Vec::new() };
+    pub fn new(shape: &[Extent]) -> Result<Self> {
+        let mut domain = Self { scope: Scope::new(), shape: Shape::new(), index: Vec::new(), guard: None };
         domain.extend(shape)?;
         Ok(domain)
     }
 
-    /// Adds inner axes, and returns their indices.
-    pub fn extend(&mut self, shape: &[usize]) -> Result<&[Term]> {
+    /// Adds inner axes, whose lengths do not vary within the domain, and returns their indices.
+    pub fn extend(&mut self, shape: &[Extent]) -> Result<&[Term]> {
         let first = self.shape.len();
         self.shape.extend_from_slice(shape);
         volume(&self.shape)?;
-        for (position, &extent) in (first..).zip(shape) {
-            let kind = Kind::Parameter { position, extent: Some(extent) };
-            self.index.push(self.scope.bind(kind, Type::new(DType::I64, &[])));
+        for (position, extent) in (first..).zip(shape) {
+            let kind = Kind::Parameter { position, extent: Some(extent.clone()) };
+            self.index.push(self.scope.bind(kind, Vec::new(), Type::scalar(DType::I64)));
         }
         Ok(&self.index[first..])
     }
 
     pub fn index(&self) -> &[Term] {
         &self.index
+    }
+
+    /// Whether a length differs from one index of this domain to another.
+    pub fn varies(&self, extent: &Extent) -> bool {
+        matches!(extent, Extent::Open(length) if length.depends_on(self.scope))
+    }
+
+    /// Makes the sink skip the indices at which a bool is false. A write cannot.
+    pub fn only_where(self, guard: Term) -> Self {
+        Self { guard: Some(guard), ..self }
     }
 
     /// For each scalar, the array of its values.
@@ -62,21 +70,44 @@ impl Domain {
     }
 
     /// Combines `record` over all axes but the ascending `kept`, and returns an array for each field.
-    pub fn fold(
-        self,
-        kept: Vec<usize>,
-        record: Vec<Term>,
-        monoid: Monoid,
-        groups: Option<Groups>,
-    ) -> Result<Vec<Term>> {
-        let group_count = groups.as_ref().map(|groups| groups.count);
-        let shape: Shape = group_count.into_iter().chain(kept.iter().map(|&axis| self.shape[axis])).collect();
+    pub fn fold(self, kept: Vec<usize>, record: Vec<Term>, monoid: Monoid, groups: Option<Groups>) -> Result<Vec<Term>> {
+        let (key, count) = groups.map(|Groups { key, count }| (key, count)).unzip();
+        let shape: Shape = count.into_iter().chain(kept.iter().map(|&axis| self.shape[axis].clone())).collect();
         volume(&shape)?;
-        let types: Vec<_> = record.iter().map(|field| Type::new(field.dtype(), &shape)).collect();
-        let Monoid { scope: combine, identity, combined, commutative } = monoid;
-        let operands = record.into_iter().chain(identity).chain(combined).chain(groups.map(|groups| groups.key));
-        let folding = Folding { body: self.scope, combine, domain: self.shape, kept, group_count, commutative };
-        Ok(Term::several(Kind::Fold(Box::new(folding)), operands.collect(), types))
+        Ok(self.close(Sink::Fold { kept }, &shape, record, Some(monoid), key.into_iter().collect()))
+    }
+
+    /// The inclusive prefixes of `record` along `axis`.
+    pub fn scan(self, axis: usize, record: Vec<Term>, monoid: Monoid) -> Vec<Term> {
+        let shape = self.shape.clone();
+        self.close(Sink::Scan { axis }, &shape, record, Some(monoid), Vec::new())
+    }
+
+    /// The scalars or vectors of each index of the first `leading` axes, end to end. They must number `size`.
+    pub fn append(self, leading: usize, size: Extent, record: Vec<Term>) -> Vec<Term> {
+        let shape = [&[size], &self.shape[leading..]].concat();
+        self.close(Sink::Append { leading }, &shape, record, None, Vec::new())
+    }
+
+    /// `target` with `value` put at `position`, or combined with what is there. The monoid's identity is not used.
+    pub fn scatter(self, target: &Term, position: Vec<Term>, value: Term, combine: Option<Monoid>) -> Term {
+        let places = [vec![target.clone()], position].concat();
+        self.close(Sink::Scatter, target.shape(), vec![value], combine, places).remove(0)
+    }
+
+    fn close(self, sink: Sink, shape: &[Extent], record: Vec<Term>, monoid: Option<Monoid>, places: Vec<Term>) -> Vec<Term> {
+        let types: Vec<_> = record.iter().map(|field| Type::new(field.dtype(), shape)).collect();
+        let closing = Closing {
+            body: self.scope,
+            domain: self.shape,
+            sink,
+            is_guarded: self.guard.is_some(),
+            combine: monoid.as_ref().map(|monoid| monoid.scope),
+            commutative: monoid.as_ref().is_some_and(|monoid| monoid.commutative),
+        };
+        let combining = monoid.into_iter().flat_map(|monoid| monoid.identity.into_iter().chain(monoid.combined));
+        let operands = record.into_iter().chain(self.guard).chain(combining).chain(places).collect();
+        Term::several(Kind::Pattern(Box::new(closing)), operands, types)
     }
 }
 
@@ -97,7 +128,7 @@ impl Monoid {
     }
 }
 
-pub fn tabulate(shape: &[usize], element: impl FnOnce(&[Term]) -> Term) -> Result<Term> {
+pub fn tabulate(shape: &[Extent], element: impl FnOnce(&[Term]) -> Term) -> Result<Term> {
     let domain = Domain::new(shape)?;
     let element = element(domain.index());
     Ok(domain.write(vec![element]).remove(0))
@@ -107,38 +138,4 @@ pub fn tabulate(shape: &[usize], element: impl FnOnce(&[Term]) -> Term) -> Resul
 pub fn elementwise<const N: usize>(operands: [&Term; N], apply: impl FnOnce([Term; N]) -> Term) -> Result<Term> {
     let shape = broadcast_shapes(operands.map(Term::shape))?;
     tabulate(&shape, |index| apply(operands.map(|operand| operand.read_broadcast(index, &shape))))
-}
-
-pub fn broadcast_shapes<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Result<Shape> {
-    shapes.into_iter().try_fold(Shape::new(), |earlier, shape| {
-        let (longer, shorter) = if shape.len() > earlier.len() { (shape, &*earlier) } else { (&*earlier, shape) };
-        let mut common = Shape::from(longer);
-        for (extent, &other) in common.iter_mut().rev().zip(shorter.iter().rev()) {
-            if *extent == 1 {
-                *extent = other;
-            } else if other != 1 && other != *extent {
-                let (earlier, shape) = (describe(&earlier), describe(shape));
-                return Err(Error::Value(format!("the shapes {earlier} and {shape} cannot be broadcast together")));
-            }
-        }
-        Ok(common)
-    })
-}
-
-/// The number of elements. Fails unless `int64` arithmetic on indices of this shape is safe from overflow.
-pub fn volume(shape: &[usize]) -> Result<usize> {
-    if shape.len() > MOST_AXES {
-        return Err(Error::Value(format!("an array can have at most {MOST_AXES} axes, not {}", shape.len())));
-    }
-    let grow = |volume: i64, &extent: &usize| volume.checked_mul(i64::try_from(extent.max(1)).ok()?);
-    match shape.iter().try_fold(1, grow) {
-        Some(_) => Ok(shape.iter().product()),
-        None => Err(Error::Value(format!("the shape {} has too many elements", describe(shape)))),
-    }
-}
-
-/// A shape as NumPy prints it.
-pub fn describe(shape: &[impl ToString]) -> String {
-    let extents: Vec<_> = shape.iter().map(ToString::to_string).collect();
-    format!("({}{})", extents.join(", "), if shape.len() == 1 { "," } else { "" })
 }

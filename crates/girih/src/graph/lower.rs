@@ -5,18 +5,18 @@
 
 use std::sync::Arc;
 
-use girih_ir::{self as ir, BlockId, Op, Pattern, Program, Sink, SinkKind, Value, Values};
+use girih_ir::{self as ir, BlockId, Op, Named, Pattern, Program, SinkKind, Value, Values};
 use girih_runtime::Stored;
 use girih_tile::{DType, Error, Result, Scalar, Tile};
 use rustc_hash::FxHashMap;
 
-use super::{Folding, Input, Kind, Node, Scope, Term, Type};
+use super::{Closing, Extent, Input, Kind, Node, Scope, Sink, Term, Type, tabulate};
 use crate::array::join_as_map;
 use crate::linalg::product_as_fold;
 use crate::run::FileIdentity;
 
-/// A program that yields `results`, and an argument for each of its parameters.
-pub fn lower(results: &[Term]) -> Result<(Program, Vec<Stored>)> {
+/// A program that yields `results`, and an argument for each of its parameters. `memory` is the limit.
+pub fn lower(results: &[Term], memory: usize) -> Result<(Program, Vec<Stored>)> {
     if results.iter().any(Term::is_traced) {
         return Err(Error::Type(
             "a traced value exists only inside the body of its pattern, so it cannot be computed there or used after \
@@ -24,12 +24,16 @@ pub fn lower(results: &[Term]) -> Result<(Program, Vec<Stored>)> {
                 .into(),
         ));
     }
-    let mut lowering = Lowering::default();
+    let mut lowering = Lowering { memory, ..Lowering::default() };
     // An explicit stack, because chains can be far deeper than the thread's.
-    let mut pending: Vec<_> = results.iter().rev().map(|term| Step::Enter(term.node.clone())).collect();
+    let mut pending: Vec<_> = results.iter().rev().map(|term| Step::Reach(term.node.clone())).collect();
     while let Some(step) = pending.pop() {
         match step {
-            Step::Enter(node) if lowering.lowered.contains_key(&Arc::as_ptr(&node)) => {}
+            Step::Reach(node) if lowering.lowered.contains_key(&Arc::as_ptr(&node)) => {}
+            Step::Reach(node) => {
+                pending.push(Step::Enter(node.clone()));
+                pending.extend(node.sizes().map(|size| Step::Reach(size.node.clone())));
+            }
             Step::Enter(node) => lowering.enter(node, &mut pending)?,
             Step::Leave(node) => {
                 let values = lowering.leave(&node);
@@ -46,7 +50,25 @@ pub fn lower(results: &[Term]) -> Result<(Program, Vec<Stored>)> {
     Ok((lowering.program, lowering.arguments))
 }
 
+/// The patterns that stand in a body for a node that has no loops of its own there.
+fn nested_form(node: &Node) -> Result<Option<Term>> {
+    let ty = &node.types[0];
+    match node.kind {
+        Kind::Matmul { left_transposed, right_transposed } => {
+            let turned = |matrix: &Term, turn| if turn { matrix.permuted(&[1, 0]) } else { Ok(matrix.clone()) };
+            let (left, right) = (&node.operands[0], &node.operands[1]);
+            product_as_fold(&turned(left, left_transposed)?, &turned(right, right_transposed)?, ty.dtype).map(Some)
+        }
+        Kind::Join(axis) => join_as_map(&node.operands, axis, ty).map(Some),
+        // Its users only save work by it.
+        Kind::Named(Named::FirstInBlock) => tabulate(&ty.shape, |_| Term::constant(true)).map(Some),
+        _ => Ok(None),
+    }
+}
+
 enum Step {
+    Reach(Arc<Node>),
+    /// The node's lengths are done.
     Enter(Arc<Node>),
     /// The node's operands are done.
     Leave(Arc<Node>),
@@ -67,6 +89,7 @@ enum Leaf {
     Constant(Scalar),
     Argument(Scalar),
     Extent(usize),
+    MemoryLimit,
     File(FileIdentity),
     Source(usize),
     Memory { address: usize, dtype: DType, shape: Vec<usize>, strides: Vec<isize> },
@@ -74,6 +97,7 @@ enum Leaf {
 
 #[derive(Default)]
 struct Lowering {
+    memory: usize,
     program: Program,
     arguments: Vec<Stored>,
     lowered: FxHashMap<*const Node, Values>,
@@ -95,41 +119,29 @@ impl Lowering {
     /// Opens the node's blocks, and schedules its operands before it.
     fn enter(&mut self, node: Arc<Node>, pending: &mut Vec<Step>) -> Result<()> {
         let place = self.place(&node);
+        // Whether a loop lies in a pattern is known only once its body is complete, so this choice waits until now.
+        if !place.top_level
+            && let Some(replacement) = nested_form(&node)?
+        {
+            let first = Step::Reach(replacement.node.clone());
+            pending.extend([Step::Replace(node, replacement), first]);
+            return Ok(());
+        }
         let in_pattern = Place { top_level: false, ..place };
-        let indices = |rank| std::iter::repeat_n(Type::new(DType::I64, &[]), rank);
+        let indices = |rank| std::iter::repeat_n(Type::scalar(DType::I64), rank);
         match &node.kind {
             Kind::Write(body) => self.open(*body, in_pattern, indices(node.types[0].shape.len())),
-            Kind::Fold(folding) => {
-                self.open(folding.body, in_pattern, indices(folding.domain.len()));
-                let fields = node.types.iter().map(|ty| Type::new(ty.dtype, &[]));
-                self.open(folding.combine, in_pattern, fields.clone().chain(fields));
+            Kind::Pattern(closing) => {
+                self.open(closing.body, in_pattern, indices(closing.domain.len()));
+                let fields = node.types.iter().map(|ty| Type::scalar(ty.dtype));
+                closing.combine.iter().for_each(|&combine| self.open(combine, in_pattern, fields.clone().chain(fields.clone())));
             }
             Kind::While(body) => self.open(*body, place, node.types.iter().cloned()),
-            // Whether a loop lies in a pattern is known only once its body is complete, so this choice waits until now.
-            &Kind::Matmul { left_transposed, right_transposed } if !place.top_level => {
-                let turned = |matrix: &Term, turn| if turn { matrix.permuted(&[1, 0]) } else { Ok(matrix.clone()) };
-                let (left, right) =
-                    (turned(&node.operands[0], left_transposed)?, turned(&node.operands[1], right_transposed)?);
-                let fold = product_as_fold(&left, &right, node.types[0].dtype)?;
-                let first = Step::Enter(fold.node.clone());
-                pending.extend([Step::Replace(node, fold), first]);
-                return Ok(());
-            }
-            &Kind::Join(axis) if !place.top_level => {
-                let map = join_as_map(&node.operands, axis, &node.types[0])?;
-                let first = Step::Enter(map.node.clone());
-                pending.extend([Step::Replace(node, map), first]);
-                return Ok(());
-            }
-            Kind::Eigh if !place.top_level => {
-                return Err(Error::Unsupported(
-                    "eigh of a matrix that varies within a pattern is not available".into(),
-                ));
-            }
+            Kind::If(arms) => arms.iter().for_each(|&arm| self.open(arm, place, std::iter::empty())),
             _ => {}
         }
         pending.push(Step::Leave(node.clone()));
-        pending.extend(node.operands.iter().rev().map(|operand| Step::Enter(operand.node.clone())));
+        pending.extend(node.operands.iter().rev().map(|operand| Step::Reach(operand.node.clone())));
         Ok(())
     }
 
@@ -153,6 +165,15 @@ impl Lowering {
             Kind::Constant(value) => return one(self.constant(value)),
             Kind::Extent(extent) => return one(self.extent(extent)),
             Kind::Parameter { position, .. } => return one(self.program[block].parameters[position]),
+            Kind::Memory => return one(self.argument(Leaf::MemoryLimit, i64::try_from(self.memory).unwrap_or(i64::MAX).into())),
+            Kind::Size | Kind::Gate => return operands,
+            Kind::Segments => unreachable!("rows of several lengths are no operand"),
+            Kind::Reinterpret => Op::Reinterpret(ty.dtype, operands[0]),
+            Kind::Segment => Op::Segment { start: operands[0], end: operands[1], limit: operands[2] },
+            Kind::Require(ref text) => {
+                let complaint = Box::new(ir::Complaint { text: text.clone(), details: operands[2..].into() });
+                Op::Require { condition: operands[0], value: operands[1], complaint }
+            }
             Kind::Unary(op) => Op::Unary(op, operands[0]),
             Kind::Binary(op) => Op::Binary(op, operands[0], operands[1]),
             Kind::Select => Op::Select { condition: operands[0], then: operands[1], otherwise: operands[2] },
@@ -163,16 +184,21 @@ impl Lowering {
                 if top_level { self.once(block, read) } else { read }
             }
             Kind::Write(body) => {
-                let sinks = operands.iter().map(|&element| Sink::new(SinkKind::Write, &[element])).collect();
+                let sinks = operands.iter().map(|&element| ir::Sink::new(SinkKind::Write, &[element])).collect();
                 Pattern { domain: self.extents(&ty.shape), body: self.places[&body].block, sinks }.into()
             }
-            Kind::Fold(ref folding) => self.fold(folding, &operands, node.types.len()),
+            Kind::Pattern(ref closing) => self.pattern(closing, &operands, &node.types),
             Kind::Matmul { left_transposed, right_transposed } => {
                 let (left, right, dtype) = (operands[0], operands[1], ty.dtype);
                 Op::Matmul(ir::Matmul { left, right, left_transposed, right_transposed, dtype, symmetric: false })
             }
-            Kind::Eigh => Op::Eigh(operands[0]),
-            Kind::Join(axis) => Op::Join { axis, extent: self.extent(ty.shape[axis]), parts: operands.to_vec() },
+            Kind::Named(named) => Op::Named(named, operands),
+            Kind::Join(axis) => Op::Join { axis, extent: self.extents(&ty.shape)[axis], parts: operands.to_vec() },
+            Kind::If(arms) => {
+                let ([then, otherwise], results) = (arms.map(|arm| self.places[&arm].block), operands[1..].chunks(node.types.len()));
+                [then, otherwise].into_iter().zip(results).for_each(|(arm, results)| self.program.set_yields(arm, results.iter().copied()));
+                Op::If { condition: operands[0], then, otherwise }
+            }
             Kind::While(body) => {
                 let (body, (start, next)) = (self.places[&body].block, operands.split_at(operands.len() / 2));
                 self.program.set_yields(body, next.iter().copied());
@@ -186,31 +212,41 @@ impl Lowering {
     fn once(&mut self, block: BlockId, read: Op) -> Op {
         let body = self.program.add_block(block);
         let element = self.program.add_one(body, read);
-        Pattern { domain: Values::new(), body, sinks: vec![Sink::new(SinkKind::Write, &[element])] }.into()
+        Pattern { domain: Values::new(), body, sinks: vec![ir::Sink::new(SinkKind::Write, &[element])] }.into()
     }
 
-    fn fold(&mut self, folding: &Folding, operands: &[Value], fields: usize) -> Op {
-        let [record, identity, combined] = [0, 1, 2].map(|part| &operands[part * fields..][..fields]);
-        let combine = self.places[&folding.combine].block;
-        self.program.set_yields(combine, combined.iter().copied());
-        let fold = ir::Fold { identity: identity.into(), combine, commutative: folding.commutative };
-        let kept = folding.kept.clone();
-        let kind = match folding.group_count {
-            Some(count) => {
-                SinkKind::KeyedFold { key: operands[3 * fields], size: Some(self.extent(count)), kept, fold }
+    fn pattern(&mut self, closing: &Closing, mut operands: &[Value], types: &[Type]) -> Op {
+        let mut next = |count: usize| operands.split_off(..count).expect("a pattern has its operands");
+        let (values, guard) = (next(types.len()).into(), closing.is_guarded.then(|| next(1)[0]));
+        let fold = closing.combine.map(|scope| {
+            let (identity, combine) = (next(types.len()).into(), self.places[&scope].block);
+            self.program.set_yields(combine, next(types.len()).iter().copied());
+            ir::Fold { identity, combine, commutative: closing.commutative }
+        });
+        let shape = self.extents(&types[0].shape);
+        let kind = match (&closing.sink, fold, operands) {
+            (Sink::Fold { kept }, Some(fold), []) => SinkKind::Fold { kept: kept.clone(), fold },
+            (Sink::Fold { kept }, Some(fold), &[key]) => SinkKind::KeyedFold { key, size: shape[0], kept: kept.clone(), fold },
+            (&Sink::Scan { axis }, Some(fold), _) => SinkKind::Scan { axis, fold, blocks: None },
+            (&Sink::Append { leading }, ..) => SinkKind::Append { size: shape[0], leading, blocks: None },
+            (_, fold, places) => {
+                SinkKind::Scatter { target: places[0], index: places[1..].into(), combine: fold.map(|fold| fold.combine) }
             }
-            None => SinkKind::Fold { kept, fold },
         };
-        let (domain, body) = (self.extents(&folding.domain), self.places[&folding.body].block);
-        Pattern { domain, body, sinks: vec![Sink::new(kind, record)] }.into()
+        let (domain, body) = (self.extents(&closing.domain), self.places[&closing.body].block);
+        Pattern { domain, body, sinks: vec![ir::Sink { kind, values, guard }] }.into()
     }
 
     fn ty(&mut self, ty: &Type) -> ir::Type {
         ir::Type { dtype: ty.dtype, shape: self.extents(&ty.shape) }
     }
 
-    fn extents(&mut self, shape: &[usize]) -> Values {
-        shape.iter().map(|&extent| self.extent(extent)).collect()
+    fn extents(&mut self, shape: &[Extent]) -> Values {
+        let extent = |extent: &Extent| match extent {
+            Extent::Known(length) => self.extent(*length),
+            Extent::Open(length) => self.values(std::slice::from_ref(length))[0],
+        };
+        shape.iter().map(extent).collect()
     }
 
     fn extent(&mut self, extent: usize) -> Value {
@@ -234,7 +270,7 @@ impl Lowering {
             (None, Stored::Memory(tile)) => Leaf::Memory {
                 address: tile.as_ptr().addr(),
                 dtype: ty.dtype,
-                shape: ty.shape.to_vec(),
+                shape: tile.shape().to_vec(),
                 strides: tile.strides().to_vec(),
             },
         };

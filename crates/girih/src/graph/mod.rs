@@ -4,25 +4,27 @@
 //! knows which scopes it depends on; [`lower`] puts it in the block of the innermost. So an operation is built in the
 //! same way inside a body and outside, and whatever does not depend on a body is computed outside it.
 
+mod control;
 mod domain;
+mod extent;
 mod lower;
 mod scalar;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use girih_ir::{BinaryOp, UnaryOp};
+use girih_ir::{BinaryOp, Named, UnaryOp};
 use girih_runtime::Stored;
 use girih_tile::{DType, Scalar};
 use smallvec::SmallVec;
 
-pub use domain::{Domain, Groups, Monoid, broadcast_shapes, describe, elementwise, tabulate, volume};
+pub use control::{branch, repeat};
+pub use domain::{Domain, Groups, Monoid, elementwise, tabulate};
+pub use extent::{Extent, Shape, broadcast_shapes, describe, known_shape, unified_shapes, volume};
 pub use lower::lower;
 pub use scalar::Number;
 
 use crate::run::FileIdentity;
-
-pub type Shape = SmallVec<[usize; 4]>;
 
 /// One result of a node.
 #[derive(Clone)]
@@ -43,6 +45,8 @@ struct Node {
 pub struct Type {
     pub dtype: DType,
     pub shape: Shape,
+    /// The lengths, up to the first that is open.
+    known: Box<[usize]>,
 }
 
 pub enum Kind {
@@ -55,32 +59,48 @@ pub enum Kind {
     Constant(Scalar),
     /// The length of an axis, as a value.
     Extent(usize),
+    /// Takes a length that the program computes, and marks it as that of an axis.
+    Size,
+    /// The memory limit, in bytes.
+    Memory,
     /// A parameter of its scope's block. A pattern's index has an extent.
     Parameter {
         position: usize,
-        extent: Option<usize>,
+        extent: Option<Extent>,
     },
+    /// Its operand, as an arm of a branch sees it.
+    Gate,
     Unary(UnaryOp),
     Binary(BinaryOp),
     Select,
     Cast,
+    Reinterpret,
+    /// Takes a start, an end and a limit, and gives the length between the first two.
+    Segment,
+    /// Takes a condition, a scalar to give if it holds, and the details of this complaint.
+    Require(Arc<str>),
     /// Takes an index and an extent.
     CheckIndex,
     /// Takes an array and an index for each axis.
     Read,
     /// Takes an element of each result. The results have the domain's shape.
     Write(Scope),
-    /// Takes a record's fields, their identities, their combined values, and a key if there are groups.
-    Fold(Box<Folding>),
+    /// Takes a record's fields and any guard; their identities and combined values, if it combines; and then a fold's
+    /// key, or a scatter's target and position.
+    Pattern(Box<Closing>),
+    /// Takes offsets and values. It stands for their rows, and can only be indexed.
+    Segments,
     Matmul {
         left_transposed: bool,
         right_transposed: bool,
     },
-    Eigh,
-    /// Takes parts that are not empty, and puts them end to end along this axis.
+    Named(Named),
+    /// Takes parts that are not known to be empty, and puts them end to end along this axis.
     Join(usize),
     /// Takes a condition and the carried values, first as they start and then as the body leaves them.
     While(Scope),
+    /// Takes a condition, the results if it holds, and those if it does not.
+    If([Scope; 2]),
 }
 
 pub struct Input {
@@ -88,13 +108,22 @@ pub struct Input {
     pub file: Option<FileIdentity>,
 }
 
-pub struct Folding {
+/// A pattern with one sink other than a write.
+pub struct Closing {
     body: Scope,
-    combine: Scope,
     domain: Shape,
-    kept: Vec<usize>,
-    group_count: Option<usize>,
+    sink: Sink,
+    is_guarded: bool,
+    combine: Option<Scope>,
     commutative: bool,
+}
+
+enum Sink {
+    /// With a key, the results' first axis is that of the groups.
+    Fold { kept: Vec<usize> },
+    Scan { axis: usize },
+    Append { leading: usize },
+    Scatter,
 }
 
 /// Names the parameters of one body. Exactly one node binds it. A body is opened after those around it, so of two
@@ -109,34 +138,40 @@ impl Scope {
     }
 
     pub fn parameter(self, position: usize, ty: Type) -> Term {
-        self.bind(Kind::Parameter { position, extent: None }, ty)
+        self.bind(Kind::Parameter { position, extent: None }, Vec::new(), ty)
     }
 
-    fn bind(self, kind: Kind, ty: Type) -> Term {
-        let node = Node { kind, operands: Vec::new(), types: [ty].into(), free: [self].into_iter().collect() };
+    /// A node that lies in this scope, whose operands are from outside it.
+    fn bind(self, kind: Kind, operands: Vec<Term>, ty: Type) -> Term {
+        let mut node = Node::new(kind, operands, [ty].into());
+        node.free.push(self);
         Term { node: Arc::new(node), output: 0 }
     }
 }
 
 impl Type {
-    pub fn new(dtype: DType, shape: &[usize]) -> Self {
-        Self { dtype, shape: shape.into() }
+    pub fn new(dtype: DType, shape: &[Extent]) -> Self {
+        Self { dtype, shape: shape.into(), known: shape.iter().map_while(Extent::known).collect() }
+    }
+
+    pub fn scalar(dtype: DType) -> Self {
+        Self::new(dtype, &[])
     }
 }
 
 impl Term {
     pub fn new(kind: Kind, operands: Vec<Self>, ty: Type) -> Self {
-        Self { node: Node::new(kind, operands, [ty].into()), output: 0 }
+        Self { node: Arc::new(Node::new(kind, operands, [ty].into())), output: 0 }
     }
 
     /// Each result of a new node.
     pub fn several(kind: Kind, operands: Vec<Self>, types: impl IntoIterator<Item = Type>) -> Vec<Self> {
-        let node = Node::new(kind, operands, types.into_iter().collect());
+        let node = Arc::new(Node::new(kind, operands, types.into_iter().collect()));
         (0..node.types.len()).map(|output| Self { node: node.clone(), output }).collect()
     }
 
     pub fn input(stored: Stored, file: Option<FileIdentity>) -> Self {
-        let ty = Type::new(stored.dtype(), &stored.shape());
+        let ty = Type::new(stored.dtype(), &known_shape(&stored.shape()));
         Self::new(Kind::Input(Box::new(Input { stored, file })), Vec::new(), ty)
     }
 
@@ -156,8 +191,13 @@ impl Term {
         self.ty().dtype
     }
 
-    pub fn shape(&self) -> &[usize] {
+    pub fn shape(&self) -> &[Extent] {
         &self.ty().shape
+    }
+
+    /// The shape, if all of it is known.
+    pub fn lengths(&self) -> Option<&[usize]> {
+        Some(&*self.ty().known).filter(|known| known.len() == self.rank())
     }
 
     pub fn rank(&self) -> usize {
@@ -193,39 +233,65 @@ impl Term {
 
     /// The matrix whose transpose this is.
     pub fn untransposed(&self) -> Option<&Self> {
-        let (&Kind::Write(scope), &[rows, columns]) = (self.kind(), self.shape()) else { return None };
+        let (&Kind::Write(scope), [rows, columns]) = (self.kind(), self.shape()) else { return None };
         let element = &self.operands()[self.output];
         let (Kind::Read, [matrix, row, column]) = (element.kind(), element.operands()) else { return None };
         let is_index = |term: &Self, axis| term.depends_on(scope) && term.axis() == Some(axis);
         let swapped = is_index(row, 1) && is_index(column, 0);
-        (swapped && matrix.shape() == [columns, rows] && !matrix.depends_on(scope)).then_some(matrix)
+        (swapped && matrix.shape().iter().eq([columns, rows]) && !matrix.depends_on(scope)).then_some(matrix)
     }
 }
 
 impl Node {
-    fn new(kind: Kind, operands: Vec<Term>, types: SmallVec<[Type; 1]>) -> Arc<Self> {
+    fn new(kind: Kind, operands: Vec<Term>, types: SmallVec<[Type; 1]>) -> Self {
         let is_bound = |scope: Scope| match &kind {
             Kind::Write(body) | Kind::While(body) => scope == *body,
-            Kind::Fold(folding) => scope == folding.body || scope == folding.combine,
+            Kind::Pattern(closing) => scope == closing.body || Some(scope) == closing.combine,
+            Kind::If(arms) => arms.contains(&scope),
             _ => false,
         };
         let mut free = SmallVec::<[Scope; 2]>::new();
-        for &scope in operands.iter().flat_map(|operand| &operand.node.free).filter(|&&scope| !is_bound(scope)) {
+        let uses = operands.iter().chain(sizes(&kind, &types));
+        for &scope in uses.flat_map(|term| &term.node.free).filter(|&&scope| !is_bound(scope)) {
             if let Err(position) = free.binary_search(&scope) {
                 free.insert(position, scope);
             }
         }
-        Arc::new(Self { kind, operands, types, free })
+        Self { kind, operands, types, free }
     }
+
+    fn sizes(&self) -> impl Iterator<Item = &Term> {
+        sizes(&self.kind, &self.types)
+    }
+
+    /// Moves every term that it holds to `pending`.
+    fn release(&mut self, pending: &mut Vec<Term>) {
+        pending.append(&mut self.operands);
+        pending.extend(self.sizes().cloned());
+        self.kind = Kind::Gate;
+        self.types.clear();
+    }
+}
+
+/// The open lengths that a node names.
+fn sizes<'a>(kind: &'a Kind, types: &'a [Type]) -> impl Iterator<Item = &'a Term> {
+    let own = match kind {
+        Kind::Pattern(closing) => &closing.domain[..],
+        Kind::Parameter { extent, .. } => extent.as_slice(),
+        _ => &[],
+    };
+    let extents = own.iter().chain(types.iter().flat_map(|ty| &ty.shape));
+    extents.filter_map(|extent| if let Extent::Open(length) = extent { Some(length) } else { None })
 }
 
 impl Drop for Node {
     /// The derived drop would recurse once for each link of a chain.
     fn drop(&mut self) {
-        let mut pending = std::mem::take(&mut self.operands);
+        let mut pending = Vec::new();
+        self.release(&mut pending);
         while let Some(term) = pending.pop() {
             if let Some(mut node) = Arc::into_inner(term.node) {
-                pending.append(&mut node.operands);
+                node.release(&mut pending);
             }
         }
     }

@@ -3,7 +3,7 @@
 use girih_ir::{BinaryOp, UnaryOp};
 use girih_tile::{DType, Error, Result, Scalar};
 
-use super::{Kind, Term, Type};
+use super::{Extent, Kind, Term, Type};
 
 /// A number with no element type yet.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +49,7 @@ impl Number {
 
 impl Term {
     fn scalar(kind: Kind, operands: Vec<Self>, dtype: DType) -> Self {
-        Self::new(kind, operands, Type::new(dtype, &[]))
+        Self::new(kind, operands, Type::scalar(dtype))
     }
 
     pub fn number(number: Number) -> Self {
@@ -145,11 +145,41 @@ impl Term {
     }
 
     /// The position that this integer means on an axis, checked when the program runs unless it is sure to be valid.
-    pub fn checked(&self, extent: usize) -> Self {
-        match *self.kind() {
-            Kind::Parameter { extent: Some(bound), .. } if bound <= extent => self.clone(),
-            _ => Self::scalar(Kind::CheckIndex, vec![self.to_index(), Self::extent(extent)], DType::I64),
+    pub fn checked(&self, extent: &Extent) -> Self {
+        let is_within = |bound: &Extent| bound == extent || bound.known().is_some_and(|bound| Some(bound) <= extent.known());
+        match self.kind() {
+            Kind::Parameter { extent: Some(bound), .. } if is_within(bound) => self.clone(),
+            _ => Self::scalar(Kind::CheckIndex, vec![self.to_index(), extent.value()], DType::I64),
         }
+    }
+
+    /// A position that is valid by construction. Intervals can show that only on an axis of one length, so on any other
+    /// it is checked.
+    pub fn bounded(&self, extent: &Extent) -> Self {
+        if extent.is_traced() { self.checked(extent) } else { self.clone() }
+    }
+
+    /// The length from this `int64` to `end`, which the run checks to lie on an axis. This plus an index below that
+    /// length is a position that needs no further check.
+    pub fn segment(&self, end: &Self, axis: &Extent) -> Extent {
+        Extent::open(&Self::scalar(Kind::Segment, vec![self.clone(), end.clone(), axis.value()], DType::I64))
+    }
+
+    /// This scalar, if `condition` holds. Otherwise the run fails with `complaint`, which has a `{}` for each of up to
+    /// three `int64` details.
+    pub fn required(&self, condition: &Self, complaint: &str, details: &[&Self]) -> Self {
+        let operands = [condition, self].into_iter().chain(details.iter().copied()).cloned().collect();
+        Self::scalar(Kind::Require(complaint.into()), operands, self.dtype())
+    }
+
+    /// The number with the same bits in another type of the same size.
+    pub fn reinterpreted(&self, dtype: DType) -> Self {
+        if self.dtype() == dtype { self.clone() } else { Self::scalar(Kind::Reinterpret, vec![self.clone()], dtype) }
+    }
+
+    /// The memory limit of the call that computes this, by which an operation can choose its method.
+    pub fn memory() -> Self {
+        Self::scalar(Kind::Memory, Vec::new(), DType::I64)
     }
 
     /// One element, by indices that interval arithmetic can show to be in range.
@@ -163,18 +193,26 @@ impl Term {
         Self::scalar(Kind::Read, operands, self.dtype())
     }
 
+    /// The element at `index` of this array, whose shape must turn out to be `shape`.
+    pub fn read_as(&self, index: &[Self], shape: &[Extent]) -> Self {
+        let axes = self.shape().iter().zip(index).zip(shape);
+        self.read(&axes.map(|((own, index), along)| own.position(index, along)).collect::<Vec<_>>())
+    }
+
     /// The element at `index` of this array broadcast to `shape`.
-    pub fn read_broadcast(&self, index: &[Self], shape: &[usize]) -> Self {
+    pub fn read_broadcast(&self, index: &[Self], shape: &[Extent]) -> Self {
         let added = shape.len() - self.rank();
-        let axes = self.shape().iter().zip(&shape[added..]).zip(&index[added..]);
-        let along =
-            |((own, wanted), index): ((_, _), &Self)| if own == wanted { index.clone() } else { Self::position(0) };
-        self.read(&axes.map(along).collect::<Vec<_>>())
+        let axes = self.shape().iter().zip(&index[added..]).zip(&shape[added..]);
+        let position = |((own, index), along): ((&Extent, _), &Extent)| match *own == 1 && *along != 1 {
+            true => Self::position(0),
+            false => own.position(index, along),
+        };
+        self.read(&axes.map(position).collect::<Vec<_>>())
     }
 
     /// The row-major position of an index, given with the extent of each axis.
-    pub fn flattened<'a>(mut axes: impl Iterator<Item = (&'a Self, usize)>) -> Self {
+    pub fn flattened<'a>(mut axes: impl Iterator<Item = (&'a Self, &'a Extent)>) -> Self {
         let Some((first, _)) = axes.next() else { return Self::position(0) };
-        axes.fold(first.clone(), |flat, (index, extent)| flat.times(&Self::extent(extent)).plus(index))
+        axes.fold(first.clone(), |flat, (index, extent)| flat.times(&extent.value()).plus(index))
     }
 }

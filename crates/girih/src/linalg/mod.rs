@@ -2,6 +2,7 @@
 
 mod product;
 
+use girih_ir::Named;
 use girih_tile::{Error, Result};
 
 pub(crate) use self::product::product_as_fold;
@@ -31,7 +32,7 @@ pub fn eigh(matrix: &Array) -> (Array, Array) {
 }
 
 fn only_matrix(matrix: &Array) -> Array {
-    match matrix.shape() {
+    match matrix.term().map(Term::shape) {
         Ok(shape) if shape.len() != 2 => {
             Error::Value(format!("a Gram matrix needs an array of 2 axes, but the shape is {}", describe(shape))).into()
         }
@@ -40,10 +41,10 @@ fn only_matrix(matrix: &Array) -> Array {
 }
 
 fn decompose(matrix: &Array) -> Result<Vec<Term>> {
-    let (shape, dtype) = (matrix.shape()?, float_result(matrix.dtype()?));
+    let (shape, dtype) = (matrix.term()?.shape(), float_result(matrix.dtype()?));
     if !matches!(shape, [rows, columns] if rows == columns) {
         return Err(Error::Value(format!("eigh needs a square matrix, but the shape is {}", describe(shape))));
     }
     let types = [Type::new(dtype, &shape[..1]), Type::new(dtype, shape)];
-    Ok(Term::several(Kind::Eigh, vec![matrix.term()?.converted(dtype)?], types))
+    Ok(Term::several(Kind::Named(Named::Eigh), vec![matrix.term()?.converted(dtype)?], types))
 }

@@ -28,21 +28,26 @@ fn product(left: &Term, right: &Term, wide: bool) -> Result<Term> {
         let (left, right) = (describe(left.shape()), describe(right.shape()));
         Err(Error::Value(format!("the shapes {left} and {right} cannot be multiplied as matrices: {cause}")))
     };
-    let (Some(&terms), Some(&right_terms)) = (left.shape().last(), right.shape().get(right.rank().saturating_sub(2)))
+    let (Some(left_terms), Some(right_terms)) = (left.shape().last(), right.shape().get(right.rank().saturating_sub(2)))
     else {
         return refuse("a scalar has no axes; use `*`");
     };
-    if terms != right_terms {
-        return refuse(&format!("{terms} columns meet {right_terms} rows"));
-    }
+    let Some(terms) = left_terms.unified(right_terms) else {
+        return refuse(&format!("{left_terms} columns meet {right_terms} rows"));
+    };
+    let with_terms = |side: &Term, axis: usize| {
+        side.conformed(&[&side.shape()[..axis], std::slice::from_ref(&terms), &side.shape()[axis + 1..]].concat())
+    };
+    let (left, right) = (&with_terms(left, left.rank() - 1)?, &with_terms(right, right.rank().saturating_sub(2))?);
     let common = common_dtype([left, right]);
     let (operands, dtype) =
         if wide { (float_result(common), DType::F64) } else { (without_half(common), without_half(common)) };
-    let (&[rows, _], &[_, columns], true) = (left.shape(), right.shape(), operands.is_float()) else {
+    let ([rows, _], [_, columns], true) = (left.shape(), right.shape(), operands.is_float()) else {
         return product_as_fold(left, right, dtype);
     };
-    if volume(&[rows, columns])? == 0 || terms == 0 {
-        return tabulate(&[rows, columns], |_| Term::zero(dtype));
+    let shape = [rows.clone(), columns.clone()];
+    if volume(&shape)? == 0 || terms == 0 {
+        return tabulate(&shape, |_| Term::zero(dtype));
     }
     // Transposes become flags before any conversion hides them, so that `x.T @ x` is seen to have one operand.
     let [(left, left_transposed), (right, right_transposed)] =
@@ -50,7 +55,7 @@ fn product(left: &Term, right: &Term, wide: bool) -> Result<Term> {
     let converted = left.converted(operands)?;
     let other = if left.address() == right.address() { converted.clone() } else { right.converted(operands)? };
     let kind = Kind::Matmul { left_transposed, right_transposed };
-    Ok(Term::new(kind, vec![converted, other], Type::new(dtype, &[rows, columns])))
+    Ok(Term::new(kind, vec![converted, other], Type::new(dtype, &shape)))
 }
 
 /// The product of operands whose inner lengths agree, as a fold over (batch, row, term, column).
@@ -65,14 +70,14 @@ pub fn product_as_fold(left: &Term, right: &Term, dtype: DType) -> Result<Term> 
     let [(left_batch, left_matrix), (right_batch, right_matrix)] =
         [left, right].map(|side| side.shape().split_at(side.rank().saturating_sub(2)));
     let batch = broadcast_shapes([left_batch, right_batch])?;
-    let shape: Shape = [&batch, left_matrix, &right_matrix[1..]].concat().into();
+    let shape: Shape = [&batch, left_matrix, &right_matrix[1..]].concat();
     let term_axis = batch.len() + left_matrix.len() - 1;
 
     let domain = Domain::new(&shape)?;
     let working = if dtype.is_float() { DType::F64 } else { dtype };
     let factor = |side: &Term, matrix_axes: std::ops::Range<usize>| {
         let axes = (0..batch.len()).chain(matrix_axes);
-        let (index, extents): (Vec<_>, Vec<_>) = axes.map(|axis| (domain.index()[axis].clone(), shape[axis])).unzip();
+        let (index, extents): (Vec<_>, Vec<_>) = axes.map(|axis| (domain.index()[axis].clone(), shape[axis].clone())).unzip();
         side.read_broadcast(&index, &extents).cast(working)
     };
     let (multiply, add) =

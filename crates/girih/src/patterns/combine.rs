@@ -1,61 +1,91 @@
 //! From a user's combining function to a fold, whose records are made of scalars.
 
-use girih_tile::{Error, Result};
+use girih_tile::{DType, Error, Result};
 use rustc_hash::FxHashSet;
 
 use super::dynamic::{Combine, arrays};
 use crate::Array;
 use crate::array::{common_dtype, without_half};
-use crate::graph::{Domain, Kind, Monoid, Scope, Term, Type, describe};
+use crate::graph::{Extent, Kind, Monoid, Scope, Term, Type, describe, unified_shapes};
 
-/// A domain over `inputs`, the record at its index, and the identity in that record's types.
-pub(super) fn records_of(inputs: &[Term], identity: &[Term]) -> Result<(Domain, Vec<Term>, Vec<Term>)> {
-    if identity.len() != inputs.len() || identity.iter().any(|field| field.rank() > 0) {
-        return Err(Error::Value(format!("the identity must be {} scalar(s), one for each array", inputs.len())));
-    }
-    if let Some(other) = inputs.iter().find(|input| input.shape() != inputs[0].shape()) {
-        let (first, other) = (describe(inputs[0].shape()), describe(other.shape()));
-        return Err(Error::Value(format!("arrays that are reduced together need one shape, not {first} and {other}")));
-    }
-    let domain = Domain::new(inputs[0].shape())?;
-    let field = |(input, identity): (&Term, &Term)| {
-        let dtype = without_half(common_dtype([input, identity]));
-        let identity = match identity.as_number() {
-            Some(number) => Term::constant(number.to_scalar(dtype)?),
-            None => identity.cast(dtype),
-        };
-        Ok((input.read(domain.index()).cast(dtype), identity))
-    };
-    let (record, identity) = inputs.iter().zip(identity).map(field).collect::<Result<_>>()?;
-    Ok((domain, record, identity))
+/// Arrays whose items are combined element by element, as records of scalars.
+pub(super) struct Records {
+    /// In the types in which they are combined.
+    pub arrays: Vec<Term>,
+    identity: Vec<Term>,
+    /// The types of the results.
+    dtypes: Vec<DType>,
 }
 
-/// Traces `combine` on scalars. If the items are arrays it is first traced on those, to see that scalars will do.
-pub(super) fn monoid_of<E: From<Error>>(
-    identity: Vec<Term>,
-    item_shape: &[usize],
-    combine: Combine<'_, E>,
-) -> Result<Monoid, E> {
-    let mut trace = |shape: &[usize]| -> Result<_, E> {
-        let scope = Scope::new();
-        let fields = identity.iter().chain(&identity).enumerate();
-        let both: Vec<_> = fields.map(|(at, field)| scope.parameter(at, Type::new(field.dtype(), shape))).collect();
-        let (earlier, later) = both.split_at(identity.len());
-        Ok((scope, conformed("a combining function", &combine(&arrays(earlier), &arrays(later))?, earlier)?))
-    };
-    if !item_shape.is_empty() {
-        let (scope, combined) = trace(item_shape)?;
-        if !is_elementwise(&combined, scope, item_shape) {
-            let cause = "items that are arrays can only be combined element by element, and with scalars alone";
-            return Err(Error::Unsupported(format!("{cause}; pass their parts as a tuple of vectors")).into());
-        }
+impl Records {
+    /// `None` if the items must be combined as whole arrays.
+    pub fn new<E: From<Error>>(inputs: &[Term], identity: &[Term], combine: Combine<'_, E>) -> Result<Option<Self>, E> {
+        let dtypes = result_dtypes(inputs, identity)?;
+        let shape = inputs.iter().try_fold(inputs[0].shape().to_vec(), |shape, input| unified_shapes(&shape, input.shape()));
+        let Some(shape) = shape.filter(|_| identity.iter().all(|field| field.rank() == 0)) else { return Ok(None) };
+        let field = |((input, identity), &dtype): ((&Term, &Term), &DType)| {
+            let identity = match identity.as_number() {
+                Some(number) => Term::constant(number.to_scalar(working(dtype))?),
+                None => identity.cast(working(dtype)),
+            };
+            Ok((input.conformed(&shape)?.converted(working(dtype))?, identity))
+        };
+        let (arrays, identity): (_, Vec<_>) = inputs.iter().zip(identity).zip(&dtypes).map(field).collect::<Result<_>>()?;
+        Ok(combines_elements(&identity, &shape[1..], combine)?.then_some(Self { arrays, identity, dtypes }))
     }
-    let (scope, combined) = trace(&[])?;
-    Ok(Monoid { scope, identity, combined, commutative: false })
+
+    pub fn monoid<E: From<Error>>(&self, combine: Combine<'_, E>) -> Result<Monoid, E> {
+        monoid_of(&self.identity, combine)
+    }
+
+    /// The results in their own types.
+    pub fn finish(&self, results: &[Term]) -> Result<Vec<Array>> {
+        narrowed(results, &self.dtypes)
+    }
+}
+
+pub(super) fn narrowed(results: &[Term], dtypes: &[DType]) -> Result<Vec<Array>> {
+    results.iter().zip(dtypes).map(|(result, &dtype)| result.converted(dtype).map(Array::new)).collect()
+}
+
+pub(super) fn result_dtypes(inputs: &[Term], identity: &[Term]) -> Result<Vec<DType>> {
+    if identity.len() != inputs.len() {
+        return Err(Error::Value(format!("the identity must have {} part(s), one for each array", inputs.len())));
+    }
+    Ok(inputs.iter().zip(identity).map(|(input, identity)| without_half(common_dtype([input, identity]))).collect())
+}
+
+/// Floats are combined in float64, as they are summed.
+pub(super) fn working(dtype: DType) -> DType {
+    if dtype.is_float() { DType::F64 } else { dtype }
+}
+
+/// Traces `combine` on scalars of the types of `identity`.
+pub(super) fn monoid_of<E: From<Error>>(identity: &[Term], combine: Combine<'_, E>) -> Result<Monoid, E> {
+    let (scope, combined) = trace(identity, &[], combine)?;
+    Ok(Monoid { scope, identity: identity.to_vec(), combined, commutative: false })
+}
+
+/// Whether scalars will do for items of this shape.
+pub(super) fn combines_elements<E: From<Error>>(fields: &[Term], shape: &[Extent], combine: Combine<'_, E>) -> Result<bool, E> {
+    Ok(shape.is_empty() || trace(fields, shape, combine).map(|(scope, combined)| is_elementwise(&combined, scope, shape))?)
+}
+
+fn trace<E: From<Error>>(fields: &[Term], shape: &[Extent], combine: Combine<'_, E>) -> Result<(Scope, Vec<Term>), E> {
+    let scope = Scope::new();
+    let both = fields.iter().chain(fields).enumerate();
+    let both: Vec<_> = both.map(|(at, field)| scope.parameter(at, Type::new(field.dtype(), shape))).collect();
+    let (earlier, later) = both.split_at(fields.len());
+    Ok((scope, combined(combine, earlier, later)?))
+}
+
+/// What `combine` gives, in the types of its operands.
+pub(super) fn combined<E: From<Error>>(combine: Combine<'_, E>, earlier: &[Term], later: &[Term]) -> Result<Vec<Term>, E> {
+    Ok(conformed("a combining function", &combine(&arrays(earlier), &arrays(later))?, earlier)?)
 }
 
 /// Whether each element of `results` is one function of the elements at the same index in the scope's parameters.
-fn is_elementwise(results: &[Term], scope: Scope, shape: &[usize]) -> bool {
+fn is_elementwise(results: &[Term], scope: Scope, shape: &[Extent]) -> bool {
     let (mut pending, mut seen): (Vec<_>, _) = (results.iter().collect(), FxHashSet::default());
     while let Some(term) = pending.pop() {
         if !seen.insert(term.address()) {
@@ -84,7 +114,7 @@ pub(super) fn conformed(body: &str, results: &[Array], wanted: &[Term]) -> Resul
     }
     let conform = |(result, wanted): (&Array, &Term)| {
         let (result, dtype) = (result.term()?, wanted.dtype());
-        if result.shape() != wanted.shape() {
+        if unified_shapes(result.shape(), wanted.shape()).is_none() {
             let (wanted, got) = (describe(wanted.shape()), describe(result.shape()));
             return Err(Error::Value(format!("{body} must keep the shape {wanted}, but gives {got}")));
         }
@@ -94,7 +124,7 @@ pub(super) fn conformed(body: &str, results: &[Array], wanted: &[Term]) -> Resul
                 "{body} must keep the type {dtype}, but gives {got}; convert with `astype`"
             )));
         }
-        result.converted(dtype)
+        result.converted(dtype)?.conformed(wanted.shape())
     };
     results.iter().zip(wanted).map(conform).collect()
 }

@@ -3,36 +3,54 @@
 use girih_tile::{DType, Error, Result};
 
 use super::arrays::{flatten, rebuild_or_fail};
+use super::grouping::Grouping;
 use super::{Arrays, dynamic, on_slices};
 use crate::Array;
 use crate::array::{Aggregate, float_result};
-use crate::graph::{Domain, Groups, Shape, Term, describe, elementwise};
+use crate::graph::{Monoid, Term, elementwise, tabulate};
 
 /// Sorts the items along the first axis of `values` into the groups `0..size`, by the integer vector `keys`. Each
 /// method of the result gives one item for each group. A key out of range is an [`Error::Index`] when it is computed.
-pub fn group_by<Values: Arrays>(keys: impl Into<Array>, values: Values, size: usize) -> GroupBy<Values::Owned> {
-    GroupBy { keys: keys.into(), values: rebuild_or_fail::<Values>(Ok(flatten(values))), size }
+pub fn group_by<Values: Arrays>(keys: impl Into<Array>, values: Values, size: impl Into<Array>) -> GroupBy<Values::Owned> {
+    GroupBy { grouping: Grouping::dense(keys.into(), &size.into()), values: rebuild_or_fail::<Values>(Ok(flatten(values))) }
 }
 
-/// Items and their groups, from [`group_by`].
+/// [`group_by`] for keys of any type and range, with a group for each distinct key, in ascending order. All NaNs are one
+/// key. The groups need not fit in memory.
+pub fn group_by_hash<Values: Arrays>(keys: impl Into<Array>, values: Values) -> GroupBy<Values::Owned> {
+    GroupBy { grouping: Grouping::hashed(keys.into()), values: rebuild_or_fail::<Values>(Ok(flatten(values))) }
+}
+
+/// Items and their groups, from [`group_by`] or [`group_by_hash`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GroupBy<Values = Array> {
-    keys: Array,
+    pub(super) grouping: Grouping,
     values: Values,
-    size: usize,
 }
 
 impl<Values: Arrays<Owned = Values> + Clone> GroupBy<Values> {
+    /// The key of each group.
+    pub fn keys(&self) -> Array {
+        self.grouping.groups.clone()
+    }
+
+    /// The same groups, of other items. Results of both are then known to have one length.
+    pub fn of<Others: Arrays>(&self, values: Others) -> GroupBy<Others::Owned> {
+        GroupBy { grouping: self.grouping.clone(), values: rebuild_or_fail::<Others>(Ok(flatten(values))) }
+    }
+
     /// The number of items in each group, as an int64 vector.
     pub fn count(&self) -> Array {
         Array::attempt(|| {
-            let values = Array::terms(&flatten(self.values.clone()))?;
-            let domain = Domain::new(self.keys.shape()?)?;
-            let groups = self.in_domain(&domain, values[0].shape())?;
-            let monoid = Aggregate::Sum.monoid(DType::I64);
-            Ok(domain.fold(Vec::new(), vec![Term::one(DType::I64)], monoid, Some(groups))?.remove(0))
+            let length = self.grouping.length_with(flatten(self.values.clone())[0].term()?)?;
+            self.fold(&tabulate(&[length], |_| Term::one(DType::I64))?, Aggregate::Sum)
         })
+    }
+
+    fn fold(&self, values: &Term, aggregate: Aggregate) -> Result<Term> {
+        let monoid = &mut || Ok(aggregate.monoid(values.dtype()));
+        Ok(self.grouping.fold::<Error>(std::slice::from_ref(values), monoid)?.remove(0))
     }
 
     /// Each group's items combined in order, as by [`reduce`](super::reduce). An empty group gives the identity.
@@ -43,20 +61,7 @@ impl<Values: Arrays<Owned = Values> + Clone> GroupBy<Values> {
     ) -> Values {
         let (values, identity, mut combine) =
             (flatten(self.values.clone()), flatten(identity), on_slices::<Values, _>(combine));
-        rebuild_or_fail::<Values>(dynamic::reduce_groups(&self.keys, &values, self.size, &identity, &mut combine))
-    }
-
-    /// The key at the index of a domain whose first axis runs over values of this shape.
-    pub(super) fn in_domain(&self, domain: &Domain, values: &[usize]) -> Result<Groups> {
-        let keys = self.keys.term()?;
-        if keys.dtype().is_float() {
-            return Err(Error::Type(format!("the keys of group_by must be integers, not {}", keys.dtype())));
-        }
-        if keys.rank() != 1 || keys.shape().first() != values.first() {
-            let shapes = format!("the keys have shape {} and the values {}", describe(keys.shape()), describe(values));
-            return Err(Error::Value(format!("group_by needs a vector with one key for each item, but {shapes}")));
-        }
-        Ok(Groups { key: keys.read(&domain.index()[..1]).to_index(), count: self.size })
+        rebuild_or_fail::<Values>(dynamic::reduce_groups(self, &values, &identity, &mut combine))
     }
 }
 
@@ -79,10 +84,22 @@ impl GroupBy {
     /// Each group's mean, with the types of [`Array::mean`]. An empty group gives NaN.
     pub fn mean(&self) -> Array {
         Array::attempt(|| {
-            let (sums, dtype) = (self.fold(Aggregate::Sum, DType::F64)?, float_result(self.values.dtype()?));
-            let mut column = Shape::from_elem(1, sums.rank());
-            column[0] = self.size;
-            let counts = self.count().term()?.reshaped(&column)?;
+            let (values, dtype) = (self.values.term()?.converted(DType::F64)?, float_result(self.values.dtype()?));
+            let (sums, counts) = match values.rank() {
+                // One fold of both finds each item's group once.
+                1 => {
+                    let ones = tabulate(values.shape(), |_| Term::one(DType::I64))?;
+                    let zeros = || [DType::F64, DType::I64].map(Term::zero);
+                    let both = &mut || Ok(Monoid::commutative(zeros(), |[a, m], [b, n]| [a.plus(&b), m.plus(&n)]));
+                    let totals = self.grouping.fold::<Error>(&[values, ones], both)?;
+                    (totals[0].clone(), totals[1].clone())
+                }
+                _ => {
+                    let (sums, mut column) = (self.fold(&values, Aggregate::Sum)?, vec![1.into(); values.rank()]);
+                    column[0] = sums.shape()[0].clone();
+                    (sums, self.count().term()?.reshaped(&column)?)
+                }
+            };
             elementwise([&sums, &counts], |[sum, count]| sum.over(&count.cast(DType::F64)).cast(dtype))
         })
     }
@@ -90,15 +107,7 @@ impl GroupBy {
     fn aggregate(&self, aggregate: Aggregate) -> Array {
         Array::attempt(|| {
             let (working, result) = aggregate.dtypes(self.values.dtype()?);
-            self.fold(aggregate, working)?.converted(result)
+            self.fold(&self.values.term()?.converted(working)?, aggregate)?.converted(result)
         })
-    }
-
-    fn fold(&self, aggregate: Aggregate, working: DType) -> Result<Term> {
-        let values = self.values.term()?;
-        let domain = Domain::new(values.shape())?;
-        let (groups, record) =
-            (self.in_domain(&domain, values.shape())?, vec![values.read(domain.index()).cast(working)]);
-        Ok(domain.fold((1..values.rank()).collect(), record, aggregate.monoid(working), Some(groups))?.remove(0))
     }
 }

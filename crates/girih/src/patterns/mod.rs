@@ -22,14 +22,20 @@
 mod arrays;
 mod combine;
 pub mod dynamic;
+mod grouping;
 mod groups;
+mod items;
+mod lookup;
 
-use girih_tile::Result;
+use girih_ir::BinaryOp;
+use girih_tile::{Error, Result};
 
 pub use self::arrays::Arrays;
 use self::arrays::{flatten, rebuild, rebuild_or_fail};
-pub use self::groups::{GroupBy, group_by};
+pub use self::groups::{GroupBy, group_by, group_by_hash};
+pub use self::lookup::lookup;
 use crate::Array;
+use crate::graph::{Kind, Term, Type, describe};
 
 /// `body` on each item along the first axis of `inputs`, whose lengths must agree. The results are stacked along a
 /// new first axis. The body is traced once for each distinct shape among its results.
@@ -38,23 +44,82 @@ pub fn map<In: Arrays, Out: Arrays>(inputs: In, mut body: impl FnMut(In::Owned) 
 }
 
 /// `body` at each index of `shape`. It gets an int64 scalar for each axis, which can be used in [`Array::at`]. If it
-/// returns arrays, their axes follow those of `shape`.
+/// returns arrays, their axes follow those of `shape`. A length is a number, or an integer scalar that is computed.
 pub fn tabulate<const RANK: usize, Out: Arrays>(
-    shape: [usize; RANK],
+    shape: [impl Into<Array>; RANK],
     mut body: impl FnMut([Array; RANK]) -> Out,
 ) -> Out::Owned {
     let mut traced = |index: &[Array]| Ok(flatten(body(std::array::from_fn(|axis| index[axis].clone()))));
-    rebuild_or_fail::<Out>(dynamic::tabulate(&shape, &mut traced))
+    rebuild_or_fail::<Out>(dynamic::tabulate(&shape.map(Into::into), &mut traced))
 }
 
 /// The items along the first axis of `inputs`, combined in order. `combine` takes the earlier and the later, and must
-/// be associative, with `identity` as its neutral scalars. Items that are arrays must be combined element by element.
+/// be associative, with `identity` as its neutral element. Floats are combined in float64. It is fastest where items that
+/// are arrays have one shape and are combined element by element, and the identity is scalar.
 pub fn reduce<In: Arrays, Out: Arrays<Owned = In::Owned>>(
     inputs: In,
     identity: impl Arrays<Owned = In::Owned>,
     combine: impl FnMut(In::Owned, In::Owned) -> Out,
 ) -> In::Owned {
     rebuild_or_fail::<In>(dynamic::reduce(&flatten(inputs), &flatten(identity), &mut on_slices::<In, _>(combine)))
+}
+
+/// Each item combined with all before it, as by [`reduce`].
+pub fn scan<In: Arrays, Out: Arrays<Owned = In::Owned>>(
+    inputs: In,
+    identity: impl Arrays<Owned = In::Owned>,
+    combine: impl FnMut(In::Owned, In::Owned) -> Out,
+) -> In::Owned {
+    rebuild_or_fail::<In>(dynamic::scan(&flatten(inputs), &flatten(identity), &mut on_slices::<In, _>(combine)))
+}
+
+/// The items along the first axis for which `predicate` gives true, in order.
+pub fn filter<In: Arrays>(inputs: In, mut predicate: impl FnMut(In::Owned) -> Array) -> In::Owned {
+    rebuild_or_fail::<In>(dynamic::filter(&flatten(inputs), &mut |items| Ok(vec![predicate(rebuild::<In>(items))])))
+}
+
+/// The arrays that `body` gives for each item, end to end along their first axes, which may have any lengths.
+pub fn flat_map<In: Arrays, Out: Arrays>(inputs: In, mut body: impl FnMut(In::Owned) -> Out) -> Out::Owned {
+    rebuild_or_fail::<Out>(dynamic::flat_map(&flatten(inputs), &mut |items| Ok(flatten(body(rebuild::<In>(items))))))
+}
+
+/// `target` with its items at the integer `positions` replaced by `values`, which are converted to its type and
+/// broadcast. Where positions repeat, the last value stays.
+pub fn scatter(target: impl Into<Array>, positions: impl Into<Array>, values: impl Into<Array>) -> Array {
+    dynamic::scatter::<Error>(&target.into(), &positions.into(), &values.into(), None).unwrap_or_else(Array::from)
+}
+
+/// [`scatter`], where `combine` takes each element that is there and the new one, in order, and gives what stays.
+pub fn scatter_with(
+    target: impl Into<Array>,
+    positions: impl Into<Array>,
+    values: impl Into<Array>,
+    combine: impl FnMut(Array, Array) -> Array,
+) -> Array {
+    let combine = &mut on_slices::<Array, _>(combine);
+    dynamic::scatter(&target.into(), &positions.into(), &values.into(), Some(combine)).unwrap_or_else(Array::from)
+}
+
+/// Rows of several lengths: row `i` is the items of `values` from `offsets[i]` up to `offsets[i + 1]`. The result can be
+/// given to [`map`] and [`flat_map`], or indexed by one position. Offsets out of order or out of range are an
+/// [`Error::Index`] when their row is computed.
+pub fn segments(offsets: impl Into<Array>, values: impl Into<Array>) -> Array {
+    let (offsets, values) = (offsets.into(), values.into());
+    Array::attempt(|| {
+        let (offsets, values) = (offsets.term()?, values.term()?);
+        match offsets.shape() {
+            [count] if *count != 0 && offsets.dtype().is_integer() && values.rank() > 0 => {
+                let ty = Type::new(values.dtype(), &[count.combined(BinaryOp::Subtract, &1.into())]);
+                Ok(Term::new(Kind::Segments, vec![offsets.clone(), values.clone()], ty))
+            }
+            shape => Err(Error::Value(format!(
+                "segments needs a vector of at least one integer offset and an array of values, not {} of shape {} and {}",
+                offsets.dtype(),
+                describe(shape),
+                describe(values.shape()),
+            ))),
+        }
+    })
 }
 
 /// Applies `step` for as long as `condition` gives true, and gives the last state. The step must keep the state's

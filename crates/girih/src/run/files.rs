@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use girih_runtime::Stored;
 use girih_tile::{Descriptor, Error, Order, Result};
 
-use crate::graph::{Kind, Term, volume};
+use crate::graph::{Kind, Term, known_shape, volume};
 use crate::{Array, Settings};
 
 /// The array in a `.npy` file or a text table. Its elements are read only when something is computed from it, though
@@ -68,7 +68,7 @@ impl OpenOptions {
             cancellation: settings.cancellation,
         };
         let source = girih_formats::open(path, &options)?;
-        volume(source.shape()).map_err(|error| Error::format(path, error.to_string()))?;
+        volume(&known_shape(source.shape())).map_err(|error| Error::format(path, error.to_string()))?;
         let identity = source
             .descriptor()
             .zip(path.metadata().ok())

@@ -5,19 +5,19 @@ use std::fmt;
 use girih_tile::{DType, Element, Error, Result, Scalar, Tile};
 
 use crate::Array;
-use crate::graph::{Shape, describe};
+use crate::graph::describe;
 
 /// A computed array in this process's memory. Clones share that memory, and so does the [`Array`] that it converts
 /// into.
 #[derive(Clone)]
 pub struct HostArray {
     tile: Tile,
-    shape: Shape,
+    shape: Vec<usize>,
 }
 
 impl HostArray {
     pub(super) fn new(tile: Tile) -> Self {
-        Self { shape: tile.shape(), tile }
+        Self { shape: tile.shape().to_vec(), tile }
     }
 
     /// The length of each axis.
@@ -57,7 +57,7 @@ impl HostArray {
     /// The element of an array that has exactly one.
     pub fn item(&self) -> Result<Scalar> {
         match self.tile.region().volume() {
-            1 => Ok(self.tile.get(&Shape::from_elem(0, self.shape.len()))),
+            1 => Ok(self.tile.get(&vec![0; self.shape.len()])),
             _ => Err(Error::Value(format!("an array of shape {} is not a single value", describe(&self.shape)))),
         }
     }

@@ -103,7 +103,7 @@ fn borrowed(outputs: &[(impl AsRef<Path>, impl Borrow<Array>)]) -> Vec<(&Path, &
 
 /// `destination` is given each result's position.
 fn job(results: &[Term], destination: &mut dyn FnMut(usize) -> Result<Destination>) -> Result<Job> {
-    let (program, arguments) = lower(results)?;
+    let (program, arguments) = lower(results, Settings::current()?.runtime.memory)?;
     Ok(Job { program, arguments, destinations: (0..results.len()).map(destination).collect::<Result<_>>()? })
 }
 
@@ -117,9 +117,17 @@ fn save_job(outputs: &[(&Path, &Array)], most_rows: usize) -> Result<Job> {
             return Err(Error::Value(format!("{}: two arrays cannot be saved to one file", path.display())));
         }
         taken.push(absolute);
-        let mut shape = result.shape().to_vec();
-        shape.iter_mut().take(1).for_each(|rows| *rows = most_rows.min(*rows));
-        girih_formats::create(path, result.dtype(), &shape).map(Destination::Sink)
+        let (path, dtype) = (path.to_owned(), result.dtype());
+        let create = move |shape: &[usize]| {
+            let mut shape = shape.to_vec();
+            shape.iter_mut().take(1).for_each(|rows| *rows = most_rows.min(*rows));
+            girih_formats::create(&path, dtype, &shape)
+        };
+        match result.lengths() {
+            Some(shape) => create(shape).map(Destination::Sink),
+            // An empty output shows at once whether one can be made at this path.
+            None => create(&vec![0; result.rank()]).map(|_| Destination::Later(Box::new(create))),
+        }
     })
 }
 

@@ -1,0 +1,139 @@
+//! Finding keys by their hashes.
+//!
+//! The table is the keys' hashes in order, and a directory that tells where each range of hashes starts. It is built by
+//! a sort, a count and a scan, so it can be of any size. The hash is one to one, so equal hashes mean equal keys, and
+//! a search by halves keeps the worst case logarithmic.
+
+use girih_ir::BinaryOp::{self, *};
+use girih_tile::{DType, Error, Kind, Result};
+
+use crate::Array;
+use crate::array::{Aggregate, common_dtype, sort_together};
+use crate::graph::{Domain, Extent, Groups, Term, branch, describe, elementwise, repeat, tabulate, volume};
+
+/// A table of so few keys fits in any memory.
+const FEW_KEYS: usize = 1 << 14;
+/// A table is probed at random only if the memory limit has this many bytes for each key.
+pub(super) const BYTES_PER_KEY: i64 = 128;
+
+/// For each element of `queries`, the int64 position of the first equal element of the vector `keys`, or -1. NaN finds
+/// NaN.
+pub fn lookup(keys: impl Into<Array>, queries: impl Into<Array>) -> Array {
+    let (keys, queries) = (keys.into(), queries.into());
+    Array::attempt(|| {
+        let (keys, queries) = (keys.term()?, queries.term()?);
+        let [count] = keys.shape() else {
+            return Err(Error::Value(format!("lookup needs a vector of keys, not the shape {}", describe(keys.shape()))));
+        };
+        if queries.rank() == 0 || count.known().is_some_and(|count| count <= FEW_KEYS) {
+            return probe(keys, queries);
+        }
+        let fits = count.value().times(&Term::constant(BYTES_PER_KEY)).binary(LessEqual, &Term::memory());
+        let arm = &mut |fits, queries: &[Term]| Ok(vec![if fits { probe } else { probe_in_order }(keys, &queries[0])?]);
+        Ok(branch::<Error>(&fits, std::slice::from_ref(queries), arm)?.remove(0))
+    })
+}
+
+/// [`lookup`] by one search for each query.
+pub(super) fn probe(keys: &Term, queries: &Term) -> Result<Term> {
+    let table = Table::new(keys, queries)?;
+    let domain = Domain::new(queries.shape())?;
+    let found = table.find(&queries.read(domain.index()))?;
+    Ok(domain.write(vec![found]).remove(0))
+}
+
+/// Queries in the order of their hashes walk a table on disk once.
+fn probe_in_order(keys: &Term, queries: &Term) -> Result<Term> {
+    let flat = queries.reshaped(&[volume(queries.shape())?])?;
+    let hashes = elementwise([&flat], |[query]| hash(&query, common_kind(keys, queries)))?;
+    let sorted = sort_together(vec![hashes, flat.clone(), counting(flat.shape())?], false);
+    sort_together(vec![sorted[2].clone(), probe(keys, &sorted[1])?], false)[1].reshaped(queries.shape())
+}
+
+pub(super) fn counting(shape: &[Extent]) -> Result<Term> {
+    tabulate(shape, |index| index[0].clone())
+}
+
+/// The type in which keys and queries are compared. Integers are compared by their bits.
+fn common_kind(keys: &Term, queries: &Term) -> DType {
+    match (keys.dtype().is_float(), queries.dtype().is_float()) {
+        (false, false) => DType::U64,
+        _ => common_dtype([keys, queries]),
+    }
+}
+
+fn constant(op: BinaryOp, value: &Term, constant: u64) -> Term {
+    value.binary(op, &Term::constant(constant))
+}
+
+/// Each step can be undone.
+fn hash(key: &Term, dtype: DType) -> Term {
+    let mut bits = key.cast(dtype);
+    if dtype.is_float() {
+        // Adding zero makes both zeros one.
+        let wide = bits.cast(DType::F64).plus(&Term::zero(DType::F64));
+        bits = wide.is_nan().select(&Term::constant(f64::NAN), &wide).reinterpreted(DType::U64);
+    }
+    // The golden ratio's bits spread neighbouring keys evenly over the high bits.
+    constant(Multiply, &bits.binary(Xor, &constant(ShiftRight, &bits, 32)), 0x9e37_79b9_7f4a_7c15)
+}
+
+struct Table {
+    /// Both end with an entry that stops any search.
+    hashes: Term,
+    positions: Term,
+    starts: Term,
+    buckets: Extent,
+    compared: DType,
+    key_kind: Kind,
+}
+
+impl Table {
+    fn new(keys: &Term, queries: &Term) -> Result<Self> {
+        let compared = common_kind(keys, queries);
+        let hashes = elementwise([keys], |[key]| hash(&key, compared))?;
+        let sorted = sort_together(vec![hashes, counting(keys.shape())?], false);
+        let buckets = keys.shape()[0].times(&2.into()).plus(&1.into()).combined(Minimum, &(1 << 31).into());
+
+        let domain = Domain::new(keys.shape())?;
+        let key = bucket(&sorted[0].read(domain.index()), &buckets).plus(&Term::one(DType::I64));
+        let (groups, sum) = (Groups { key, count: buckets.plus(&1.into()) }, Aggregate::Sum.monoid(DType::I64));
+        let counts = domain.fold(Vec::new(), vec![Term::one(DType::I64)], sum, Some(groups))?.remove(0);
+        let ended = |array: &Term, last: Term| {
+            Array::concat(&[Array::new(array.clone()), Array::new(tabulate(&[1.into()], |_| last)?)], 0).term().cloned()
+        };
+        Ok(Self {
+            hashes: ended(&sorted[0], Term::constant(u64::MAX))?,
+            positions: ended(&sorted[1], Term::constant(-1i64))?,
+            starts: Array::new(counts).cumulative_sum(0).term()?.clone(),
+            buckets,
+            compared,
+            key_kind: keys.dtype().kind(),
+        })
+    }
+
+    fn find(&self, query: &Term) -> Result<Term> {
+        let at = |array: &Term, position: &Term| array.read([&position.checked(&array.shape()[0])]);
+        let (wanted, one) = (hash(query, self.compared), Term::one(DType::I64));
+        let bucket = bucket(&wanted, &self.buckets);
+        // The first entry that is not less lies in this range, which needs no search if it has one entry or none.
+        let range = [at(&self.starts, &bucket), at(&self.starts, &bucket.plus(&one)).minus(&one)];
+        let halve = &mut |range: &[Term]| {
+            let middle = range[0].plus(&range[1]).binary(ShiftRight, &one);
+            let is_before = at(&self.hashes, &middle).binary(Less, &wanted);
+            Ok(vec![is_before.select(&middle.plus(&one), &range[0]), is_before.select(&range[1], &middle)])
+        };
+        let entry = &repeat::<Error>(&range, &mut |range| Ok(range[0].binary(Less, &range[1])), halve)?[0];
+        let mut is_found = at(&self.hashes, entry).binary(Equal, &wanted);
+        if self.compared == DType::U64 && (self.key_kind == Kind::Signed) != (query.dtype().kind() == Kind::Signed) {
+            // A negative number has the bits of a large unsigned one.
+            is_found = is_found.binary(And, &constant(LessEqual, &query.cast(DType::U64), i64::MAX as u64));
+        }
+        Ok(is_found.select(&at(&self.positions, entry), &Term::constant(-1i64)))
+    }
+}
+
+/// Rises with the hash.
+fn bucket(hash: &Term, buckets: &Extent) -> Term {
+    constant(ShiftRight, &constant(ShiftRight, hash, 32).times(&buckets.value().cast(DType::U64)), 32).cast(DType::I64)
+}
