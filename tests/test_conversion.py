@@ -8,6 +8,7 @@ import pickle
 import weakref
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 
@@ -153,6 +154,43 @@ def test_other_types_get_their_turn_in_operators():
 
     assert gr.ones(1) + Other() == "mine"
     assert operator.eq(gr.ones(1), None) is False
+
+
+def test_the_columns_of_a_table_are_shared():
+    block = pd.DataFrame(np.arange(24, dtype="float32").reshape(3, 8))
+    others = {"n": [1, 2, 3], "b": [True, False, True], "i": pd.array([4, None, 6]), "f": pd.array([None, True, False])}
+    mixed = block.assign(**others)
+    for table in (block, block.iloc[::2, ::-3], block[[0, 1, 5, 2]], block.iloc[:0], mixed, mixed["i"], mixed["n"]):
+        np.testing.assert_array_equal(gr.asarray(table, copy=False), table.to_numpy(float, na_value=np.nan))
+    check_same(gr.asarray(mixed[[0, "n", "b"]]), mixed[[0, "n", "b"]].to_numpy(float))
+    assert (gr.asarray(block).dtype, gr.asarray(mixed).dtype) == (np.float32, np.float64)
+    with pytest.raises(TypeError, match="column 'city'"):
+        gr.asarray(mixed.assign(city="Oslo"))
+
+
+def test_a_mapped_file_gives_the_values_of_its_mapping(write):
+    values = np.arange(12.0).reshape(3, 4)
+    path = write(values)
+    mapped, private = np.load(path, mmap_mode="r"), np.load(path, mmap_mode="c")
+    private[0] = -1
+    turned = np.memmap(path, "float64", "r", mapped.offset, (3, 4), "F")
+    for view in (mapped, mapped[::-1], mapped.T, private, turned, np.memmap(path, mode="r")):
+        np.testing.assert_array_equal(gr.asarray(view), view)
+    gr.save(path, -values)
+    np.testing.assert_array_equal(gr.asarray(mapped), values)
+
+
+def test_a_format_computes_a_single_value():
+    x = gr.arange(4.0)
+    assert f"{x.sum():.2f} {gr.argmax(x):03d} {x}" == f"6.00 003 {x!r}"
+    with pytest.raises(TypeError, match="shape"):
+        format(x, ".2f")
+
+
+@pytest.mark.parametrize("body", [lambda i: np.eye(6)[i, 0], lambda i: np.ones(6)[i], lambda i: [1, 2][i]])
+def test_a_traced_index_into_numpy_names_the_cure(body):
+    with pytest.raises(TypeError, match=r"gr\.asarray\(A\)"):
+        gr.tabulate(6, body)
 
 
 def test_the_import_is_light_and_exports_what_it_lists():

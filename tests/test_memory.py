@@ -14,11 +14,12 @@ ALLOWANCE = 64 * MEGABYTE
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="resident memory is read from /proc")
 
 
-def run_within(megabytes, work, *arguments):
+def run_within(megabytes, work, *arguments, setup=""):
     script = f"""
         import pathlib, re
         def resident(field):
             return 1024 * int(re.search(field + r":\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+        exec({textwrap.dedent(setup)!r})
         start = resident("VmRSS")
         with gr.options(memory="{megabytes}MB"):
             exec({textwrap.dedent(work)!r})
@@ -103,6 +104,21 @@ def test_a_cheap_broadcast_that_a_body_reuses_is_not_stored():
     with gr.options(memory="8MB"):
         sums = gr.map(lambda h: gr.sum(gr.exp(-((x[:, None] - x[None, :]) ** 2) / h)), gr.asarray(widths)).compute()
     check_near(sums, [np.exp(-((v[:, None] - v) ** 2) / h).sum() for h in widths])
+
+
+def test_a_table_of_mixed_columns_is_not_copied():
+    setup = """
+        import pandas as pd
+        types = ["float32", "int64", "bool", "Int32"] * 5
+        columns = {f"c{n}": pd.Series(np.arange(1_000_000) % (n + 2), dtype=t) for n, t in enumerate(types)}
+        table = pd.DataFrame(columns, copy=False)
+    """
+    run_within(16, "gr.ml.PCA(2).fit(table)", setup=setup)
+
+
+def test_a_mapped_file_is_streamed(large_file):
+    path, values = large_file
+    run_within(16, f"assert float(gr.max(np.load(arguments[0], mmap_mode='r'))) == {values.max()}", path)
 
 
 def test_a_long_program():

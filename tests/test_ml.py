@@ -1,10 +1,12 @@
 """The estimators, against scikit-learn."""
 
 import pickle
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn import base, cluster, decomposition, pipeline, preprocessing
+from sklearn import base, cluster, config_context, datasets, decomposition, pipeline, preprocessing
 
 import girih as gr
 from helpers import check_near, check_same, normal
@@ -55,6 +57,45 @@ def test_a_model_that_cannot_fit_is_refused_before_any_work():
         gr.ml.PCA(20).fit(endless)
 
 
+@pytest.mark.parametrize(
+    ("work", "shape", "cause"),
+    [
+        (gr.ml.PCA(2).fit, (8, 300_000), "the model"),
+        (gr.ml.PCA(2).fit_transform, (300_000, 3), "the scores"),
+        (gr.ml.KMeans(2, n_init=1, max_iter=2).fit, (4, 250_000), "the centres"),
+        (gr.ml.KMeans(2, n_init=1, max_iter=2).fit, (600_000, 2), "the labels"),
+        (gr.ml.KMeans(3, n_init=1, max_iter=2).fit_transform, (200_000, 2), "the distances"),
+        (lambda values: gr.exp(values).compute(), (250_000, 3), "the result"),
+    ],
+)
+def test_a_refusal_comes_first_and_names_a_limit_that_works(work, shape, cause):
+    values = normal(*shape)
+    gr.ones(1).compute()
+    earlier = gr.last_run().to_json()
+    with gr.options(memory="4MB"), pytest.raises(gr.MemoryLimitError, match=cause) as refusal:
+        work(values)
+    assert gr.last_run().to_json() == earlier
+    assert ("save" in str(refusal.value)) == (cause == "the result")
+    with gr.options(memory=re.search("option to (.*)", str(refusal.value))[1]):
+        work(values)
+
+
+@pytest.mark.parametrize(("shape", "components"), [((300, 8), 3), ((300, 8), None), ((15, 40), 5)])
+def test_probabilistic_pca(shape, components):
+    values, others = correlated(*shape), correlated(9, shape[1])
+    ours, theirs = gr.ml.PCA(components, whiten=True), decomposition.PCA(components, svd_solver="full")
+    ours.fit(values), theirs.fit(values)
+    check_near(ours.get_covariance(), theirs.get_covariance(), 1e-9)
+    check_near(ours.get_precision(), theirs.get_precision(), 1e-9)
+    check_near(ours.score_samples(gr.asarray(others)), theirs.score_samples(others), 1e-9)
+    assert ours.score(others) == pytest.approx(theirs.score(others))
+
+
+def test_a_singular_model_has_no_likelihood():
+    with pytest.raises(ValueError, match="no inverse"):
+        gr.ml.PCA().fit(normal(4, 9)).score(normal(2, 9))
+
+
 def test_fit_transform_is_reported_as_one_call():
     gr.ml.PCA(2).fit_transform(correlated(300, 8))
     assert any("eigh" in stage["name"] for stage in gr.last_run().to_dict()["stages"])
@@ -76,6 +117,24 @@ def test_kmeans_from_given_centres():
     check_near(ours.transform(values[:50]), theirs.transform(values[:50]), 1e-7)
     assert np.array_equal(ours.labels_, theirs.labels_) and np.array_equal(ours.predict(values), theirs.labels_)
     assert ours.inertia_ == pytest.approx(theirs.inertia_) == -ours.score(values)
+
+
+def test_kmeans_relocates_empty_clusters():
+    iris = datasets.load_iris().data
+    start = np.array([iris[0], iris[0], iris[0] + 100])
+    ours, theirs = (module.KMeans(3, init=start, n_init=1).fit(iris) for module in (gr.ml, cluster))
+    assert ours.inertia_ == pytest.approx(theirs.inertia_, rel=1e-3)
+    assert gr.ml.KMeans(3).fit(np.repeat([[0.0, 0], [10, 0], [0, 10]], [980, 10, 10], 0)).inertia_ == 0
+
+
+def test_a_usual_round_of_kmeans_is_one_pass(write):
+    values = normal(200_000, 4)
+    X, passes = gr.open(write(values)), []
+    for rounds in (2, 5):
+        with gr.options(memory="2MB"):
+            gr.ml.KMeans(3, init=values[:3], tol=0, max_iter=rounds).fit(X)
+        passes.append(gr.last_run().to_dict()["bytes_read"] / values.nbytes)
+    assert passes == pytest.approx([3, 6], rel=0.01)
 
 
 def test_kmeans_finds_clusters_repeatably():
@@ -119,6 +178,36 @@ class TestEveryEstimator:
     def test_in_a_pipeline(self, estimator):
         steps = pipeline.make_pipeline(preprocessing.StandardScaler(), estimator(2))
         assert steps.fit(blobs(100)).transform(blobs(7)).shape == (7, 2)
+
+    def test_columns_are_known_by_their_names(self, estimator):
+        table = pd.DataFrame(blobs(40), columns=["a", "b", "c"])
+        model = estimator(2).fit(table)
+        assert model.feature_names_in_.tolist() == ["a", "b", "c"]
+        check_near(model.transform(table), model.transform(table.to_numpy()))
+        for changed, cause in [(table[["b", "a", "c"]], "order"), (table.rename(columns={"a": "z"}), "new: 'z'")]:
+            for method in (model.transform, model.score):
+                with pytest.raises(ValueError, match=cause):
+                    method(changed)
+        assert not hasattr(model.fit(blobs(40)), "feature_names_in_")
+
+    def test_results_as_tables(self, estimator):
+        table = pd.DataFrame(blobs(40), columns=["a", "b", "c"], index=range(100, 140))
+        steps = pipeline.make_pipeline(preprocessing.StandardScaler(), estimator(2)).set_output(transform="pandas")
+        result = base.clone(steps).fit_transform(table)
+        names = [estimator.__name__.lower() + digit for digit in "01"]
+        assert result.columns.tolist() == names == steps.fit(table).get_feature_names_out().tolist()
+        assert result.index.equals(table.index)
+        with config_context(transform_output="pandas"):
+            assert isinstance(estimator(2).fit_transform(blobs(9)), pd.DataFrame)
+
+    def test_the_first_value_that_is_not_finite_is_placed(self, estimator):
+        values = blobs(100)
+        values[41, 2], values[70, 0] = np.inf, np.nan
+        for call in (estimator(2).fit, estimator(2).fit(blobs(9)).transform):
+            with pytest.raises(ValueError, match="row 41, column 2 is infinite"):
+                call(values)
+        with pytest.raises(ValueError, match="too large"):
+            estimator(2).fit(blobs(9) * 1e200)
 
     def test_bad_data(self, estimator):
         with_nan = np.where(blobs(100) > 13, np.nan, 1)

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
 Operand: TypeAlias = "Array | ArrayLike"
 
+_TRACED_IN_NUMPY = (
+    "a traced value stands for every item at once, so NumPy and Python cannot use it; "
+    "to index a NumPy array or a list A, write gr.asarray(A)[i], and use girih's own functions"
+)
+
 
 def wrap(node: Node) -> Array:
     array = object.__new__(Array)
@@ -138,6 +143,8 @@ class Array(Lazy):
         return wrap(_girih.persist(self._node))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if self._node.is_traced:
+            raise TypeError(_TRACED_IN_NUMPY)
         if copy is False:
             raise ValueError("a lazy array has no memory to share, so copy=False cannot be met")
         return computed([self._node])[0].astype(self.dtype if dtype is None else dtype, copy=False)
@@ -166,7 +173,12 @@ class Array(Lazy):
     def __index__(self) -> int:
         if self.ndim > 0 or self.dtype.kind not in "iu":
             raise TypeError(f"only an integer array of rank 0 can be used as an integer, not {self!r}")
-        return int(self._item("index (to index a NumPy array, pass it through gr.asarray first)"))
+        if self._node.is_traced:
+            raise TypeError(_TRACED_IN_NUMPY)
+        return int(self._item("int"))
+
+    def __format__(self, specification: str) -> str:
+        return format(self._item("number"), specification) if specification else str(self)
 
     def astype(self, dtype: DTypeLike) -> Array:
         """See `gr.astype`."""

@@ -12,7 +12,9 @@ import numpy as np
 
 from . import _girih
 from ._dtypes import name_of
+from ._frames import is_pandas, pandas_node
 from ._girih import Node
+from ._mapped import reopened
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -70,6 +72,10 @@ def _from_memory(value: Any, dtype: DTypeLike | None, copy: bool | None) -> Node
             raise NotImplementedError("sparse arrays are not available yet; pass x.toarray()")
         if (masked := sys.modules.get("numpy.ma")) and isinstance(value, masked.MaskedArray):
             raise TypeError("a masked array would lose its mask; pass x.filled(np.nan) or x.data")
+        if is_pandas(value):
+            return pandas_node(value, lambda columns: _from_memory(columns, None, copy), may_copy=copy is not False)
+        if isinstance(value, np.memmap) and not copy and (streamed := reopened(value)):
+            return streamed
     # Python's numbers are read straight into the type wanted. An array is converted later, a tile at a time.
     is_plain = isinstance(value, (int, float, list, tuple, range))
     array = np.asarray(value, dtype if is_plain else None)

@@ -22,6 +22,9 @@ def asarray(
     A NumPy array of any strides is shared, not copied. It is read each time that something is computed from it, and
     must not be written during a computation. One that is misaligned or in the other byte order is copied now, outside
     the memory limit. `copy=False` makes that an error, and `copy=True` always copies. `dtype` converts lazily.
+
+    The columns of a pandas table are shared too. On Linux, a whole read-only mapping of a `.npy` file is streamed as by
+    `gr.open`. The pages of any other `np.memmap` become resident as they are read, outside the limit.
     """
     check_device(device)
     return wrap(array_node(obj, dtype, copy))

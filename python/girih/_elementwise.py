@@ -38,7 +38,10 @@ def result_type(*arrays_and_dtypes: Operand | DTypeLike) -> np.dtype[Any]:
 
 
 def where(condition: Operand, x1: Operand, x2: Operand, /) -> Array:
-    """`x1` where the condition is true or other than zero, and `x2` elsewhere. Both are computed."""
+    """`x1` where the condition is true or other than zero, and `x2` elsewhere.
+
+    Both are computed, so an index that is out of range in either is an error.
+    """
     return wrap(operand(condition).select(operand(x1), operand(x2)))
 
 

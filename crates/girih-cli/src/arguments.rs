@@ -25,7 +25,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Print a file's shape, type, density and size
+    /// Print a file's shape, type, density, count of NaN and size
     Info { file: PathBuf },
     /// Compute the Gram matrix XᵀX, or XXᵀ with --rows
     Gram {

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use girih::ml::{KMeans, Pca};
-use girih::{Array, Error, HostArray, Options, Result, linalg, patterns};
+use girih::internal::Rehearsal;
+use girih::ml::{Centers, KMeans, Pca};
+use girih::{Array, DType, Error, Options, Result, linalg, patterns};
 
 use crate::arguments::{Arguments, Command, Common, OutputFile, OutputFolder, Search};
 use crate::outputs::Folder;
 use crate::summary;
 
-/// `info` looks for zeros in about this many elements, so that it answers at once for any file.
+/// `info` looks for zeros and NaN in about this many elements, so that it answers at once for any file.
 const DENSITY_ELEMENTS: usize = 1 << 25;
 
 pub fn run(Arguments { command, common }: &Arguments) -> Result<String> {
@@ -29,19 +30,11 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<String> {
         }
         Command::Matmul { left, right, output } => one_result(output, common, || Ok(open(left)?.matmul(open(right)?))),
         Command::Pca { file, components, whiten, output } => {
-            let estimator = Pca::new(*components).whiten(*whiten);
-            match common.explain {
-                true => Ok(format!("{}\n", estimator.explain(&matrix(file)?)?)),
-                false => pca(&estimator, output, common, || matrix(file)),
-            }
+            pca(&Pca::new(*components).whiten(*whiten), output, common, || matrix(file))
         }
         Command::Kmeans { file, search: Search { clusters, seed, n_init, max_iter, tol }, output } => {
             let estimator = KMeans::new(*clusters).seed(*seed).max_iter(*max_iter).tol(*tol);
-            let estimator = n_init.iter().copied().fold(estimator, KMeans::n_init);
-            match common.explain {
-                true => Ok(format!("{}\n", estimator.explain(&matrix(file)?)?)),
-                false => kmeans(&estimator, output, common, || matrix(file)),
-            }
+            kmeans(&n_init.iter().copied().fold(estimator, KMeans::n_init), output, common, || matrix(file))
         }
     }
 }
@@ -50,10 +43,14 @@ fn info(array: &Array, common: &Common) -> Result<String> {
     let shape = array.shape()?;
     let rows = (DENSITY_ELEMENTS / shape.iter().skip(1).product::<usize>().max(1)).max(1);
     let sampled = shape.first().is_some_and(|&all| rows < all).then_some(rows);
-    let density = sampled.map_or_else(|| array.clone(), |rows| array.at(..rows)).not_equal(0).mean(..);
+    let sample = sampled.map_or_else(|| array.clone(), |rows| array.at(..rows));
+    let measures = [sample.not_equal(0).mean(..), sample.isnan().sum(..)];
     match common.explain {
-        true => Ok(format!("{}\n", girih::explain(&[density])?)),
-        false => summary::file(array, density.compute()?.item()?.as_f64(), sampled),
+        true => Ok(format!("{}\n", girih::explain(&measures)?)),
+        false => {
+            let found = girih::compute(&measures)?;
+            summary::file(array, found[0].item()?.as_f64(), found[1].item()?, sampled)
+        }
     }
 }
 
@@ -80,12 +77,22 @@ fn pca(
 ) -> Result<String> {
     let folder = Folder::prepare(output, &["components", "scores", "explained_variance", "mean"])?;
     let data = data()?;
+    let plans = Rehearsal::of("PCA", |rehearsal| {
+        let projection = estimator.rehearse(&data, rehearsal)?;
+        let (Some(folder), (mean, components)) = (&folder, projection.parts()) else { return Ok(()) };
+        let variances = Rehearsal::stand_in(&components.shape()?[..1], components.dtype()?);
+        let results = [components.clone(), projection.transform(&data), variances, mean.clone()];
+        beside(components, || rehearsal.save("the scores and the files", &folder.outputs(&results)))
+    })?;
+    if common.explain {
+        return Ok(plans.to_string());
+    }
     let model = estimator.fit(&data)?;
     let text = summary::pca(&data, &model)?;
     let Some(folder) = folder else { return Ok(text) };
     let results =
         [model.components().into(), model.transform(&data), model.explained_variance().into(), model.mean().into()];
-    let written = beside(model.components(), || folder.save(&results))?;
+    let written = beside(&results[0], || folder.save(&results))?;
     Ok(if common.quiet { String::new() } else { text + &written })
 }
 
@@ -97,18 +104,34 @@ fn kmeans(
 ) -> Result<String> {
     let folder = Folder::prepare(output, &["centers", "labels"])?;
     let data = data()?;
+    let sizes = |labels: &Array, centers: &Array| {
+        Ok::<_, Error>(patterns::group_by(labels, labels, centers.shape()?[0]).count())
+    };
+    let plans = Rehearsal::of("k-means", |rehearsal| {
+        let centers = estimator.rehearse(&data, rehearsal)?;
+        beside(&centers, || {
+            rehearsal.persist("the labels", &[Centers::new(&centers).predict(&data)])?;
+            let labels = Rehearsal::stand_in(&data.shape()?[..1], DType::I64);
+            rehearsal.compute("the sizes of the clusters", None, &[sizes(&labels, &centers)?])?;
+            let results = [centers.clone(), labels];
+            folder.iter().try_for_each(|folder| rehearsal.save("the files", &folder.outputs(&results)))
+        })
+    })?;
+    if common.explain {
+        return Ok(plans.to_string());
+    }
     let model = estimator.fit(&data)?;
-    beside(model.centers(), || {
+    let centers = model.centers().into();
+    beside(&centers, || {
         let labels = model.labels().persist()?;
-        let sizes = patterns::group_by(&labels, &labels, model.centers().shape()[0]).count().compute()?;
-        let text = summary::kmeans(&data, &model, &sizes)?;
+        let text = summary::kmeans(&data, &model, &sizes(&labels, &centers)?.compute()?)?;
         let Some(folder) = folder else { return Ok(text) };
-        let written = folder.save(&[model.centers().into(), labels])?;
+        let written = folder.save(&[centers.clone(), labels])?;
         Ok(if common.quiet { String::new() } else { text + &written })
     })
 }
 
 /// Runs `work` in the memory that a model's largest array leaves, since the limit is for the whole command.
-fn beside<T>(held: &HostArray, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    Options::new().reserve(held.shape().iter().product::<usize>() * held.dtype().size()).scope(work)
+fn beside<T>(held: &Array, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    Options::new().reserve(held.shape()?.iter().product::<usize>().saturating_mul(held.dtype()?.size())).scope(work)
 }

@@ -33,9 +33,14 @@ impl Folder {
         Ok(Some(folder))
     }
 
+    /// The file for each result.
+    pub fn outputs<'a>(&'a self, results: &'a [Array]) -> Vec<(&'a PathBuf, &'a Array)> {
+        self.files.iter().zip(results).collect()
+    }
+
     /// Saves an array for each name, all or none, and says what was written.
     pub fn save(self, results: &[Array]) -> Result<String> {
-        let outputs: Vec<_> = self.files.iter().zip(results).collect();
+        let outputs = self.outputs(results);
         girih::save_all(&outputs)?;
         summary::written(&outputs)
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use girih::internal::format_bytes;
 use girih::ml::{KMeansModel, PcaModel};
-use girih::{Array, HostArray, Result, Scalar};
+use girih::{Array, FileInfo, HostArray, Result, Scalar};
 
 /// The most components or clusters that are listed.
 const MOST_LINES: usize = 20;
@@ -16,19 +16,34 @@ pub fn describe(array: &Array) -> Result<String> {
     Ok(format!("{} {}", array.dtype()?, sizes(array.shape()?)))
 }
 
-/// `sampled` is the number of rows in which the density was measured, if not in all.
-pub fn file(array: &Array, density: f64, sampled: Option<usize>) -> Result<String> {
+/// `sampled` is the number of rows in which the density and the count of NaN were measured, if not in all.
+pub fn file(array: &Array, density: f64, nans: Scalar, sampled: Option<usize>) -> Result<String> {
     let (shape, dtype) = (array.shape()?, array.dtype()?);
     let bytes = shape.iter().fold(dtype.size() as u64, |bytes, &extent| bytes.saturating_mul(extent as u64));
     let density = if density.is_nan() { "none, as there are no elements".into() } else { format!("{density:.4}") };
     let sample = sampled.map_or_else(String::new, |rows| format!(" in the first {rows} rows"));
     let mut text = format!("shape    {}\ntype     {dtype}\ndensity  {density}{sample}\n", sizes(shape));
+    if dtype.is_float() {
+        text += &format!("missing  {nans} NaN{sample}\n");
+    }
     text += &format!("size     {} in memory", format_bytes(bytes));
     if let Some(file) = array.file_info() {
         let order = if file.column_major { ", column by column" } else { "" };
         text += &format!(", {} on disk\nformat   {}{order}", format_bytes(file.bytes), file.format);
+        text += &skipped(&file);
     }
     Ok(text + "\n")
+}
+
+fn skipped(file: &FileInfo) -> String {
+    let titles = format!("{} title line{}", file.title_lines, if file.title_lines == 1 { "" } else { "s" });
+    let parts = [
+        (file.title_lines > 0, &*titles),
+        (file.has_header, "a header"),
+        (file.has_row_names, "a column of row names"),
+    ];
+    let parts: Vec<_> = parts.into_iter().filter_map(|(is_there, part)| is_there.then_some(part)).collect();
+    if parts.is_empty() { String::new() } else { format!("\nskipped  {}", parts.join(", ")) }
 }
 
 /// What [`array`] needs computed: the result's first corner, and its least, mean and greatest element. None needs the

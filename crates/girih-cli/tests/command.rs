@@ -49,6 +49,30 @@ fn info_gives_shape_type_density_and_size() {
 }
 
 #[test]
+fn missing_values_and_skipped_text_are_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.write("gaps.csv", "Survey\n\nid,a,b\nx,1,2\ny,3,\nz,NA,6\n");
+    sandbox.expect("info gaps.csv", 0, &["missing  2 NaN", "skipped  1 title line, a header, a column of row names"]);
+    for command in ["pca", "kmeans"] {
+        sandbox.expect(&format!("{command} gaps.csv -k 1"), 1, &["gaps.csv: ", "row 2, column 2 is empty or NaN"]);
+    }
+    sandbox.write("plain.csv", "1,2\n3,4\n");
+    assert!(!sandbox.girih("info plain.csv").1.contains("skipped"));
+}
+
+#[test]
+fn a_refusal_names_a_limit_under_which_the_whole_command_runs() {
+    let sandbox = Sandbox::new();
+    let wide = girih::Array::arange(0, 800_000, 1).square().sin().astype(girih::DType::F32).reshape(&[8, -1]);
+    girih::save(sandbox.0.path().join("wide.npy"), &wide).unwrap();
+    for command in ["pca wide.npy -k 2 -o out", "kmeans wide.npy -k 2 --n-init 1 -o out", "pca x.csv -k 1 -o out"] {
+        let (status, refusal) = sandbox.girih(&format!("{command} --memory 1kB"));
+        let (_, limit) = refusal.split_once("raise --memory to ").unwrap_or_else(|| panic!("{status}: {refusal}"));
+        sandbox.expect(&format!("{command} --memory {}", limit.trim().replace(' ', "")), 0, &["wrote"]);
+    }
+}
+
+#[test]
 fn products_are_written_or_summarised() {
     let sandbox = Sandbox::new();
     sandbox.expect("gram x.csv -o g.npy", 0, &["wrote g.npy (float64 2 x 2)"]);
@@ -72,7 +96,8 @@ fn pca_and_kmeans_fill_a_folder() {
 fn a_plan_is_explained_without_running_and_a_run_is_reported() {
     let sandbox = Sandbox::new();
     sandbox.expect("gram x.csv -o g.npy --explain", 0, &["symmetric product", "x.csv"]);
-    sandbox.expect("pca x.csv -k 1 -o out --explain", 0, &["eigh"]);
+    sandbox.expect("pca x.csv -k 1 -o out --explain", 0, &["eigh", "step 3: the scores", "scores"]);
+    sandbox.expect("kmeans x.csv -k 2 -o out --explain", 0, &["one start of 10", "step 2: the labels", "the files"]);
     assert_eq!(sandbox.names(), ["x.csv"]);
     for (name, part) in [("r.json", "\"compute_seconds\""), ("r.html", "<h2>Timeline")] {
         sandbox.expect(&format!("gram x.csv --report {name}"), 0, &[]);

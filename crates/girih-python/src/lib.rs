@@ -29,7 +29,7 @@ mod _girih {
     #[pymodule_export]
     use crate::memory::{Computed, borrow};
     #[pymodule_export]
-    use crate::ml::{apply_centers, apply_projection, fit_kmeans, fit_pca};
+    use crate::ml::{apply_centers, apply_gaussian, apply_projection, check_finite, fit_kmeans, fit_pca};
     #[pymodule_export]
     use crate::node::Node;
     #[pymodule_export]

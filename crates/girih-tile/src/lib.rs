@@ -27,5 +27,5 @@ pub use process::PerProcess;
 pub use region::{Order, Region, Span};
 pub use scalar::Scalar;
 pub use shared::SharedTile;
-pub use source::{Access, Descriptor, IoContext, TileSink, TileSource};
+pub use source::{Access, Descriptor, IoContext, Skipped, TileSink, TileSource};
 pub use tile::{Layout, Tile, TileMut};

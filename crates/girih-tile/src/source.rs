@@ -42,6 +42,14 @@ pub struct Descriptor {
     pub modified: i128,
 }
 
+/// What a file holds beside its array.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Skipped {
+    pub titles: usize,
+    pub header: bool,
+    pub row_names: bool,
+}
+
 /// An array that is read a tile at a time, from any number of threads at once.
 pub trait TileSource: Debug + Send + Sync {
     fn dtype(&self) -> DType;
@@ -59,6 +67,10 @@ pub trait TileSource: Debug + Send + Sync {
 
     /// `None` for data that no other process can reach.
     fn descriptor(&self) -> Option<Descriptor>;
+
+    fn skipped(&self) -> Skipped {
+        Skipped::default()
+    }
 }
 
 /// An array that is written a tile at a time. Nothing appears at its destination before

@@ -142,6 +142,12 @@ impl Tile {
         self.permuted(&[1, 0])
     }
 
+    /// A tile with `value` at every index, which takes no memory.
+    pub fn repeated(value: Scalar, shape: &[usize]) -> Self {
+        let layout = Layout::strided(value.dtype(), Region::whole(shape), &vec![0; shape.len()]);
+        Self { layout, ..Self::from_scalar(value) }
+    }
+
     fn address(&self, index: &[usize]) -> *mut u8 {
         let inside = |(index, span): (&usize, &crate::Span)| (span.start..span.end).contains(index);
         let valid = index.len() == self.region.len() && index.iter().zip(self.region.iter()).all(inside);

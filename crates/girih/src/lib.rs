@@ -43,5 +43,6 @@ pub mod internal {
     pub use girih_tile::{Kind, Layout, Order, Region, Tile, format_bytes};
 
     pub use crate::array::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
-    pub use crate::run::{interpret, program};
+    pub use crate::ml::finite::check_finite;
+    pub use crate::run::{Rehearsal, interpret, program};
 }

@@ -9,20 +9,19 @@ import numpy as np
 
 from .. import _girih
 from .._arguments import count, real
-from .._array import Array, Operand
+from .._array import Array, Operand, wrap
 from .._convert import array_node
 from .._girih import Node
 from ._estimator import Estimator
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-    from typing_extensions import Self
 
 
 class KMeans(Estimator):
     """k-means by Lloyd's algorithm. Each round is a pass over the data, which need not fit in memory.
 
-    A cluster that loses all its rows keeps its centre.
+    A cluster that loses all its rows moves to the row that is farthest from its own centre.
 
     n_clusters: the number of centres.
     init: a matrix of starting centres; "random" for distinct rows of the data; or "auto" for the best start that
@@ -57,19 +56,16 @@ class KMeans(Estimator):
         self.tol = tol
         self.random_state = random_state
 
-    def fit(self, X: Operand, y: object = None) -> Self:
-        """Clusters the rows of `X`, which must be finite. `y` is ignored."""
-        data = array_node(X)
+    def _fit(self, data: Node, *, is_lazy: bool, will_transform: bool) -> None:
         centers, self.inertia_, self.n_iter_, labels = _girih.fit_kmeans(
-            data, self._parameters(), with_labels=not isinstance(X, Array)
+            data, self._parameters(), with_labels=not is_lazy, will_transform=will_transform
         )
-        self.cluster_centers_, self.n_features_in_ = np.asarray(centers), data.shape[1]
-        self._lazy_labels: Array | None = self.predict(X) if labels is None else None
+        self.cluster_centers_ = np.asarray(centers)
+        self._lazy_labels: Array | None = wrap(self._build("predict", data)) if labels is None else None
         if labels is None:
             vars(self).pop("labels_", None)
         else:
             self.labels_ = np.asarray(labels)
-        return self
 
     @cached_property
     def labels_(self) -> NDArray[Any]:
@@ -85,10 +81,6 @@ class KMeans(Estimator):
     def predict(self, X: Operand) -> Any:
         """The index of the centre nearest to each row: lazy for a girih array, and otherwise a NumPy array."""
         return self._apply("predict", X)
-
-    def transform(self, X: Operand) -> Any:
-        """The distance from each row to each centre: lazy for a girih array, and otherwise a NumPy array."""
-        return self._apply("transform", X)
 
     def score(self, X: Operand, y: object = None) -> float:
         """Minus the sum of the squared distances from each row to its nearest centre."""
@@ -117,6 +109,9 @@ class KMeans(Estimator):
             "tol": real("tol", self.tol),
             "seed": 0 if self.random_state is None else count("random_state", self.random_state),
         }
+
+    def _columns_out(self) -> int:
+        return len(self.cluster_centers_)
 
     def _build(self, name: str, data: Node) -> Node:
         return _girih.apply_centers(name, data, array_node(self.cluster_centers_))

@@ -9,13 +9,12 @@ import numpy as np
 from .. import _girih
 from .._arguments import count
 from .._array import Operand
-from .._convert import array_node
+from .._convert import array_node, computed
 from .._girih import Node
 from ._estimator import Estimator
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-    from typing_extensions import Self
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 
@@ -57,25 +56,34 @@ class PCA(Estimator):
         self.svd_solver = svd_solver
         self.random_state = random_state
 
-    def fit(self, X: Operand, y: object = None) -> Self:
-        """Finds the components of `X`, which must be finite and have at least 2 rows. `y` is ignored."""
+    def _fit(self, data: Node, *, is_lazy: bool, will_transform: bool) -> None:
         if self.svd_solver not in _SOLVERS:
             raise ValueError(f"svd_solver must be one of {', '.join(_SOLVERS)}, not {self.svd_solver!r}")
-        data = array_node(X)
-        results, self.noise_variance_ = _girih.fit_pca(data, *self._count_or_share())
+        results, self.noise_variance_ = _girih.fit_pca(data, *self._count_or_share(), will_transform)
         self.mean_, self.components_, *spectrum = map(np.asarray, results)
         self.explained_variance_, self.explained_variance_ratio_, self.singular_values_ = spectrum
         self.n_components_ = len(self.components_)
-        self.n_samples_, self.n_features_in_ = data.shape
-        return self
-
-    def transform(self, X: Operand) -> Any:
-        """The scores of each row: lazy for a girih array, and otherwise a NumPy array."""
-        return self._apply("transform", X)
+        self.n_samples_ = data.shape[0]
 
     def inverse_transform(self, X: Operand) -> Any:
         """The rows that have these scores: lazy for a girih array, and otherwise a NumPy array."""
         return self._apply("inverse_transform", X)
+
+    def score_samples(self, X: Operand) -> Any:
+        """Each row's log-likelihood under probabilistic PCA: lazy for a girih array, and otherwise a NumPy array."""
+        return self._apply("score_samples", X)
+
+    def score(self, X: Operand, y: object = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self._apply_now("score", X))
+
+    def get_covariance(self) -> NDArray[Any]:
+        """The covariance of the columns under probabilistic PCA. It does not depend on `whiten`."""
+        return computed([self._gaussian("covariance")])[0]
+
+    def get_precision(self) -> NDArray[Any]:
+        """The inverse of `get_covariance`."""
+        return computed([self._gaussian("precision")])[0]
 
     def _count_or_share(self) -> tuple[int | None, float | None]:
         if self.n_components is None:
@@ -84,6 +92,17 @@ class PCA(Estimator):
             return None, float(self.n_components)
         return count("n_components", self.n_components), None
 
+    def _columns_out(self) -> int:
+        return self.n_components_
+
     def _build(self, name: str, data: Node) -> Node:
+        if name in ("score", "score_samples"):
+            return self._gaussian(name, data)
         variances = array_node(self.explained_variance_) if self.whiten else None
         return _girih.apply_projection(name, data, array_node(self.mean_), array_node(self.components_), variances)
+
+    def _gaussian(self, name: str, data: Node | None = None) -> Node:
+        self._check_fitted()
+        mean, components = array_node(self.mean_), array_node(self.components_)
+        variances = self.explained_variance_.tolist()
+        return _girih.apply_gaussian(name, data, mean, components, variances, self.noise_variance_)

@@ -72,7 +72,7 @@ impl StagedFile {
         }
         // An attempt that is bound to fail would first fill the disk for everyone else.
         if let Ok(disk) = rustix::fs::fstatvfs(&self.file) {
-            let free = disk.f_bfree.saturating_mul(disk.f_frsize);
+            let free = disk.f_bavail.saturating_mul(disk.f_frsize);
             if disk.f_blocks > 0 && free < bytes {
                 return too_large(ErrorKind::StorageFull, "the free space on its disk is", free);
             }

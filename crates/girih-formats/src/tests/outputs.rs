@@ -113,6 +113,10 @@ fn impossible_arrays_are_refused_before_any_write() {
     assert!(matches!(refusal("x.npy", &[1 << 40, 1 << 40]), Error::Value(_)));
     let no_room = refusal("x.npy", &[1 << 29, 1 << 29]);
     assert!(matches!(&no_room, Error::Io { message, .. } if message.contains("needs 2.31 EB")), "{no_room}");
+    // Other tests write meanwhile, so the figure lies near what `df` shows as available.
+    let disk = rustix::fs::statvfs(scratch.0.path()).unwrap();
+    let near = |permille| girih_tile::format_bytes(disk.f_bavail * disk.f_frsize / 1000 * permille);
+    assert!((900..1100).any(|permille| no_room.to_string().ends_with(&near(permille))), "{no_room}");
     assert!(scratch.names().is_empty());
 }
 

@@ -74,6 +74,7 @@ fn titles_and_headers() {
         "\"Big\" survey\na,b\n1.5,2\n3,4\n",
         "\"a, \"\"or\"\"\r\n7\",\"b\n\"\n1.5,2\n3,4\n",
         "weight (kg, net);height, cm\n1,5;2\n3;4\n",
+        "2025-01-15 10:30\n1.5,2\n3,4\n",
         "# a,b\n1.5,2\n3,4\n",
     ]);
     check("value\n1\n\n2.5\n", &[[1.0], [2.5]]);
@@ -101,6 +102,12 @@ fn row_names() {
         ",a,b\ngene1,1.5,2\ngene2,3,4\n",
         "id,a,b\ngene1,1.5,2\nNA,3,4\n",
         "gene1,1.5,2\ngene2,3,4\n",
+        "well,a,b\n1A,1.5,2\n2A,3,4\n",
+        "probe,a,b\n1007_s_at,1.5,2\n1053_at,3,4\n",
+        "plot,a,b\n1_1,1.5,2\n2024_001,3,4\n",
+        "section,a,b\n1.1a,1.5,2\n1.1b,3,4\n",
+        "patient_id,a,b\n101_001,1.5,2\n101_002,3,4\n",
+        ",a,b\n0h,1.5,2\n24h,3,4\n",
         "gene 1\t1.5\t2\ngene 2\t3\t4\n",
         "Sample 1, 1.5, 2\nSample 2, 3, 4\n",
         "\"\",\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3,4\n",

@@ -48,6 +48,38 @@ fn formatted_numbers_are_not_taken_for_row_names() {
 }
 
 #[test]
+fn measurements_are_not_taken_for_row_names() {
+    let columns = [
+        ["1.5kg", "2.5kg"],
+        ["900 g", "2 kg"],
+        ["1_000", "2_000"],
+        ["-1_000.5", "12_345_678"],
+        ["3 widgets", "0.5 widgets"],
+    ];
+    for [first, second] in columns {
+        check_refused(
+            format!("a,b\n{first},2\n{second},4\n"),
+            &format!("line 2, column 1: \"{first}\" is not a plain"),
+        );
+        check_refused(format!("{first},2\nNA,3\n{second},4\n"), "line 1, column 1");
+    }
+}
+
+#[test]
+fn a_row_with_another_delimiter_is_not_taken_for_a_title_or_a_header() {
+    for content in [
+        "1.5 2.5 3.5\n3,4,5\n6,7,8",
+        "1.5;2.5\n3,4,5\n6,7,8",
+        "1.5\tNA\t2\n\n3;4;5\n6;7;8",
+        "1.5, 2.5, 3.5\n3 4 5\n6 7 8\n9 1 2",
+        "1.5|2.5\na,b\n3,4\n5,6",
+        "1.5;2.5\n3\n4\n5\n6",
+    ] {
+        check_refused(content, "line 1");
+    }
+}
+
+#[test]
 fn what_is_ambiguous_is_refused() {
     check_refused(
         "1,oops\n3,4\n",

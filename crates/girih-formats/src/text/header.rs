@@ -4,6 +4,7 @@
 use super::cursor::Delimiter;
 use super::fault::{Fault, Parsed, count_of_fields, ragged};
 use super::number::{Cell, Spelling};
+use super::quantity::are_measurements;
 use super::record::Record;
 
 const ADVICE: &str = "set the `header` option to say which";
@@ -11,6 +12,7 @@ const YEARS: std::ops::RangeInclusive<f64> = 1800.0..=2200.0;
 
 /// The sampled records of a table, less its titles.
 pub struct Parts<'a> {
+    pub titles: usize,
     pub header: Option<&'a Record>,
     pub rows: &'a [Record],
 }
@@ -19,7 +21,9 @@ pub struct Parts<'a> {
 pub fn split(records: &[Record], first: usize, delimiter: Delimiter, stated: Option<bool>) -> Parsed<Parts<'_>> {
     let width = records[first].fields;
     let header = match (text_header(records, first, delimiter, stated)?, stated) {
-        (Some(position), Some(false)) => return Ok(Parts { header: None, rows: &records[position..] }),
+        (Some(position), Some(false)) => {
+            return Ok(Parts { titles: position, header: None, rows: &records[position..] });
+        }
         (Some(position), _) => Some(position),
         (None, Some(stated)) => stated.then_some(first),
         (None, None) => is_header_with_numbers(&records[first], &records[first + 1..])?.then_some(first),
@@ -33,14 +37,20 @@ pub fn split(records: &[Record], first: usize, delimiter: Delimiter, stated: Opt
             return Err(ragged(title.offset, title.fields, width));
         }
     }
-    let rows = &records[start + usize::from(header.is_some())..];
+    let (skipped, rows) = records.split_at(start + usize::from(header.is_some()));
+    let is_misdelimited = |record: &&Record| record.lists > 0 && record.lists == record.words();
+    if let Some(record) = skipped.iter().find(is_misdelimited).filter(|_| stated != Some(true)) {
+        let cause = "this line holds only numbers, but not with the delimiter of the rows below; delimit it like \
+                     them if it is data, or start it with `#` if it is not";
+        return Err(Fault::in_line(record.offset, cause));
+    }
     if let [second, ..] = rows
         && let Some(text) = second.first_text.as_ref().filter(|_| second.numbers == 0 && second.texts > 0)
     {
         let advice = "if this line belongs to the header, as a row of units does, set the `header` option to true";
         return Err(Fault::in_field(text.offset, text.field, format!("{} is not a number; {advice}", text.excerpt)));
     }
-    Ok(Parts { header: header.map(|position| &records[position]), rows })
+    Ok(Parts { titles: start, header: header.map(|position| &records[position]), rows })
 }
 
 /// Whether the first column holds names, judged by its own values.
@@ -48,6 +58,24 @@ pub fn has_names(rows: &[Record]) -> bool {
     let names = rows.iter().filter(|row| row.has_name && row.fields > 1).count();
     let others = rows.iter().filter(|row| !row.has_name && !matches!(row.first, Cell::Empty | Cell::Missing)).count();
     names > 0 && (others == 0 || (names >= 3 && names > others))
+}
+
+/// Refuses to drop a first column whose names all look like measurements, unless its header says that they are names.
+pub fn check_names(header: Option<&Record>, rows: &[Record]) -> Parsed<()> {
+    let is_announced = |header: &Record| {
+        header.announces_names || header.first == Cell::Empty || header.fields < rows[0].filled_fields
+    };
+    let names = rows.iter().filter(|row| row.has_name).map(|row| row.quantity.as_ref());
+    let Some(names) = names.collect::<Option<Vec<_>>>() else { return Ok(()) };
+    let quantities: Vec<_> = names.iter().map(|(quantity, _)| quantity).collect();
+    match names.first() {
+        Some((_, first)) if are_measurements(&quantities) && !header.is_some_and(is_announced) => {
+            let cause = "is not a plain number; remove the units or separators if this column is data, or call it \
+                         `id` in a header if it names the rows";
+            Err(Fault::in_field(first.offset, 0, format!("{} {cause}", first.excerpt)))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Whether the first column numbers the rows, from 0 or from 1.

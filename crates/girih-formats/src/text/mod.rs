@@ -10,6 +10,7 @@ mod fault;
 mod header;
 mod index;
 mod number;
+mod quantity;
 mod record;
 mod rows;
 mod sample;

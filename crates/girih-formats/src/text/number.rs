@@ -85,9 +85,17 @@ pub fn value_of(text: &[u8], decimal: Decimal) -> Result<f64, String> {
 /// Whether text that is no number could be a row's name. What is only a damaged number must not be dropped as one.
 pub fn may_be_name(text: &[u8]) -> bool {
     let is_wordlike = text.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
-    let mut pieces = text.split(|byte| b" \t,;|".contains(byte));
-    let is_list_of_numbers = pieces.all(|piece| Cell::of(piece) != Cell::Text);
-    is_wordlike && !is_list_of_numbers && !is_formatted_number(text) && !is_spreadsheet_error(text)
+    let has_words = pieces(text).any(|piece| piece == Cell::Text);
+    is_wordlike && has_words && !is_formatted_number(text) && !is_spreadsheet_error(text)
+}
+
+/// Whether text that is no number would be numbers under another delimiter.
+pub fn is_list_of_numbers(text: &[u8]) -> bool {
+    pieces(text).all(|piece| piece != Cell::Text) && pieces(text).any(|piece| matches!(piece, Cell::Number(..)))
+}
+
+fn pieces(text: &[u8]) -> impl Iterator<Item = Cell> {
+    text.split(|byte| b" \t,;|".contains(byte)).map(Cell::of)
 }
 
 /// Whether `text` starts with what a spreadsheet shows for a failed formula, and so is no comment.

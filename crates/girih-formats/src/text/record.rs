@@ -2,7 +2,8 @@
 
 use super::cursor::{Cursor, Delimiter, Field};
 use super::fault::Parsed;
-use super::number::{Cell, Spelling, may_be_name};
+use super::number::{Cell, Spelling, is_list_of_numbers, may_be_name};
+use super::quantity::{Quantity, announces_names};
 use crate::input::excerpt;
 
 /// A field that an error can point to.
@@ -53,7 +54,13 @@ pub struct Record {
     pub first_is_quoted: bool,
     /// Whether the first field is text that could name a row.
     pub has_name: bool,
+    /// That name, if it could be a measurement too.
+    pub quantity: Option<(Quantity, Example)>,
+    /// Whether the first field is a header such as `id`.
+    pub announces_names: bool,
     pub numbers: usize,
+    /// The fields of text that would be numbers under another delimiter.
+    pub lists: usize,
     /// The fields that hold text, other than a name in the first.
     pub texts: usize,
     pub first_text: Option<Example>,
@@ -74,7 +81,10 @@ impl Record {
             first: Cell::Empty,
             first_is_quoted: false,
             has_name: false,
+            quantity: None,
+            announces_names: false,
             numbers: 0,
+            lists: 0,
             texts: 0,
             first_text: None,
             first_point: None,
@@ -113,6 +123,10 @@ impl Record {
                 && field.text.iter().any(|byte| b",;".contains(byte));
             (self.first, self.first_is_quoted) = (cell, field.is_quoted);
             self.has_name = cell == Cell::Text && may_be_name(field.text) && !hides_fields;
+            if self.has_name {
+                self.quantity = Quantity::of(field.text).map(|quantity| (quantity, Example::of(field, 0)));
+                self.announces_names = announces_names(field.text);
+            }
         }
         match cell {
             Cell::Number(value, spelling) => {
@@ -126,6 +140,7 @@ impl Record {
             Cell::Text => {
                 let is_name = position == 0 && self.has_name;
                 self.texts += usize::from(!is_name);
+                self.lists += usize::from(is_list_of_numbers(field.text));
                 // A name serves as the example only while there is no other text.
                 if is_name || self.texts == 1 {
                     self.first_text = Some(Example::of(field, position));

@@ -1,7 +1,8 @@
 //! Reads tiles of float64 from a text table.
 
 use girih_tile::{
-    Access, DType, DenseFile, Descriptor, Error, IoContext, Layout, Order, Region, Result, Span, TileMut, TileSource,
+    Access, DType, DenseFile, Descriptor, Error, IoContext, Layout, Order, Region, Result, Skipped, Span, TileMut,
+    TileSource,
 };
 
 use super::cursor::{BUFFER_BYTES, Cursor, Field};
@@ -143,5 +144,9 @@ impl TileSource for TextSource {
 
     fn descriptor(&self) -> Option<Descriptor> {
         Some(Descriptor { options: self.choices.clone(), ..self.input.descriptor("csv") })
+    }
+
+    fn skipped(&self) -> Skipped {
+        Skipped { titles: self.table.titles, header: self.table.has_header, row_names: self.table.has_row_names }
     }
 }

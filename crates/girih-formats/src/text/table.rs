@@ -21,6 +21,8 @@ pub struct Table {
     pub decimal: Decimal,
     /// The bytes that hold the rows: those after any titles and header.
     pub body: Range<u64>,
+    pub titles: usize,
+    pub has_header: bool,
     pub has_row_names: bool,
     pub columns: usize,
     /// The empty fields that end each row.
@@ -37,7 +39,7 @@ impl Table {
         records.retain(|record| record.offset < end);
         let first = first_row(&records).ok_or_else(|| no_numbers(input, &records))?;
         let width = records[first].fields;
-        let Parts { header, rows } = header::split(&records, first, delimiter, options.header)?;
+        let Parts { titles, header, rows } = header::split(&records, first, delimiter, options.header)?;
         if header.is_none() && first > 0 && options.header.is_none() && options.delimiter.is_none() {
             check_for_one_column(&records[first - 1], rows, delimiter)?;
         }
@@ -45,10 +47,15 @@ impl Table {
         let filled_width = width - trailing_fields;
         let has_row_names =
             filled_width > 1 && (has_names(rows) || header_implies_names(header, rows, filled_width, delimiter)?);
+        if has_row_names {
+            header::check_names(header, rows)?;
+        }
         Ok(Self {
             delimiter,
             decimal: decimal_mark(rows, delimiter, options.decimal)?,
             body: header.map_or_else(|| rows[0].offset, |header| header.end)..end,
+            titles,
+            has_header: header.is_some(),
             has_row_names,
             columns: filled_width - usize::from(has_row_names),
             trailing_fields,

@@ -34,7 +34,8 @@ pub(super) fn check_results(graph: &Graph, &Request { memory, reserved, .. }: &R
     let beside =
         if reserved > 0 { format!(" beside the {} in use", format_bytes(reserved as u64)) } else { String::new() };
     Err(Error::MemoryLimit(format!(
-        "{what} {}{beside}, but the memory limit is {}; stream it to a file with `save`, or raise the `memory` option",
+        "{what} {}{beside}, which is too much when the memory limit is {}; stream it to a file with `save`, or raise \
+         the `memory` option",
         format_bytes(returned_bytes(graph) as u64),
         format_bytes(memory as u64),
     )))

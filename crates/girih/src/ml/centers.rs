@@ -26,7 +26,12 @@ impl Centers {
 
     /// The lazy float64 sum of the squared distances from each row of `data` to its nearest centre.
     pub fn inertia(&self, data: &Array) -> Array {
-        self.for_each_row(data, |squares| squares.min(..).astype(DType::F64)).sum(..)
+        self.least_squares(data).sum(..)
+    }
+
+    /// The terms of the inertia.
+    pub(super) fn least_squares(&self, data: &Array) -> Array {
+        self.for_each_row(data, |squares| squares.min(..).astype(DType::F64))
     }
 
     /// Applies `finish` to each row's squared distances. They are sums of squared differences, since expanding the

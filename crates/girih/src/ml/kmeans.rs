@@ -1,8 +1,14 @@
 //! k-means by Lloyd's algorithm, as nested patterns inside one loop.
+//!
+//! The loop stops short of a round that leaves a cluster empty. That round is made outside it, and then it resumes, so
+//! the usual rounds pay nothing for the rare ones.
 
+use super::finite::{check_finite, not_finite};
 use super::random::Random;
-use super::{Centers, matrix_shape, model_dtype, not_finite};
+use super::relocation::relocated;
+use super::{Centers, matrix_shape, model_dtype};
 use crate::patterns::{group_by, map, while_loop};
+use crate::run::Rehearsal;
 use crate::{Array, DType, Error, Explanation, HostArray, Result};
 
 /// One start from random rows often ends with two centres in one cluster.
@@ -22,7 +28,7 @@ pub enum Init {
 }
 
 /// k-means clustering. Each round is a pass over the data, which need not fit in memory. A cluster that loses all its
-/// rows keeps its centre.
+/// rows takes over the row that is farthest from its own centre, in a round of a few more passes.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct KMeans {
@@ -78,10 +84,11 @@ impl KMeans {
 
     /// Clusters the rows of `data`, which must be finite.
     pub fn fit(&self, data: &Array) -> Result<KMeansModel> {
+        Rehearsal::of("k-means", |rehearsal| self.rehearse(data, rehearsal).map(drop))?;
         crate::measure(|| {
             let mut random = Random(self.seed);
             let mut best = self.fit_once(data, &mut random)?;
-            for _ in 1..if matches!(self.init, Init::Centers(_)) { 1 } else { self.n_init.unwrap_or(RANDOM_STARTS) } {
+            for _ in 1..self.starts() {
                 best =
                     std::cmp::min_by(best, self.fit_once(data, &mut random)?, |a, b| a.inertia.total_cmp(&b.inertia));
             }
@@ -92,36 +99,74 @@ impl KMeans {
 
     /// The plan that [`fit`](Self::fit) would run for each start.
     pub fn explain(&self, data: &Array) -> Result<Explanation> {
-        crate::explain(&self.lloyd(data, &mut Random(self.seed))?)
+        crate::explain(&self.first_rounds(data, &mut Random(self.seed))?)
+    }
+
+    /// Plans a fit, and gives a stand-in for its centres.
+    #[doc(hidden)]
+    pub fn rehearse(&self, data: &Array, rehearsal: &mut Rehearsal) -> Result<Array> {
+        let results = self.first_rounds(data, &mut Random(self.seed))?;
+        rehearsal.compute("the centres", Some("ask for fewer clusters"), &results)?;
+        rehearsal.note(&format!(
+            "this is one start of {}, and its costs count one round of up to {}; a round that leaves a cluster empty \
+             takes up to four more passes",
+            self.starts(),
+            self.max_iter
+        ));
+        Ok(Rehearsal::stand_in(results[0].shape()?, results[0].dtype()?))
+    }
+
+    fn starts(&self) -> usize {
+        if matches!(self.init, Init::Centers(_)) { 1 } else { self.n_init.unwrap_or(RANDOM_STARTS) }
     }
 
     fn fit_once(&self, data: &Array, random: &mut Random) -> Result<KMeansModel> {
-        let results = crate::compute(&self.lloyd(data, random)?)?;
-        let (centers, inertia, iterations) = (results[0].clone(), results[1].item()?.as_f64(), results[2].item()?);
-        // Any NaN or infinity in the data or the start soon ends the loop, and shows in one of these.
-        if !inertia.is_finite() || !results[3].item()?.as_f64().is_finite() {
-            return Err(not_finite("k-means"));
+        let (mut rounds, mut iterations, mut earlier_inertia) = (self.first_rounds(data, random)?, 0, f64::INFINITY);
+        loop {
+            let results = crate::compute(&rounds)?;
+            let (centers, inertia) = (results[0].clone(), results[1].item()?.as_f64());
+            let movement = if iterations < self.max_iter { results[3].item()?.as_f64() } else { 0.0 };
+            iterations += results[2].item()?.as_integer() as usize;
+            // Any NaN or infinity in the data or the start soon ends the loop, and shows in one of these.
+            if !inertia.is_finite() || !movement.is_finite() {
+                if let Init::Centers(start) = &self.init {
+                    check_finite("the start of k-means", start)?;
+                }
+                return Err(not_finite("k-means", data));
+            }
+            // With fewer distinct rows than clusters some must stay empty, and only rounding errors would be chased.
+            if !results[4].item()?.is_true() || inertia == 0.0 || inertia >= earlier_inertia {
+                let labels = Centers::new(&centers).predict(data);
+                return Ok(KMeansModel { centers, inertia, iterations, labels });
+            }
+            let moved = relocated(data, &centers.into())?.compute()?;
+            rounds = self.lloyd(data, moved.into(), &(&results[5]).into(), self.max_iter - iterations);
+            earlier_inertia = inertia;
         }
-        let labels = Centers::new(&centers).predict(data);
-        Ok(KMeansModel { centers, inertia, iterations: iterations.as_integer() as usize, labels })
     }
 
-    /// The lazy centres, inertia, number of rounds, and squared movement in the last round.
-    fn lloyd(&self, data: &Array, random: &mut Random) -> Result<[Array; 4]> {
+    fn first_rounds(&self, data: &Array, random: &mut Random) -> Result<[Array; 6]> {
         let start = self.start(data, random)?;
         let threshold =
             if self.tol == 0.0 { 0.0.into() } else { data.var(0, 0.0).astype(DType::F64).mean(..) * self.tol };
-        let (centers, movement, rounds) = while_loop(
-            (start, f64::INFINITY, 0),
-            |(_, movement, rounds)| movement.greater(&threshold) & rounds.less(self.max_iter),
-            |(centers, _, rounds)| {
+        Ok(self.lloyd(data, start, &threshold, self.max_iter))
+    }
+
+    /// The lazy centres, inertia, number of rounds, squared movement in the last round, whether that round was left
+    /// undone because of an empty cluster, and `threshold`.
+    fn lloyd(&self, data: &Array, start: Array, threshold: &Array, most_rounds: usize) -> [Array; 6] {
+        let (centers, movement, rounds, is_undone) = while_loop(
+            (start, f64::INFINITY, 0, false),
+            |(_, movement, rounds, _)| movement.greater(threshold) & rounds.less(most_rounds),
+            |(centers, _, rounds, _)| {
                 let groups = group_by(Centers::new(&centers).predict(data), data, self.clusters);
-                let moved = groups.count().expand_dims(1).select(groups.mean(), &centers);
+                let has_empty = groups.count().equal(0).any(..);
+                let moved = has_empty.select(&centers, groups.mean());
                 let movement = (&moved - centers).astype(DType::F64).square().sum(..);
-                (moved, movement, rounds + 1)
+                (moved, movement, rounds + 1, has_empty)
             },
         );
-        Ok([centers.clone(), Centers::new(centers).inertia(data), rounds, movement])
+        [centers.clone(), Centers::new(centers).inertia(data), rounds, movement, is_undone, threshold.clone()]
     }
 
     fn start(&self, data: &Array, random: &mut Random) -> Result<Array> {

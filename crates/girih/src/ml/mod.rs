@@ -4,13 +4,17 @@
 //! limit, and gains whatever the engine does.
 
 mod centers;
+pub(crate) mod finite;
+mod gaussian;
 mod kmeans;
 mod pca;
 mod projection;
 mod random;
+mod relocation;
 mod spectrum;
 
 pub use self::centers::Centers;
+pub use self::gaussian::Gaussian;
 pub use self::kmeans::{Init, KMeans, KMeansModel};
 pub use self::pca::{Components, Pca, PcaModel};
 pub use self::projection::Projection;
@@ -42,10 +46,4 @@ fn model_dtype(data: &Array) -> Result<DType> {
 
 fn epsilon(dtype: DType) -> f64 {
     if dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
-}
-
-fn not_finite(estimator: &str) -> Error {
-    Error::Value(format!(
-        "{estimator} needs finite data, but this contains NaN, infinity or a value too large to square"
-    ))
 }

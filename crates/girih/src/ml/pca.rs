@@ -1,7 +1,8 @@
 //! Principal component analysis.
 
 use super::spectrum::Spectrum;
-use super::{Projection, matrix_shape, model_dtype};
+use super::{Gaussian, Projection, matrix_shape, model_dtype};
+use crate::run::Rehearsal;
 use crate::{Array, DType, Error, Explanation, HostArray, Options, Result, Settings};
 
 /// How many components to keep.
@@ -61,11 +62,28 @@ impl Pca {
     /// Finds the components of `data`, which must be finite and have at least 2 rows.
     pub fn fit(&self, data: &Array) -> Result<PcaModel> {
         let most = self.most_components(data)?;
-        // A model that cannot fit is refused now, and not after the pass over the data.
-        let fewest = if matches!(self.components, Components::VarianceFraction(_)) { 1 } else { most };
-        let likeness = Spectrum::placeholder(data, most)?;
-        beside(&likeness, || crate::check_compute(&attributes(data, &likeness, fewest)?))?;
+        Rehearsal::of("PCA", |rehearsal| self.rehearse(data, rehearsal).map(drop))?;
         crate::measure(|| self.finish(data, &Spectrum::of(data, most)?)).0
+    }
+
+    /// Plans a fit, and gives a stand-in for its projection.
+    #[doc(hidden)]
+    pub fn rehearse(&self, data: &Array, rehearsal: &mut Rehearsal) -> Result<Projection> {
+        let (most, is_share) =
+            (self.most_components(data)?, matches!(self.components, Components::VarianceFraction(_)));
+        let spectrum = Spectrum::rehearse(data, most, rehearsal)?;
+        let attributes = attributes(data, &spectrum, if is_share { 1 } else { most })?;
+        rehearse_model(&spectrum, &attributes, rehearsal)?;
+        if is_share {
+            rehearsal.note("the number of components depends on the data; from here on, the plans are for one");
+        }
+        let stand_in = |array: &Array| Ok::<_, Error>(Rehearsal::stand_in(array.shape()?, array.dtype()?));
+        Ok(self.projection(stand_in(&attributes[0])?, stand_in(&attributes[1])?, stand_in(&attributes[2])?))
+    }
+
+    fn projection<T: Into<Array>>(&self, mean: T, components: T, variances: T) -> Projection {
+        let projection = Projection::new(mean, components);
+        if self.whiten { projection.whitened(variances) } else { projection }
     }
 
     /// The plan by which [`fit`](Self::fit) would find the variances, which is the bulk of its work.
@@ -107,12 +125,14 @@ impl Pca {
     fn finish(&self, data: &Array, spectrum: &Spectrum) -> Result<PcaModel> {
         let (samples, count) = (data.shape()?[0], self.count(&spectrum.variances));
         let rest = &spectrum.variances[count..];
-        let results = beside(spectrum, || crate::compute(&attributes(data, spectrum, count)?))?;
+        let attributes = attributes(data, spectrum, count)?;
+        // The count, and the work that faint components need, are known only now.
+        Rehearsal::of("PCA", |rehearsal| rehearse_model(spectrum, &attributes, rehearsal))?;
+        let results = beside(spectrum, || crate::compute(&attributes))?;
         let [mean, components, explained_variance, explained_variance_ratio, singular_values] =
             std::array::from_fn(|position| results[position].clone());
-        let projection = Projection::new(&mean, &components);
         Ok(PcaModel {
-            projection: if self.whiten { projection.whitened(&explained_variance) } else { projection },
+            projection: self.projection(&mean, &components, &explained_variance),
             mean,
             components,
             explained_variance,
@@ -140,11 +160,11 @@ fn attributes(data: &Array, spectrum: &Spectrum, count: usize) -> Result<[Array;
 
 /// What the spectrum holds counts against the same limit. No more than half the limit is ever kept in memory.
 fn beside<T>(spectrum: &Spectrum, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    Options::new().reserve(spectrum.held_bytes().min(Settings::current()?.memory() / 2)).scope(work).map_err(|error| {
-        let Error::MemoryLimit(cause) = error else { return error };
-        let cause = cause.split(';').next().unwrap_or_default();
-        Error::MemoryLimit(format!("PCA's model does not fit: {cause}; keep fewer components, or raise `memory`"))
-    })
+    Options::new().reserve(spectrum.held_bytes().min(Settings::current()?.memory() / 2)).scope(work)
+}
+
+fn rehearse_model(spectrum: &Spectrum, attributes: &[Array], rehearsal: &mut Rehearsal) -> Result<()> {
+    beside(spectrum, || rehearsal.compute("the model", Some("keep fewer components"), attributes))
 }
 
 /// scikit-learn's choice of sign for each row, in which the first entry wins a tie.
@@ -189,6 +209,11 @@ impl PcaModel {
     /// The number of rows that were fitted.
     pub fn samples(&self) -> usize {
         self.samples
+    }
+
+    /// The distribution that probabilistic PCA gives to rows.
+    pub fn gaussian(&self) -> Gaussian {
+        Gaussian::new(&self.mean, &self.components, &self.explained_variance.to_vec(), self.noise_variance)
     }
 
     /// The lazy scores of each row of `data`.

@@ -25,6 +25,12 @@ impl Projection {
         Self { deviations: Some(deviations.maximum(least)), ..self }
     }
 
+    /// The mean and the components.
+    #[doc(hidden)]
+    pub fn parts(&self) -> (&Array, &Array) {
+        (&self.mean, &self.components)
+    }
+
     /// The lazy scores of each row of `data`. It is centred before the product, so a large mean does no harm.
     pub fn transform(&self, data: &Array) -> Array {
         let data = match matrix_shape("the components", &self.components) {

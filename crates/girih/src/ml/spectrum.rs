@@ -3,10 +3,12 @@
 //! `XᵀX - n μμᵀ` cancels if the mean μ is large, and finding μ first would cost a pass. So tall data is shifted by the
 //! mean of its first rows, and the small mean that remains is corrected for. Wide data goes by its rows' Gram matrix.
 
+use super::finite::not_finite;
 use super::random::noise;
-use super::{epsilon, matrix_shape, model_dtype, not_finite};
+use super::{epsilon, matrix_shape, model_dtype};
 use crate::linalg::{eigh, gram_rows};
 use crate::patterns::tabulate;
+use crate::run::Rehearsal;
 use crate::{Array, DType, Explanation, Result};
 
 /// The number of rows from which the mean is guessed.
@@ -45,7 +47,7 @@ impl Spectrum {
             let [mean, values, vectors, is_finite, is_inexact] = std::array::from_fn(|position| kept[position].clone());
             let small = crate::compute(&[values, is_finite, is_inexact])?;
             if !small[1].item()?.is_true() {
-                return Err(not_finite("PCA"));
+                return Err(not_finite("PCA", data));
             }
             if is_last_try || !small[2].item()?.is_true() {
                 let values = small[0].to_vec::<f64>();
@@ -60,12 +62,16 @@ impl Spectrum {
         }
     }
 
-    /// A spectrum with the shapes of the real one, from which to plan what follows.
-    pub fn placeholder(data: &Array, most: usize) -> Result<Self> {
+    /// Plans [`of`](Self::of), and gives a spectrum with the shapes of the real one, from which to plan what follows.
+    pub fn rehearse(data: &Array, most: usize, rehearsal: &mut Rehearsal) -> Result<Self> {
         let (rows, columns) = matrix_shape("the data", data)?;
-        let (mean, order) = (Array::zeros(&[columns], DType::F64), rows.min(columns));
-        let wide = (rows < columns).then(|| data.astype(DType::F64));
-        Ok(Self { mean, variances: vec![1.0; order], vectors: Array::zeros(&[most, order], DType::F64), wide })
+        rehearsal.persist("the Gram matrix and its eigenvectors", &Scatter::of(data)?.decomposed(most))?;
+        if rows >= columns {
+            rehearsal.note("this step runs a second time if the first rows are far from typical");
+        }
+        let (mean, order) = (Rehearsal::stand_in(&[columns], DType::F64), rows.min(columns));
+        let wide = (rows < columns).then(|| data.astype(DType::F64) - &mean);
+        Ok(Self { mean, variances: vec![1.0; order], vectors: Rehearsal::stand_in(&[most, order], DType::F64), wide })
     }
 
     pub fn explain(data: &Array, most: usize) -> Result<Explanation> {

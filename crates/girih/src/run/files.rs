@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use girih_runtime::Stored;
-use girih_tile::{Descriptor, Error, Order, Result};
+use girih_tile::{Descriptor, Error, Order, Result, Skipped};
 
 use crate::graph::{Kind, Term, volume};
 use crate::{Array, Settings};
@@ -96,6 +96,12 @@ pub struct FileInfo {
     pub bytes: u64,
     /// Whether the first axis is the contiguous one, as in Fortran.
     pub column_major: bool,
+    /// The number of title lines that were skipped above a text table.
+    pub title_lines: usize,
+    /// Whether a row of column names was skipped.
+    pub has_header: bool,
+    /// Whether a first column of row names was skipped.
+    pub has_row_names: bool,
 }
 
 impl Array {
@@ -104,6 +110,8 @@ impl Array {
         let Kind::Input(input) = self.term().ok()?.kind() else { return None };
         let (Stored::Source(source), Some(file)) = (&input.stored, &input.file) else { return None };
         let Descriptor { format, path, bytes, .. } = file.descriptor.clone();
-        Some(FileInfo { path, format, bytes, column_major: source.access().order == Order::ColumnMajor })
+        let Skipped { titles: title_lines, header: has_header, row_names: has_row_names } = source.skipped();
+        let column_major = source.access().order == Order::ColumnMajor;
+        Some(FileInfo { path, format, bytes, column_major, title_lines, has_header, has_row_names })
     }
 }

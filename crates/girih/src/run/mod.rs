@@ -4,6 +4,7 @@ mod explanation;
 mod files;
 mod host;
 mod oracle;
+mod rehearsal;
 mod report;
 mod timeline;
 
@@ -19,6 +20,7 @@ pub(crate) use self::files::FileIdentity;
 pub use self::files::{FileInfo, OpenOptions, open};
 pub use self::host::HostArray;
 pub use self::oracle::{interpret, program};
+pub use self::rehearsal::Rehearsal;
 pub use self::report::{Report, Stage, last_run, measure};
 use crate::graph::{Term, lower};
 use crate::{Array, Settings};
@@ -26,7 +28,13 @@ use crate::{Array, Settings};
 /// Computes several arrays in one plan, so that they share their passes over the data. Results that cannot fit the
 /// memory limit are refused before work starts; [`save`] has no such bound.
 pub fn compute(arrays: &[impl Borrow<Array>]) -> Result<Vec<HostArray>> {
-    let results = run(job(&terms(arrays)?, &mut |_| Ok(Destination::Memory))?)?;
+    let results = match run(job(&terms(arrays)?, &mut |_| Ok(Destination::Memory))?) {
+        // Results that are too large by themselves are refused before the planner has found a limit that works.
+        Err(Error::MemoryLimit(refusal)) if refusal.contains("`save`") => {
+            return Err(Error::MemoryLimit(refusal + &rehearsal::sufficient_limit(|| check_compute(arrays))?));
+        }
+        results => results?,
+    };
     let in_memory = |result| match result {
         Stored::Memory(tile) => Ok(HostArray::new(tile)),
         Stored::Source(_) => Err(Error::Internal("a result was not put in memory".into())),

@@ -27,9 +27,21 @@ fn rounds_follow_lloyd() {
 }
 
 #[test]
-fn an_empty_cluster_keeps_its_centre() {
-    let model = starting_at(&[0.0, 99.0]).fit(&column(&[1.0, 3.0]).astype(DType::U8)).unwrap();
-    assert_eq!(model.centers().as_slice::<f64>().unwrap(), [2.0, 99.0]);
+fn an_empty_cluster_takes_over_the_farthest_row() {
+    let x = column(&[1.0, 2.0, 9.0]).astype(DType::U8);
+    for search in [starting_at(&[0.0, 99.0]), starting_at(&[0.0, 99.0]).max_iter(1)] {
+        let model = search.fit(&x).unwrap();
+        assert_eq!((model.centers().as_slice::<f64>().unwrap(), model.inertia()), (&[1.5, 9.0][..], 0.5));
+    }
+}
+
+#[test]
+fn repeated_rows_leave_no_cluster_empty_that_could_be_filled() {
+    let x = column(&[vec![0.1; 980], vec![10.1; 10], vec![-7.3; 10]].concat());
+    for clusters in [3, 5] {
+        let model = KMeans::new(clusters).n_init(1).fit(&x).unwrap();
+        assert!(model.inertia() < 1e-20 && model.iterations() < 10, "{model:?}");
+    }
 }
 
 #[test]
