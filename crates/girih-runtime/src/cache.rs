@@ -4,14 +4,13 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use girih_ir::Program;
-use girih_tile::{Cancellation, Error, PerProcess, Result};
+use girih_tile::{Cancellation, PerProcess, Result};
 use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
 
 use crate::plan::Plan;
 use crate::request::Request;
-use crate::structure::Structure;
-use crate::{Job, Settings};
+use crate::structure::{Phase, Structure};
 
 /// Each cache holds programs of at most this many nodes in all, since it lies outside the memory limit.
 const MOST_NODES: usize = 50_000;
@@ -21,25 +20,22 @@ const LEAST_NODES: usize = 200;
 static STRUCTURES: Recent<[u8; 32], Structure> = Recent::new();
 static PLANS: Recent<([u8; 32], Request), Plan> = Recent::new();
 
-/// The plan for `job`, and whether it had to be made. It takes the job's program, which can be large.
-pub(crate) fn plan(
-    job: &mut Job,
-    settings: &Settings,
-    cancellation: &Cancellation,
-) -> Result<(Arc<Structure>, Arc<Plan>, bool)> {
-    let program = std::mem::take(&mut job.program);
-    let (root, nodes) = (&program[Program::ROOT], program.node_count());
-    if (root.parameters.len(), root.yields.len()) != (job.arguments.len(), job.destinations.len()) {
-        return Err(Error::Internal("a job does not match its program's parameters and results".into()));
-    }
+pub(crate) fn structure(program: Program, fusion: bool) -> Result<Arc<Structure>> {
+    let (digest, nodes) = (digest(&(&program, fusion)), program.node_count());
+    Ok(STRUCTURES.get_or_make(digest, nodes, |digest| Structure::new(program, fusion, *digest))?.0)
+}
+
+/// The plan, and whether it had to be made.
+pub(crate) fn plan(phase: &Phase, request: Request, cancellation: &Cancellation) -> Result<(Arc<Plan>, bool)> {
+    let make = |(_, request): &(_, Request)| Plan::new(phase, request, cancellation);
+    PLANS.get_or_make((phase.digest, request), phase.program.node_count(), make)
+}
+
+/// The same in every process.
+pub(crate) fn digest(value: &impl Hash) -> [u8; 32] {
     let mut digester = Digester(Sha256::new());
-    (&program, settings.fusion).hash(&mut digester);
-    let optimise = |digest: &[u8; 32]| Structure::new(program, settings.fusion, *digest);
-    let (structure, _) = STRUCTURES.get_or_make(digester.0.finalize().into(), nodes, optimise)?;
-    let key = (structure.digest, Request::new(&job.arguments, &job.destinations, &structure.shaping, settings));
-    let make = |(_, request): &(_, Request)| Plan::new(&structure, request, cancellation);
-    let (plan, made) = PLANS.get_or_make(key, structure.program.node_count(), make)?;
-    Ok((structure, plan, made))
+    value.hash(&mut digester);
+    digester.0.finalize().into()
 }
 
 /// Digests a value without a copy or a text of it.

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use girih_tile::Region;
 use rustc_hash::FxHashMap;
 
+use crate::Stored;
 use crate::graph::{ArrayId, Graph, NodeId, Scalars, Shape, Work};
 
 /// For each node that may be run in several pieces: the size of a piece along each of its axes.
@@ -24,6 +25,10 @@ pub(crate) struct Demand<'a> {
     pub stored: &'a [bool],
     pub chunks: &'a Chunks,
     pub scalars: &'a Scalars,
+    /// The stored arrays. Empty when planning.
+    pub values: &'a [Option<Stored>],
+    /// The scatters whose outputs hold their targets already.
+    pub in_place: &'a [NodeId],
 }
 
 /// What a step is to produce.
@@ -55,7 +60,7 @@ pub(crate) enum Action {
 pub(crate) struct Call {
     pub node: NodeId,
     pub domain: Region,
-    /// The box needed of each input from `first_input` on. Only a join skips any.
+    /// The box needed of each input from `first_input` on. Only a join skips any. That of a direct input is empty.
     pub reads: Vec<Region>,
     pub first_input: usize,
     /// For a pattern: its work, and the memory for its nested arrays.
@@ -81,9 +86,10 @@ impl Demand<'_> {
         // A node computes all its outputs together, so its boxes are filed under the first.
         let mut wanted = BTreeMap::<ArrayId, Vec<Region>>::new();
         let want = |wanted: &mut BTreeMap<_, _>, array: ArrayId, region: &Region| {
-            let holder = if is_fetched(array) { array } else { graph.producer(array).outputs[0] };
+            let node = graph.producer(array);
+            let (holder, rank) = if is_fetched(array) { (array, region.len()) } else { (node.outputs[0], node.kept.len()) };
             if region.volume() > 0 {
-                add_box(wanted.entry(holder).or_default(), region.clone());
+                add_box(wanted.entry(holder).or_default(), region.iter().take(rank).copied().collect());
             }
         };
         let supply = |wanted: &mut BTreeMap<_, _>, call: Call| {
@@ -98,7 +104,7 @@ impl Demand<'_> {
             want(&mut wanted, graph[*node].outputs[0], region);
             for &array in &graph[*node].outputs {
                 let origin = if matches!(graph[*node].work, Work::Store(_)) { graph[*node].inputs[0] } else { array };
-                emits.push(Emit { array, region: region.clone(), origin });
+                emits.push(Emit { array, region: graph[array].widened(region), origin });
             }
         }
 
@@ -107,6 +113,9 @@ impl Demand<'_> {
             let (id, node) = (graph[array].producer, graph.producer(array));
             // Backwards, like the rest, so that a mirror comes to stand after its original.
             for (position, region) in boxes.iter().enumerate().rev() {
+                if let Some(target) = node.target().filter(|_| !is_fetched(array) && !self.in_place.contains(&id)) {
+                    want(&mut wanted, target, region);
+                }
                 actions.push(if is_fetched(array) {
                     Action::Fetch(array, region.clone())
                 } else if node.is_symmetric() && boxes[..position].contains(&region.select(&[1, 0])) {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use girih_ir::Program;
-use girih_tile::{Cancellation, DType, Tile, TileSink, TileSource};
+use girih_tile::{Budget, Cancellation, DType, Error, IoContext, Order, Region, Result, Tile, TileMut, TilePool, TileSink, TileSource};
 use smallvec::SmallVec;
 
-use crate::Report;
+use crate::structure::Structure;
+use crate::{Report, Settings, cache};
 
 /// A program as the front end built it, with an argument for each parameter and a destination for each result.
 pub struct Job {
@@ -30,7 +31,12 @@ pub enum Destination {
     /// Into memory if there is room, and otherwise into a spill file that lasts as long as the result.
     Kept,
     Sink(Box<dyn TileSink>),
+    /// Into a sink that is made once the result's shape is known.
+    Later(MakeSink),
 }
+
+/// Takes the shape.
+pub type MakeSink = Box<dyn Fn(&[usize]) -> Result<Box<dyn TileSink>>>;
 
 /// What a run gives back.
 pub struct Outcome {
@@ -56,6 +62,32 @@ pub struct Progress<'a> {
     pub fraction: f64,
     /// The round of the innermost loop, from 1.
     pub round: Option<u64>,
+}
+
+impl Job {
+    /// Optimises the program, or finds it in the cache, and brings the scalar arguments into memory.
+    pub(crate) fn prepare(
+        self,
+        settings: &Settings,
+        cancellation: &Cancellation,
+    ) -> Result<(Arc<Structure>, Vec<Stored>, Vec<Destination>)> {
+        let Self { program, mut arguments, destinations } = self;
+        let root = &program[Program::ROOT];
+        if (root.parameters.len(), root.yields.len()) != (arguments.len(), destinations.len()) {
+            return Err(Error::Internal("a job does not match its program's parameters and results".into()));
+        }
+        for argument in &mut arguments {
+            if let Stored::Source(source) = argument
+                && source.shape().is_empty()
+            {
+                let pool = &TilePool::new(&Budget::unlimited(), 0);
+                let mut tile = TileMut::zeros(source.dtype(), Region::whole(&[]), Order::RowMajor, pool.budget())?;
+                source.read(&mut tile, IoContext { pool, cancellation })?;
+                *argument = Stored::Memory(tile.freeze());
+            }
+        }
+        Ok((cache::structure(program, settings.fusion)?, arguments, destinations))
+    }
 }
 
 impl Stored {

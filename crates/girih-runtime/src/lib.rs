@@ -2,7 +2,8 @@
 //!
 //! A job's program is optimised once (`structure`), and for each set of sizes turned into a `graph` and a `plan`; both
 //! are kept in the `cache`. A plan is a list of stages, which `execute` runs as tasks on an `Executor`. What one step of
-//! a stage fetches and computes is worked out in one place, `demand`, for the planner and the runtime alike.
+//! a stage fetches and computes is worked out in one place, `demand`, for the planner and the runtime alike. A
+//! program whose sizes depend on its data is first cut into `phases`, each of which is planned when its turn comes.
 
 #![forbid(unsafe_code)]
 
@@ -11,6 +12,8 @@ mod demand;
 mod execute;
 mod graph;
 mod job;
+mod named;
+mod phases;
 mod plan;
 mod report;
 mod request;
@@ -22,28 +25,33 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use girih_tile::{Cancellation, Error, Result};
-pub use job::{Destination, Job, Monitor, Outcome, Progress, Stored};
+pub use job::{Destination, Job, MakeSink, Monitor, Outcome, Progress, Stored};
 pub use report::{Explanation, Report, StageReport, TaskTiming};
 pub use settings::{Settings, Tier};
 pub use task::Task;
 
-/// Plans `job`, or finds its plan in the cache, and runs it. Sinks are committed only if everything succeeds.
-pub fn run(mut job: Job, settings: &Settings, monitor: Monitor<'_>) -> Result<Outcome> {
+use self::phases::{Performance, Rehearsal};
+
+/// Plans `job`, or finds its plans in the cache, and runs it. Sinks are committed only if everything succeeds.
+pub fn run(job: Job, settings: &Settings, monitor: Monitor<'_>) -> Result<Outcome> {
     without_panics(|| {
-        let start = Instant::now();
-        let (structure, plan, is_new) = cache::plan(&mut job, settings, monitor.cancellation)?;
-        let digest = task::job_digest(&structure.digest, &plan.request, &job.arguments);
-        let mut outcome = execute::execute(&plan, job, digest, settings, monitor, start)?;
-        outcome.report.plans = is_new.into();
-        Ok(outcome)
+        let (start, mut performance) = (Instant::now(), Performance::new(monitor));
+        let (structure, arguments, mut destinations) = job.prepare(settings, monitor.cancellation)?;
+        let results = phases::drive(&structure, arguments, &mut destinations, settings, &mut performance)?;
+        let mut report = performance.report;
+        execute::commit(destinations, monitor.cancellation, &mut report)?;
+        report.seconds = start.elapsed().as_secs_f64();
+        Ok(Outcome { results, report })
     })
 }
 
-/// Plans `job` and describes the plan, without reading or computing anything.
-pub fn explain(mut job: Job, settings: &Settings, cancellation: &Cancellation) -> Result<Explanation> {
+/// Plans `job` and describes the plans, without reading or computing anything.
+pub fn explain(job: Job, settings: &Settings, cancellation: &Cancellation) -> Result<Explanation> {
     without_panics(|| {
-        let (structure, plan, _) = cache::plan(&mut job, settings, cancellation)?;
-        Ok(plan::explain(&plan, &structure.refusals, &job.arguments, settings.threads.max(1)))
+        let (structure, arguments, mut destinations) = job.prepare(settings, cancellation)?;
+        let mut rehearsal = Rehearsal::new(cancellation);
+        phases::drive(&structure, arguments, &mut destinations, settings, &mut rehearsal)?;
+        Ok(rehearsal.finish(&structure.refusals))
     })
 }
 

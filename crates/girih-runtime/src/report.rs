@@ -1,14 +1,18 @@
 //! What a plan projects, and what a run measured.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
+
+use crate::plan::Plan;
 
 /// A report keeps the timings of at most this many tasks, so that it stays small however long the run.
 pub(crate) const MOST_TASK_TIMINGS: usize = 4096;
 
 /// A plan, described.
-#[derive(Clone, Debug)]
+#[derive(Clone, Default)]
 pub struct Explanation {
     /// The stages, for people to read.
     pub text: String,
@@ -18,6 +22,20 @@ pub struct Explanation {
     /// From files and spills. A loop counts as one round, here and in `flops`.
     pub bytes_read: u64,
     pub flops: f64,
+    pub(crate) plans: Vec<Arc<Plan>>,
+}
+
+impl Explanation {
+    /// The generated source of each distinct kernel.
+    pub fn sources(&self) -> Vec<String> {
+        self.plans.iter().flat_map(|plan| crate::plan::sources(plan)).collect()
+    }
+}
+
+impl fmt::Debug for Explanation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
 }
 
 /// The measurements of one run, or of several in a row.

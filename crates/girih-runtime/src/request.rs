@@ -47,12 +47,11 @@ impl Request {
         let form = |(argument, &shaping): (&Stored, &bool)| match argument {
             Stored::Memory(tile) if tile.region().is_empty() => Form::Scalar(shaping.then(|| tile.get(&[]))),
             Stored::Memory(tile) => Form::Memory(Arrangement::of(tile)),
-            Stored::Source(source) if source.shape().is_empty() => Form::Scalar(None),
             Stored::Source(source) => Form::File(source.access()),
         };
         let wish = |destination: &Destination| match destination {
             Destination::Memory => Wish::Memory,
-            Destination::Kept => Wish::Kept,
+            Destination::Kept | Destination::Later(_) => Wish::Kept,
             Destination::Sink(sink) => {
                 Wish::Sink { sequential: sink.is_sequential(), workspace_bytes: sink.workspace_bytes() }
             }

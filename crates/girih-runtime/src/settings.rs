@@ -5,9 +5,12 @@ use std::path::PathBuf;
 /// How patterns are run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tier {
-    /// The interpreter for tiny work, and native code for the rest.
+    /// By the size of the work.
     Auto,
+    /// C, through the system's compiler.
     Native,
+    /// Machine code that this process makes.
+    Quick,
     Interpreter,
 }
 

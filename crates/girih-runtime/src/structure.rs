@@ -2,14 +2,28 @@
 
 use std::sync::Arc;
 
-use girih_ir::{Bindings, BlockId, Definition, Kernel, NodeId, Op, Program, Value};
+use girih_ir::{Bindings, BlockId, Definition, Kernel, Named, NodeId, Op, Program, Value};
 use girih_tile::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::phases::Script;
+
 pub(crate) struct Structure {
-    pub program: Program,
+    pub course: Course,
     /// Why patterns were not fused.
     pub refusals: Vec<String>,
+}
+
+pub(crate) enum Course {
+    /// The arguments tell every size.
+    Straight(Phase),
+    /// The program, and how to run it a phase at a time.
+    Phased(Program, Script),
+}
+
+/// A program that one plan can run.
+pub(crate) struct Phase {
+    pub program: Program,
     /// The kernel of each top-level pattern. Equal kernels are shared.
     pub kernels: FxHashMap<NodeId, (Arc<Kernel>, Bindings)>,
     /// For each parameter, whether its value sets a size or an index, so that a plan depends on it.
@@ -20,12 +34,23 @@ pub(crate) struct Structure {
 
 impl Structure {
     pub fn new(source: Program, fusion: bool, digest: [u8; 32]) -> Result<Self> {
-        let girih_ir::Optimised { program, refusals } = girih_ir::optimise(source, fusion)?;
+        let girih_ir::Optimised { program, refusals, .. } = girih_ir::optimise(source, fusion)?;
+        let course = match Script::new(&program)? {
+            Some(script) => Course::Phased(program, script),
+            None => Course::Straight(Phase::new(program, digest)?),
+        };
+        Ok(Self { course, refusals })
+    }
+}
+
+impl Phase {
+    pub fn new(program: Program, digest: [u8; 32]) -> Result<Self> {
+        let program = girih_ir::cut_into_blocks(program)?;
         let mut finder = Finder { program: &program, distinct: FxHashSet::default(), kernels: FxHashMap::default() };
         let mut shaping = extents(&program, &program[Program::ROOT].parameters).collect();
         finder.block(Program::ROOT, &mut shaping)?;
         let (kernels, shaping) = (finder.kernels, parameters_behind(&program, shaping));
-        Ok(Self { program, refusals, kernels, shaping, digest })
+        Ok(Self { program, kernels, shaping, digest })
     }
 }
 
@@ -41,7 +66,9 @@ impl Finder<'_> {
             let node = &self.program[id];
             shaping.extend(extents(self.program, &node.results));
             match &node.op {
-                Op::Pattern(_) => {
+                Op::Pattern(pattern) => {
+                    shaping.extend(&pattern.domain);
+                    shaping.extend(pattern.sinks.iter().filter_map(|sink| Some(sink.blocks()?.length)));
                     let (kernel, bindings) = Kernel::extract(self.program, id)?;
                     shaping.extend(kernel.shaping_scalars().map(|position| bindings.scalars[position]));
                     let kernel = self.distinct.get(&kernel).cloned().unwrap_or_else(|| Arc::new(kernel));
@@ -49,7 +76,8 @@ impl Finder<'_> {
                     self.kernels.insert(id, (kernel, bindings));
                 }
                 Op::While { body, .. } => self.block(*body, shaping)?,
-                Op::If { .. } => return Err(Error::Unsupported("an `if` must be inside a pattern's body".into())),
+                Op::Named(Named::FirstInBlock, operands) => shaping.push(operands[1]),
+                Op::If { .. } => return Err(Error::Internal("a phase has an `if` outside its patterns".into())),
                 _ => {}
             }
         }

@@ -19,6 +19,11 @@ impl TileMut {
         Self(self.0.slice(region)).copy_from(source);
     }
 
+    /// Fills the [item](Tile::item) at `index` from `source`, by position.
+    pub fn paste_item(&mut self, index: &[usize], source: &Tile) {
+        Self(self.0.item(index)).copy_from(source);
+    }
+
     /// Fills the part in `region` with `value`.
     pub fn fill_part(&mut self, region: &Region, value: Scalar) {
         Self(self.0.slice(region)).fill(value);

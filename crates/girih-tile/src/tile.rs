@@ -136,6 +136,15 @@ impl Tile {
         Self { layout: Layout { region: region.clone(), ..self.layout.clone() }, data, owner: self.owner.clone() }
     }
 
+    /// The item at `index` along the first axes, which it no longer has. Panics if the tile does not contain it.
+    pub fn item(&self, index: &[usize]) -> Self {
+        assert!(self.region.iter().zip(index).all(|(span, &at)| span.contains(at)));
+        let rest = &self.region[index.len()..];
+        let data = self.data.wrapping_offset(self.offset(index.iter().copied().chain(rest.iter().map(|span| span.start))));
+        let layout = Layout::strided(self.dtype, rest.iter().copied().collect(), &self.strides[index.len()..]);
+        Self { layout, data, owner: self.owner.clone() }
+    }
+
     /// The same elements with axis `i` taken from axis `axes[i]`. Panics if `axes` is not a permutation.
     pub fn permuted(&self, axes: &[usize]) -> Self {
         assert!(axes.len() == self.region.len() && (0..axes.len()).all(|axis| axes.contains(&axis)));

@@ -3,12 +3,12 @@
 //! That is one call, except where an index wraps around within the box, as at the end of a periodic stencil or of a row
 //! that was reshaped. The box that holds both ends of an axis holds all of it, so the domain is cut at each wrap.
 
-use girih_ir::{Footprint, Kernel};
+use girih_ir::Footprint;
 use girih_tile::{Region, Span};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Call, Demand};
-use crate::graph::{NodeId, Work};
+use crate::graph::{NodeId, Pattern, Work};
 
 /// A box is cut only if it would otherwise fetch this many times as much as it uses, and more than [`FEW_ELEMENTS`].
 const LOOSENESS: f64 = 4.0;
@@ -22,24 +22,39 @@ impl Demand<'_> {
     pub(super) fn calls(&self, id: NodeId, domain: Region) -> Calls {
         let node = &self.graph[id];
         let (first_input, reads) = match &node.work {
-            Work::Pattern(kernel) => return self.launches(id, kernel, domain),
+            Work::Pattern(pattern) => return self.launches(id, pattern, domain),
+            Work::Merge(_) => (0, Vec::new()),
             Work::Join(join) => {
                 (join.parts(&domain).start, join.parts(&domain).map(|part| join.read(part, &domain)).collect())
             }
-            _ => (0, node.input_axes().iter().map(|axes| domain.select(axes)).collect()),
+            _ => {
+                let inputs = node.inputs.iter().zip(node.input_axes());
+                (0, inputs.map(|(&input, axes)| self.graph[input].widened(&domain.select(&axes))).collect())
+            }
         };
         smallvec![Call { node: id, domain, reads, first_input, operations: 0.0, nested_bytes: 0.0 }]
     }
 
-    fn launches(&self, node: NodeId, kernel: &Kernel, domain: Region) -> Calls {
-        let footprint = kernel.footprint(&domain, &self.scalars[&node]);
+    fn footprint(&self, node: NodeId, pattern: &Pattern, domain: &Region) -> Footprint {
+        let mut footprint = pattern.kernel.footprint(&pattern.without_windows(domain), &self.scalars[&node]);
+        for &input in self.graph[node].direct.iter().filter(|&&input| input < pattern.array_count) {
+            footprint.regions[input].fill(Span::new(0, 0));
+        }
+        footprint
+    }
+
+    fn launches(&self, node: NodeId, pattern: &Pattern, domain: Region) -> Calls {
+        let footprint = self.footprint(node, pattern, &domain);
         let is_loose = |&input: &usize| {
-            let used = if kernel.is_nested() { footprint.operations } else { domain.volume() as f64 };
+            let points = pattern.without_windows(&domain).volume() as f64;
+            let used = if pattern.kernel.is_nested() { footprint.operations } else { points };
             let fetched = footprint.regions[input].volume();
             fetched > FEW_ELEMENTS && fetched as f64 > LOOSENESS * used
         };
-        let wrapping = (0..footprint.wraps.len()).filter(|&input| footprint.wraps[input] != 0);
-        let cutter = Cutter { demand: self, node, kernel, loose: wrapping.filter(is_loose).collect() };
+        // An append knows where its items go only at the start of a block.
+        let is_cut = |&input: &usize| footprint.wraps[input] != 0 && !self.graph[node].is_append();
+        let wrapping = (0..footprint.wraps.len()).filter(is_cut);
+        let cutter = Cutter { demand: self, node, pattern, loose: wrapping.filter(is_loose).collect() };
         let mut calls = Calls::new();
         if cutter.loose.is_empty() || cutter.cut(domain.clone(), &mut calls).is_none() {
             calls = smallvec![launch(node, domain, footprint)];
@@ -55,7 +70,7 @@ fn launch(node: NodeId, domain: Region, Footprint { regions, operations, nested_
 struct Cutter<'a> {
     demand: &'a Demand<'a>,
     node: NodeId,
-    kernel: &'a Kernel,
+    pattern: &'a Pattern,
     /// The inputs whose wraps matter.
     loose: Vec<usize>,
 }
@@ -88,7 +103,7 @@ impl Cutter<'_> {
     }
 
     fn examine(&self, domain: &Region) -> (Footprint, u64) {
-        let footprint = self.kernel.footprint(domain, &self.demand.scalars[&self.node]);
+        let footprint = self.demand.footprint(self.node, self.pattern, domain);
         let wraps = self.loose.iter().fold(0, |all, &input| all | footprint.wraps[input]);
         (footprint, wraps)
     }

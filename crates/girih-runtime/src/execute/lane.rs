@@ -1,11 +1,13 @@
 //! Runs one task: for each of its steps, fetches and computes the boxes that the step's pass names.
 
+mod calls;
+mod merge;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use girih_ir::Launch;
 use girih_kernels::Update;
-use girih_tile::{Budget, Cancellation, IoContext, Order, Region, Result, SharedTile, Tile, TileMut, TilePool};
+use girih_tile::{Budget, Cancellation, IoContext, Order, Pages, Region, Result, SharedTile, Tile, TileMut, TilePool};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -59,6 +61,8 @@ pub(super) struct Measures {
 pub(super) struct Lane<'a> {
     shared: &'a Shared<'a>,
     pool: TilePool,
+    /// The pages of each pattern's inputs, for those that have any.
+    pages: FxHashMap<NodeId, Vec<Option<Pages>>>,
     product_threads: usize,
     measures: Measures,
 }
@@ -70,7 +74,7 @@ struct Boxes(FxHashMap<ArrayId, SmallVec<[Tile; 2]>>);
 impl<'a> Lane<'a> {
     pub fn new(shared: &'a Shared<'a>, lane: usize, flow: Flow) -> Self {
         let pool = TilePool::new(shared.budget, flow.lane_bytes);
-        Self { shared, pool, product_threads: flow.product_threads, measures: Measures::start(lane) }
+        Self { shared, pool, pages: FxHashMap::default(), product_threads: flow.product_threads, measures: Measures::start(lane) }
     }
 
     pub fn run(&mut self, task: usize) -> Result<Output> {
@@ -168,9 +172,14 @@ impl<'a> Lane<'a> {
                 continue;
             }
             let region = domain.select(&node.kept);
-            let outputs = node.outputs.iter().map(|&array| allocate(&self.pool, array, &region));
+            let outputs = node.outputs.iter().map(|&array| allocate(&self.pool, array, &graph[array].widened(&region)));
             let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
-            self.fill_with_identities(id, &mut outputs);
+            match node.target() {
+                Some(_) if self.shared.stage.in_place == Some(id) => {}
+                Some(target) => outputs[0].copy_from(&self.find(&boxes, target, &region)?),
+                None if node.is_scan() => {}
+                None => self.fill_with_identities(id, &mut outputs),
+            }
             match action {
                 Action::Compute(call) => self.call(call, &boxes, &mut outputs, Update::Overwrite)?,
                 _ => self.compute_in_pieces(id, domain, &mut outputs)?,
@@ -192,8 +201,7 @@ impl<'a> Lane<'a> {
             product::narrow(&mut outputs[0], &mut wide[0]);
             return Ok(());
         }
-        for number in 0..demand.piece_count(node, domain) {
-            let pass = demand.piece_pass(node, domain, number);
+        for (number, pass) in demand.pieces(node, domain).enumerate() {
             let (boxes, update) =
                 (self.act(&pass, &mut [])?, if number == 0 { Update::Overwrite } else { Update::Add });
             pass.updates.iter().try_for_each(|call| self.call(call, &boxes, outputs, update))?;
@@ -201,30 +209,9 @@ impl<'a> Lane<'a> {
         Ok(())
     }
 
-    /// A fold always combines with what its outputs hold; `update` is for products.
-    fn call(&mut self, call: &Call, boxes: &Boxes, outputs: &mut [TileMut], update: Update) -> Result<()> {
-        let Shared { plan, demand, launchers, cancellation, .. } = self.shared;
-        let (node, domain) = (&plan.graph[call.node], &call.domain);
-        cancellation.check()?;
-        let inputs = call.inputs(&plan.graph).map(|(input, region)| self.find(boxes, input, region));
-        let arrays = &inputs.collect::<Result<Vec<_>>>()?;
-        if let Work::Product(product) = node.work {
-            self.measures.products += 1;
-            product::multiply(product, domain, arrays, &mut outputs[0], update, &self.context())?;
-        } else if let Work::Join(join) = &node.work {
-            (call.first_input..).zip(arrays).for_each(|(part, tile)| outputs[0].paste(&join.piece(part, domain), tile));
-        } else if domain.volume() > 0 {
-            let (scalars, pool) = (&demand.scalars[&call.node], &self.pool);
-            let routine = plan.routines.of_node[&call.node];
-            launchers.launch(routine, &mut Launch { domain, scalars, arrays, outputs, pool, cancellation })?;
-        }
-        self.shared.calls_done.fetch_add(1, Ordering::Relaxed);
-        Ok(())
-    }
-
     fn fill_with_identities(&self, node: NodeId, outputs: &mut [TileMut]) {
-        if let Work::Pattern(kernel) = &self.shared.plan.graph[node].work {
-            let identities = kernel.identities(&self.shared.demand.scalars[&node]);
+        if let Work::Pattern(pattern) = &self.shared.plan.graph[node].work {
+            let identities = pattern.kernel.identities(&self.shared.demand.scalars[&node]);
             outputs
                 .iter_mut()
                 .zip(identities)
@@ -233,7 +220,7 @@ impl<'a> Lane<'a> {
     }
 
     fn fetch(&mut self, array: ArrayId, region: &Region) -> Result<Tile> {
-        match self.shared.values[array.0].as_ref().expect("a plan stores an array before it uses it") {
+        match self.shared.value(array) {
             Stored::Memory(tile) => Ok(tile.slice(region)),
             Stored::Source(source) => {
                 let (start, pool) = (Instant::now(), &self.pool);
@@ -262,6 +249,12 @@ impl<'a> Lane<'a> {
             cancellation: self.shared.cancellation,
             threads: self.product_threads,
         }
+    }
+}
+
+impl Shared<'_> {
+    fn value(&self, array: ArrayId) -> &Stored {
+        self.values[array.0].as_ref().expect("a plan stores an array before it uses it")
     }
 }
 

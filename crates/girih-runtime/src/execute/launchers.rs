@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use girih_device::{Compiled, CompiledKernel, Device, Native};
+use girih_device::{Compiled, CompiledKernel, Device, Native, Quick};
 use girih_ir::{Kernel, Launch};
 use girih_tile::{Cancellation, Error, Result};
 
-use crate::plan::Routines;
-use crate::{Report, Settings};
+use crate::named::Tuned;
+use crate::plan::{Routine, Routines};
+use crate::{Report, Settings, Tier};
 
 pub(super) struct Launchers(Vec<Launcher>);
 
@@ -27,25 +28,21 @@ impl Launchers {
     ) -> Result<Self> {
         let mut launchers: Vec<_> =
             routines.all.iter().map(|routine| Launcher::Interpreted(routine.kernel.clone())).collect();
-        let native: Vec<_> = (0..launchers.len()).filter(|&position| routines.all[position].native).collect();
-        if native.is_empty() {
+        let compiled: Vec<_> = (0..launchers.len()).filter(|&at| routines.all[at].tier != Tier::Interpreter).collect();
+        if compiled.is_empty() {
             return Ok(Self(launchers));
         }
-        let (start, device, next) = (Instant::now(), Native::new(settings.cache_dir.as_deref()), AtomicUsize::new(0));
+        let (start, next) = (Instant::now(), AtomicUsize::new(0));
         let compile_next = || -> Option<(usize, Result<Compiled>)> {
-            let position = *native.get(next.fetch_add(1, Ordering::Relaxed))?;
-            let routine = &routines.all[position];
-            Some((
-                position,
-                crate::without_panics(|| device.compile(&routine.kernel, &routine.specialisation, cancellation)),
-            ))
+            let position = *compiled.get(next.fetch_add(1, Ordering::Relaxed))?;
+            Some((position, crate::without_panics(|| compile(&routines.all[position], settings, cancellation))))
         };
         let compile_rest = || std::iter::from_fn(compile_next).collect::<Vec<_>>();
         // A plan that has run before finds all its kernels in memory, sooner than a thread could start.
         let helpers = if routines.have_run.swap(true, Ordering::Relaxed) {
             0
         } else {
-            settings.threads.min(native.len()).max(1) - 1
+            settings.threads.min(compiled.len()).max(1) - 1
         };
         let results = std::thread::scope(|scope| {
             let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, compile_rest).ok();
@@ -61,7 +58,6 @@ impl Launchers {
                     launchers[position] = Launcher::Compiled(kernel);
                 }
                 Err(Error::Unsupported(_)) => {}
-                Err(Error::Device(_)) if routines.all[position].may_interpret && !Native::has_compiler() => {}
                 Err(error) => return Err(error),
             }
         }
@@ -71,8 +67,24 @@ impl Launchers {
 
     pub fn launch(&self, routine: usize, launch: &mut Launch<'_>) -> Result<()> {
         match &self.0[routine] {
-            Launcher::Interpreted(kernel) => girih_ir::interpret_launch(kernel, launch, &girih_ir::Plain),
+            Launcher::Interpreted(kernel) => {
+                let context = girih_kernels::Context { pool: launch.pool, cancellation: launch.cancellation, threads: 1 };
+                girih_ir::interpret_launch(kernel, launch, &Tuned(context))
+            }
             Launcher::Compiled(kernel) => kernel.launch(launch),
         }
+    }
+}
+
+/// Unless the native tier was asked for by name, the quick one stands in for a missing C compiler.
+fn compile(routine: &Routine, settings: &Settings, cancellation: &Cancellation) -> Result<Compiled> {
+    let Routine { kernel, specialisation, tier, .. } = routine;
+    let quick = || Quick::default().compile(kernel, specialisation, cancellation);
+    if *tier == Tier::Quick {
+        return quick();
+    }
+    match Native::new(settings.cache_dir.as_deref()).compile(kernel, specialisation, cancellation) {
+        Err(Error::Device(_)) if settings.tier == Tier::Auto && !Native::has_compiler() => quick(),
+        compiled => compiled,
     }
 }

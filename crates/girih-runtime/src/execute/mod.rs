@@ -12,36 +12,37 @@ mod threads;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use girih_tile::{Budget, Cancellation, Error, IoContext, Order, Result, Scalar, Tile, TileMut, TilePool, TileSink};
+use girih_ir::Named;
+use girih_tile::{Budget, Cancellation, Error, Order, Result, Scalar, Tile, TileMut, TileSink};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::launchers::Launchers;
+pub(crate) use self::spill::Spill;
 use self::threads::Threads;
 use crate::graph::{ArrayId, NodeId, Work};
 use crate::plan::{Plan, Step, StepKind};
-use crate::{Destination, Job, Monitor, Outcome, Report, Settings, StageReport, Stored};
+use crate::{Destination, Monitor, Outcome, Report, Settings, StageReport, Stored, named};
 
 /// Leases may pass the limit by this much before they fail. It covers reused buffers that are a little larger than
 /// asked for, and tiles that are a little larger than those priced.
 const GRACE_BYTES: usize = 16 << 20;
 /// How often a waiting caller looks for a cancellation and reports progress.
 const POLL: Duration = Duration::from_millis(50);
-/// An eigendecomposition of this order is over before an interruption could matter.
-const BRIEF_EIGH_ORDER: usize = 200;
+/// A named node of this many operations is over before an interruption could matter.
+const BRIEF_OPERATIONS: f64 = 80e6;
 
+/// Writes to the sinks among `destinations`, but does not [`commit`] them.
 pub(crate) fn execute(
     plan: &Plan,
-    job: Job,
+    arguments: Vec<Stored>,
+    destinations: &mut [Destination],
     digest: u64,
     settings: &Settings,
     monitor: Monitor<'_>,
     start: Instant,
 ) -> Result<Outcome> {
     let mut report = Report::default();
-    report.tiles.insert("cpu", 0);
-    report.products.insert("dense", 0);
     let launchers = Launchers::compile(&plan.routines, settings, monitor.cancellation, &mut report)?;
-    let sink = |destination| if let Destination::Sink(sink) = destination { Some(sink) } else { None };
     let mut run = Run {
         plan,
         settings,
@@ -50,13 +51,13 @@ pub(crate) fn execute(
         threads: &Threads::new(settings.threads.max(1)),
         budget: Budget::new((settings.memory - settings.reserved).saturating_add(GRACE_BYTES)),
         values: vec![None; plan.graph.arrays.len()],
-        sinks: job.destinations.into_iter().map(sink).collect(),
+        sinks: destinations,
         report,
         start,
         digest,
         stage_runs: FxHashMap::default(),
     };
-    run.take_arguments(job.arguments)?;
+    run.take_arguments(arguments)?;
     run.steps(&plan.steps, None)?;
     run.finish()
 }
@@ -70,7 +71,7 @@ struct Run<'a> {
     budget: Budget,
     /// The stored arrays that exist now.
     values: Vec<Option<Stored>>,
-    sinks: Vec<Option<Box<dyn TileSink>>>,
+    sinks: &'a mut [Destination],
     report: Report,
     start: Instant,
     digest: u64,
@@ -88,17 +89,10 @@ struct Share {
 
 impl Run<'_> {
     fn take_arguments(&mut self, arguments: Vec<Stored>) -> Result<()> {
-        for (&id, mut argument) in self.plan.graph.arguments.iter().zip(arguments) {
+        for (&id, argument) in self.plan.graph.arguments.iter().zip(arguments) {
             let array = &self.plan.graph[id];
             if (argument.dtype(), argument.shape()) != (array.dtype, array.shape.clone()) {
                 return Err(Error::Internal(format!("{argument:?} does not have its parameter's type")));
-            }
-            if let (Stored::Source(source), []) = (&argument, &array.shape[..]) {
-                let mut tile = TileMut::zeros(array.dtype, array.whole(), Order::RowMajor, &self.budget)?;
-                let pool = &TilePool::new(&self.budget, 0);
-                self.report.bytes_read +=
-                    source.read(&mut tile, IoContext { pool, cancellation: self.monitor.cancellation })?;
-                argument = Stored::Memory(tile.freeze());
             }
             self.values[id.0] = Some(argument);
         }
@@ -133,20 +127,20 @@ impl Run<'_> {
                 let value = value.ok_or_else(|| Error::Internal(format!("{op:?} is outside any pattern")))??;
                 vec![Stored::Memory(Tile::from_scalar(value))]
             }
-            Work::Eigh => self.eigh(self.tile(node.inputs[0]).clone(), share)?,
+            Work::Named(named) => self.named(*named, node.inputs.iter().map(|&input| self.tile(input).clone()).collect(), share)?,
             _ => vec![self.value(node.inputs[0]).clone()],
         };
         self.set(&node.outputs, outputs);
         Ok(())
     }
 
-    fn eigh(&mut self, matrix: Tile, share: Share) -> Result<Vec<Stored>> {
-        let (start, order, budget) = (Instant::now(), matrix.shape()[0], self.budget.clone());
-        let name = format!("eigh of {order} x {order}");
-        let decompose = move || crate::without_panics(|| girih_kernels::eigh(&matrix, &budget));
-        let (values, vectors) = match order <= BRIEF_EIGH_ORDER {
-            true => decompose(),
-            false => abandonable(decompose, self.monitor.cancellation, || self.show_progress(&name, share, 0.0)),
+    fn named(&mut self, named: Named, operands: Vec<Tile>, share: Share) -> Result<Vec<Stored>> {
+        let (start, core, budget) = (Instant::now(), operands[0].shape(), self.budget.clone());
+        let name = format!("{} of {}", named.name(), crate::plan::sizes(&core));
+        let solve = move || crate::without_panics(|| named::solve(named, &operands, &budget));
+        let results = match named::operations(named, &core) <= BRIEF_OPERATIONS {
+            true => solve(),
+            false => abandonable(solve, self.monitor.cancellation, || self.show_progress(&name, share, 0.0)),
         }?;
         let seconds = start.elapsed().as_secs_f64();
         self.report.add_stage(StageReport {
@@ -156,7 +150,7 @@ impl Run<'_> {
             compute_seconds: seconds,
             ..StageReport::default()
         });
-        Ok(vec![Stored::Memory(values), Stored::Memory(vectors)])
+        Ok(results.into_iter().map(Stored::Memory).collect())
     }
 
     fn repeat(&mut self, id: NodeId, body: &[Step]) -> Result<()> {
@@ -184,31 +178,20 @@ impl Run<'_> {
             // Two results can be one stored array, and a scalar can be an argument.
             results.push(match self.values[array.0].take() {
                 Some(Stored::Memory(tile)) if tile.region().is_empty() || !addresses.insert(tile.as_ptr()) => {
-                    let mut copy = TileMut::zeros(tile.dtype(), tile.region().clone(), Order::RowMajor, &self.budget)?;
-                    copy.copy_from(&tile);
-                    Some(Stored::Memory(copy.freeze()))
+                    Some(Stored::Memory(self.copy_of(&tile)?.freeze()))
                 }
                 result => result,
-            });
-        }
-        let mut sinks: Vec<_> = self.sinks.into_iter().flatten().collect();
-        if !sinks.is_empty() {
-            let start = Instant::now();
-            sinks.iter_mut().try_for_each(|sink| sink.flush(self.monitor.cancellation))?;
-            self.monitor.cancellation.check()?;
-            sinks.into_iter().try_for_each(|sink| sink.commit())?;
-            let (name, seconds) = ("commit to disk".into(), start.elapsed().as_secs_f64());
-            self.report.add_stage(StageReport {
-                name,
-                runs: 1,
-                seconds,
-                write_seconds: seconds,
-                ..StageReport::default()
             });
         }
         self.report.peak_memory = (self.settings.reserved + self.budget.peak()) as u64;
         self.report.seconds = self.start.elapsed().as_secs_f64();
         Ok(Outcome { results, report: self.report })
+    }
+
+    fn copy_of(&self, tile: &Tile) -> Result<TileMut> {
+        let mut copy = TileMut::zeros(tile.dtype(), tile.region().clone(), Order::RowMajor, &self.budget)?;
+        copy.copy_from(tile);
+        Ok(copy)
     }
 
     fn show_progress(&self, stage: &str, share: Share, done: f64) {
@@ -241,6 +224,20 @@ impl Run<'_> {
         moved.for_each(|array| self.values[array.0] = None);
         values
     }
+}
+
+/// Puts the outputs in place, once all of them are whole.
+pub(crate) fn commit(destinations: Vec<Destination>, cancellation: &Cancellation, report: &mut Report) -> Result<()> {
+    let sink = |destination| if let Destination::Sink(sink) = destination { Some(sink) } else { None };
+    let (start, mut sinks) = (Instant::now(), destinations.into_iter().filter_map(sink).collect::<Vec<Box<dyn TileSink>>>());
+    if !sinks.is_empty() {
+        sinks.iter_mut().try_for_each(|sink| sink.flush(cancellation))?;
+        cancellation.check()?;
+        sinks.into_iter().try_for_each(|sink| sink.commit())?;
+        let (name, seconds) = ("commit to disk".into(), start.elapsed().as_secs_f64());
+        report.add_stage(StageReport { name, runs: 1, seconds, write_seconds: seconds, ..StageReport::default() });
+    }
+    Ok(())
 }
 
 /// Runs work that cannot be interrupted on a thread of its own, which a cancellation leaves to finish unheard.

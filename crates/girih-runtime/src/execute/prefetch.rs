@@ -64,9 +64,7 @@ impl Walker<'_> {
                     self.asked += (region.volume() * source.dtype().size()) as u64;
                 }
                 Action::Chunked(node, domain) => {
-                    for number in 0..demand.piece_count(*node, domain) {
-                        self.pass(&demand.piece_pass(*node, domain, number))?;
-                    }
+                    demand.pieces(*node, domain).try_for_each(|piece| self.pass(&piece))?;
                 }
                 Action::Compute(_) | Action::Mirror(..) => {}
             }

@@ -5,30 +5,33 @@ use std::path::{Path, PathBuf};
 use girih_tile::{Access, Cancellation, DType, DenseFile, Descriptor, Error, IoContext, Order, Region, Result};
 use girih_tile::{Tile, TileMut, TileSource, format_bytes};
 
-use crate::graph::Array;
-
 #[derive(Debug)]
-pub(super) struct Spill(DenseFile);
+pub(crate) struct Spill(DenseFile);
 
 impl Spill {
-    pub fn create(array: &Array, folder: Option<&Path>) -> Result<Self> {
+    pub fn create(dtype: DType, shape: &[usize], folder: Option<&Path>) -> Result<Self> {
+        let bytes = Region::whole(shape).volume().saturating_mul(dtype.size()) as u64;
         let path = folder.map_or_else(default_folder, Path::to_owned);
         let explain = |error: std::io::Error| {
-            let size = format_bytes(array.bytes() as u64);
+            let size = format_bytes(bytes);
             let way_out = "set the `spill_dir` option, or raise `memory`";
             Error::io(&path, error).reworded(|cause| format!("cannot spill {size} here ({cause}); {way_out}"))
         };
         let file = tempfile::tempfile_in(&path).map_err(explain)?;
         // Running out of disk should be known before the work, not after it.
         let is_short = |disk: rustix::fs::StatVfs| {
-            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < array.bytes() as u64
+            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < bytes
         };
         if rustix::fs::fstatvfs(&file).is_ok_and(is_short) {
             return Err(explain(rustix::io::Errno::NOSPC.into()));
         }
-        file.set_len(array.bytes() as u64).map_err(explain)?;
-        let (dtype, shape) = (array.dtype, array.shape.to_vec());
-        Ok(Self(DenseFile { file, path, offset: 0, dtype, shape, order: Order::RowMajor }))
+        file.set_len(bytes).map_err(explain)?;
+        Ok(Self(DenseFile { file, path, offset: 0, dtype, shape: shape.to_vec(), order: Order::RowMajor }))
+    }
+
+    pub fn access_for(dtype: DType, shape: &[usize]) -> Access {
+        let stored_bytes = Region::whole(shape).volume().saturating_mul(dtype.size()) as u64;
+        Access { order: Order::RowMajor, stored_bytes, decoded_rows: None, workspace_bytes: DenseFile::WORKSPACE_BYTES }
     }
 
     pub fn write(&self, tile: &Tile, cancellation: &Cancellation) -> Result<u64> {
@@ -64,8 +67,7 @@ impl TileSource for Spill {
     }
 
     fn access(&self) -> Access {
-        let stored_bytes = (Region::whole(&self.0.shape).volume() * self.0.dtype.size()) as u64;
-        Access { order: self.0.order, stored_bytes, decoded_rows: None, workspace_bytes: DenseFile::WORKSPACE_BYTES }
+        Self::access_for(self.0.dtype, &self.0.shape)
     }
 
     fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64> {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use girih_ir::Launch;
-use girih_tile::{Cancellation, IoContext, Order, Result, SharedTile, Tile, TileMut, TilePool, TileSink};
+use girih_tile::{Cancellation, IoContext, Order, Result, SharedTile, Tile, TileMut, TilePool};
 use rustc_hash::FxHashMap;
 
 use super::executor::{Executor, Inline};
@@ -16,7 +16,7 @@ use crate::demand::Demand;
 use crate::graph::{ArrayId, NodeId, Work};
 use crate::plan::{Place, Stage};
 use crate::report::MOST_TASK_TIMINGS;
-use crate::{StageReport, Stored, Task, TaskTiming};
+use crate::{Destination, StageReport, Stored, Task, TaskTiming};
 
 /// A stage that is projected to be this short runs on the caller's thread.
 const INLINE_SECONDS: f64 = 300e-6;
@@ -27,11 +27,11 @@ impl Run<'_> {
         let (filling, spills) = self.make_room(stage)?;
         let scalars = &graph.scalars(&stage.nodes, |scalar| self.scalar(scalar));
         let flow = stage.flow(self.threads.count);
-        let mut sinks = std::mem::take(&mut self.sinks);
+        let sinks = std::mem::take(&mut self.sinks);
         let shared = Shared {
             plan,
             stage,
-            demand: Demand { graph, stored: &plan.storage.stored, chunks: &stage.chunks, scalars },
+            demand: Demand { graph, stored: &plan.storage.stored, chunks: &stage.chunks, scalars, values: &self.values, in_place: stage.in_place.as_slice() },
             values: &self.values,
             launchers: self.launchers,
             filling: &filling,
@@ -44,7 +44,7 @@ impl Run<'_> {
         };
         let mut committer = Committer {
             shared: &shared,
-            sinks: &mut sinks,
+            sinks: &mut *sinks,
             spills: &spills,
             pool: TilePool::new(&self.budget, usize::MAX),
             totals: Vec::new(),
@@ -82,17 +82,21 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn make_room(&self, stage: &Stage) -> Result<(FxHashMap<ArrayId, SharedTile>, FxHashMap<ArrayId, Spill>)> {
+    fn make_room(&mut self, stage: &Stage) -> Result<(FxHashMap<ArrayId, SharedTile>, FxHashMap<ArrayId, Spill>)> {
         let graph = &self.plan.graph;
         let (mut filling, mut spills) = (FxHashMap::default(), FxHashMap::default());
         for &id in stage.grid.roots.iter().filter(|root| !root.accumulates).flat_map(|root| &graph[root.node].outputs) {
             let array = &graph[id];
             match self.plan.places[id.0] {
                 Some(Place::Memory) => {
-                    let whole = TileMut::zeros(array.dtype, array.whole(), Order::RowMajor, &self.budget)?;
+                    let whole = match stage.spent(graph).and_then(|target| self.values[target.0].take()) {
+                        // Memory with a second name was counted twice, so there is room for the copy.
+                        Some(Stored::Memory(target)) => target.thaw().or_else(|shared| self.copy_of(&shared))?,
+                        _ => TileMut::zeros(array.dtype, array.whole(), Order::RowMajor, &self.budget)?,
+                    };
                     filling.insert(id, SharedTile::new(whole));
                 }
-                Some(Place::File) => _ = spills.insert(id, Spill::create(array, self.settings.spill_dir.as_deref())?),
+                Some(Place::File) => _ = spills.insert(id, Spill::create(array.dtype, &array.shape, self.settings.spill_dir.as_deref())?),
                 Some(Place::Sink(_)) | None => {}
             }
         }
@@ -142,7 +146,7 @@ impl Run<'_> {
 /// Merges and writes the outputs of tasks, in the order in which it is given them.
 struct Committer<'a> {
     shared: &'a Shared<'a>,
-    sinks: &'a mut [Option<Box<dyn TileSink>>],
+    sinks: &'a mut [Destination],
     spills: &'a FxHashMap<ArrayId, Spill>,
     pool: TilePool,
     totals: Vec<(NodeId, Vec<TileMut>)>,
@@ -172,7 +176,7 @@ impl Committer<'_> {
         let merged = Instant::now();
         for (array, tile) in &writes {
             if let Some(Place::Sink(position)) = plan.places[array.0] {
-                let sink = self.sinks[position].as_mut().expect("the plan was made for these destinations");
+                let Destination::Sink(sink) = &mut self.sinks[position] else { unreachable!("the plan was made for these destinations") };
                 self.sums.bytes_written += sink.write(tile, IoContext { pool: &self.pool, cancellation })?;
             } else {
                 self.sums.bytes_spilled += self.spills[array].write(tile, cancellation)?;
@@ -208,6 +212,6 @@ fn merge(
     if domain.is_empty() {
         scalars.extend(arrays.drain(..).map(|partial| partial.get(&[])));
     }
-    let launch = &mut Launch { domain, scalars: &scalars, arrays: &arrays, outputs: totals, pool, cancellation };
+    let launch = &mut Launch { domain, scalars: &scalars, arrays: &arrays, paged: &mut [], outputs: totals, first: 0, pool, cancellation };
     shared.launchers.launch(routine, launch)
 }

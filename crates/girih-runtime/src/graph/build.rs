@@ -1,35 +1,53 @@
 //! Builds the graph of an optimised program for one set of sizes.
 
-use girih_ir::{BlockId, Op, Pattern, Program, SinkKind, Value};
+use girih_ir::{BlockId, Op, Program, Value};
 use girih_tile::{DType, Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::{Array, ArrayId, Graph, Join, Loop, Node, NodeId, Product, Purpose, Shape, Work};
 use crate::request::{Axes, Form, Request};
-use crate::structure::Structure;
+use crate::structure::Phase;
 
 /// Axes are sets of bits in a word.
 const MOST_AXES: usize = 64;
 
 impl Graph {
-    pub fn new(structure: &Structure, request: &Request) -> Result<Self> {
-        let program = &structure.program;
-        let mut builder = Builder { structure, program, graph: Self::default(), ids: FxHashMap::default(), depth: 0 };
+    pub fn new(phase: &Phase, request: &Request) -> Result<Self> {
+        let program = &phase.program;
+        let (graph, ids) = (Self::default(), FxHashMap::default());
+        let mut builder = Builder { phase, program, memory: request.memory, graph, ids, depth: 0 };
         builder.arguments(&request.arguments)?;
         builder.block(Program::ROOT)?;
         for (position, (&value, &wish)) in program[Program::ROOT].yields.iter().zip(&request.wishes).enumerate() {
             let result = builder.store(builder.ids[&value], Purpose::Result(position, wish));
             builder.graph.results.push(result);
         }
+        builder.graph.mark_needed();
         Ok(builder.graph)
+    }
+
+    /// A scan or an append of a single block needs none of the nodes that find where its blocks end.
+    fn mark_needed(&mut self) {
+        let mut pending = [&self.results[..], &self.arguments].concat();
+        while let Some(array) = pending.pop() {
+            let node = &mut self.nodes[self.arrays[array.0].producer.0];
+            if !std::mem::replace(&mut node.is_needed, true) {
+                pending.extend(node.inputs.iter().chain(&node.scalars));
+                if let Work::Loop(repeat) = &node.work {
+                    pending.extend(repeat.next.iter().chain(&repeat.carried).chain([&repeat.next_condition]));
+                }
+            }
+        }
     }
 }
 
-struct Builder<'a> {
-    structure: &'a Structure,
-    program: &'a Program,
-    graph: Graph,
-    ids: FxHashMap<Value, ArrayId>,
+pub(super) struct Builder<'a> {
+    pub phase: &'a Phase,
+    pub program: &'a Program,
+    /// The limit.
+    pub memory: usize,
+    pub graph: Graph,
+    pub ids: FxHashMap<Value, ArrayId>,
     depth: usize,
 }
 
@@ -65,10 +83,7 @@ impl Builder<'_> {
                     extents.push(self.graph[inputs[0]].shape[usize::from(!left_transposed)]);
                     Node { extents, kept: Axes::from_slice(&[0, 1]), ..self.node(work, inputs) }
                 }
-                Op::Eigh(matrix) => {
-                    let operand = self.store(self.ids[matrix], Purpose::Operand);
-                    self.node(Work::Eigh, vec![operand])
-                }
+                Op::Named(named, operands) => self.named(*named, operands)?,
                 Op::Join { axis, parts, .. } => {
                     let (inputs, mut bounds) = (self.arrays(parts), vec![0]);
                     inputs
@@ -85,46 +100,15 @@ impl Builder<'_> {
                 && node.scalars.iter().all(|&scalar| self.graph[scalar].known.is_some());
             let outputs = self.add(node, results)?;
             if is_known {
-                // An index that fails its check stays unknown, and fails when the program runs.
                 let known = |value| self.graph[self.ids[&value]].known.expect("checked above");
-                self.graph.arrays[outputs[0].0].known = girih_ir::evaluate_scalar(op, known).and_then(Result::ok);
+                self.graph.arrays[outputs[0].0].known = match girih_ir::evaluate_scalar(op, known) {
+                    // A loop may never reach the check that fails.
+                    Some(Err(_)) if self.depth > 0 => None,
+                    value => value.transpose()?,
+                };
             }
         }
         Ok(())
-    }
-
-    fn pattern(&self, id: girih_ir::NodeId, pattern: &Pattern) -> Result<Node> {
-        let extents = self.shape(&pattern.domain)?;
-        let layout = |sink: &girih_ir::Sink| match &sink.kind {
-            SinkKind::Fold { kept, .. } => (Axes::from_slice(kept), None, true),
-            SinkKind::KeyedFold { kept, size, .. } => (Axes::from_slice(kept), *size, true),
-            _ => ((0..extents.len()).collect(), None, false),
-        };
-        let first = pattern.sinks.first().map(layout);
-        let Some((kept, ..)) = first.clone().filter(|_| pattern.sinks.iter().all(|sink| Some(layout(sink)) == first))
-        else {
-            return Err(Error::Unsupported("the sinks of a top-level pattern must have one shape".into()));
-        };
-        let (kernel, bindings) = &self.structure.kernels[&id];
-        let node = match self.view_of(pattern) {
-            Some((array, axes)) => self.node(Work::View(axes), vec![self.ids[&array]]),
-            None => {
-                let node = self.node(Work::Pattern(kernel.clone()), self.arrays(&bindings.arrays));
-                Node { scalars: self.arrays(&bindings.scalars), ..node }
-            }
-        };
-        Ok(Node { extents, kept, ..node })
-    }
-
-    /// The array and its axes, if the pattern only transposes it or takes its first items.
-    fn view_of(&self, pattern: &Pattern) -> Option<(Value, Axes)> {
-        let body = &self.program[pattern.body];
-        let ([sink], [_]) = (&pattern.sinks[..], &body.nodes[..]) else { return None };
-        let (SinkKind::Write, &[value]) = (&sink.kind, &sink.values[..]) else { return None };
-        let Op::Read { array, index } = self.program.op_of(value)? else { return None };
-        let position = |parameter| index.iter().position(|index| index == parameter);
-        let axes: Axes = body.parameters.iter().map(position).collect::<Option<_>>()?;
-        (axes.len() == index.len()).then_some((*array, axes))
     }
 
     fn repeat(&mut self, condition: Value, initial: &[Value], body: BlockId) -> Result<Node> {
@@ -154,7 +138,7 @@ impl Builder<'_> {
         Ok(Node { scalars: self.arrays(&[condition]), ..self.node(work, inputs) })
     }
 
-    fn store(&mut self, array: ArrayId, purpose: Purpose) -> ArrayId {
+    pub fn store(&mut self, array: ArrayId, purpose: Purpose) -> ArrayId {
         self.copy(Work::Store(purpose), array)
     }
 
@@ -164,9 +148,21 @@ impl Builder<'_> {
         self.push(node, vec![(dtype, shape)])[0]
     }
 
-    fn node(&self, work: Work, inputs: Vec<ArrayId>) -> Node {
-        let (scalars, outputs) = (Vec::new(), Vec::new());
-        Node { work, inputs, scalars, outputs, extents: Shape::new(), kept: Axes::new(), depth: self.depth }
+    pub fn node(&self, work: Work, inputs: Vec<ArrayId>) -> Node {
+        Node {
+            work,
+            inputs,
+            direct: Vec::new(),
+            page_bytes: 0,
+            scalars: Vec::new(),
+            outputs: Vec::new(),
+            extents: Shape::new(),
+            kept: Axes::new(),
+            granule: None,
+            is_needed: false,
+            must_be_stored: false,
+            depth: self.depth,
+        }
     }
 
     /// Adds `node` as the producer of `values`.
@@ -178,7 +174,7 @@ impl Builder<'_> {
         Ok(outputs)
     }
 
-    fn push(&mut self, node: Node, types: Vec<(DType, Shape)>) -> Vec<ArrayId> {
+    pub fn push(&mut self, node: Node, types: Vec<(DType, Shape)>) -> Vec<ArrayId> {
         let (producer, first) = (NodeId(self.graph.nodes.len()), self.graph.arrays.len());
         self.graph.arrays.extend(types.into_iter().map(|(dtype, shape)| Array { dtype, shape, producer, known: None }));
         let outputs: Vec<_> = (first..self.graph.arrays.len()).map(ArrayId).collect();
@@ -186,11 +182,11 @@ impl Builder<'_> {
         outputs
     }
 
-    fn arrays(&self, values: &[Value]) -> Vec<ArrayId> {
+    pub fn arrays(&self, values: &[Value]) -> Vec<ArrayId> {
         values.iter().map(|value| self.ids[value]).collect()
     }
 
-    fn shape(&self, extents: &[Value]) -> Result<Shape> {
+    pub fn shape(&self, extents: &[Value]) -> Result<Shape> {
         if extents.len() > MOST_AXES {
             return Err(Error::Value(format!("an array can have at most {MOST_AXES} axes, not {}", extents.len())));
         }

@@ -3,11 +3,13 @@
 //! Nodes and arrays are numbered so that producers come before consumers, and a loop's body just before the loop.
 
 mod build;
+mod named;
+mod pattern;
 
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
-use girih_ir::{Kernel, Op, SinkKind};
+use girih_ir::{Kernel, Named, Op, SinkKind};
 use girih_tile::{DType, Region, Scalar, Span};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -45,12 +47,22 @@ pub(crate) struct Node {
     pub work: Work,
     /// The arrays that it takes, a tile at a time if it is tiled.
     pub inputs: Vec<ArrayId>,
+    /// The positions of the inputs that it reads at will from where they are stored, and not a tile at a time.
+    pub direct: Vec<usize>,
+    /// The memory through which it reads each of those that is in a file.
+    pub page_bytes: usize,
     pub scalars: Vec<ArrayId>,
     pub outputs: Vec<ArrayId>,
-    /// The space that a tiled node runs over.
+    /// The space that a tiled node runs over. A pattern's is its domain and then its *windows*: the axes of its results
+    /// along which the data decides where a record goes. On a part of a window, it drops the records that lie outside.
     pub extents: Shape,
-    /// The axes of that space that its outputs have; it reduces over the rest.
+    /// The axes of that space that its outputs have first; it reduces over the rest.
     pub kept: Axes,
+    pub granule: Option<Granule>,
+    /// Whether any result depends on it.
+    pub is_needed: bool,
+    /// Whether it may not be computed anew by each of its consumers.
+    pub must_be_stored: bool,
     /// The number of loops around it.
     pub depth: usize,
 }
@@ -61,7 +73,7 @@ pub(crate) enum Work {
     Carried,
     /// An operation on the node's scalars, which stand for its operands in order.
     Scalar(Op),
-    Pattern(Arc<Kernel>),
+    Pattern(Box<Pattern>),
     /// Runs over rows, columns and the inner dimension.
     Product(Product),
     /// Output axis `i` is the start of input axis `axes[i]`. It costs nothing unless it is stored.
@@ -70,8 +82,36 @@ pub(crate) enum Work {
     Join(Join),
     /// A copy that must be stored.
     Store(Purpose),
-    Eigh,
+    /// A named node other than a sort, which runs over its batch. Without a batch it is not tiled.
+    Named(Named),
+    /// Sorts each granule, or marks the first of each value in it.
+    Runs(Named),
+    Merge(Merge),
     Loop(Box<Loop>),
+}
+
+/// An axis that is cut into blocks, none of which can be begun in its middle.
+#[derive(Clone, Copy)]
+pub(crate) struct Granule {
+    pub axis: usize,
+    pub length: usize,
+}
+
+pub(crate) struct Pattern {
+    pub kernel: Arc<Kernel>,
+    /// The node's inputs are the kernel's arrays, and then the [ends](girih_ir::Blocks) of its blocks, if it has several.
+    pub array_count: usize,
+    pub domain: Shape,
+    /// The position of a scatter's target among the inputs.
+    pub target: Option<usize>,
+}
+
+/// Makes one sorted run of every `fan` runs along the last axis.
+#[derive(Clone, Copy)]
+pub(crate) struct Merge {
+    pub run_length: usize,
+    pub fan: usize,
+    pub descending: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -91,7 +131,7 @@ pub(crate) struct Join {
 pub(crate) enum Purpose {
     /// The result at this position.
     Result(usize, Wish),
-    /// The operand of a node that is not tiled.
+    /// An operand that must be in memory whole.
     Operand,
     /// The first or the next value of this carried array.
     Carry(ArrayId),
@@ -126,7 +166,7 @@ impl Graph {
     /// The scalar arguments for planning. An index that is not yet known counts as 0, which gives a read region of the
     /// right size in the wrong place.
     pub fn assumed_scalars(&self, nodes: &[NodeId]) -> Scalars {
-        self.scalars(nodes, |scalar| self[scalar].known.unwrap_or(Scalar::from_bits(self[scalar].dtype, 0)))
+        self.scalars(nodes, |scalar| self[scalar].assumed())
     }
 
     /// The type in which `array` is summed across tiles.
@@ -141,6 +181,10 @@ impl Graph {
 }
 
 impl Array {
+    fn assumed(&self) -> Scalar {
+        self.known.unwrap_or(Scalar::from_bits(self.dtype, 0))
+    }
+
     pub fn volume(&self) -> usize {
         self.whole().volume()
     }
@@ -151,6 +195,24 @@ impl Array {
 
     pub fn whole(&self) -> Region {
         Region::whole(&self.shape)
+    }
+
+    /// The box that has `region` along the first axes, and all of the others.
+    pub fn widened(&self, region: &Region) -> Region {
+        region.iter().copied().chain(self.shape[region.len()..].iter().map(|&extent| Span::new(0, extent))).collect()
+    }
+}
+
+impl Pattern {
+    pub fn sink(&self) -> &SinkKind {
+        &self.kernel.pattern().sinks[0].kind
+    }
+
+    /// The part of the pattern's own domain in a box of its node's extents.
+    pub fn without_windows(&self, domain: &Region) -> Region {
+        // A scatter's target may be longer than its domain along an axis that they share.
+        let within = |(span, &extent): (&Span, &usize)| Span::new(span.start.min(extent), span.end.min(extent));
+        domain.iter().zip(&self.domain).map(within).collect()
     }
 }
 
@@ -179,11 +241,37 @@ impl Join {
 impl Node {
     /// Whether it can be run on a box of its extents.
     pub fn is_tiled(&self) -> bool {
-        matches!(self.work, Work::Pattern(_) | Work::Product(_) | Work::Join(_) | Work::View(_) | Work::Store(_))
+        match self.work {
+            Work::Argument(_) | Work::Carried | Work::Scalar(_) | Work::Loop(_) => false,
+            Work::Named(_) => !self.extents.is_empty(),
+            _ => true,
+        }
+    }
+
+    pub fn pattern(&self) -> Option<&Pattern> {
+        if let Work::Pattern(pattern) = &self.work { Some(pattern) } else { None }
+    }
+
+    pub fn sink(&self) -> Option<&SinkKind> {
+        self.pattern().map(Pattern::sink)
+    }
+
+    /// Its extents without its windows.
+    pub fn domain(&self) -> &[usize] {
+        self.pattern().map_or(&self.extents, |pattern| &pattern.domain)
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.extents.len() > self.domain().len()
     }
 
     pub fn volume(&self) -> usize {
-        Region::whole(&self.extents).volume()
+        Region::whole(self.domain()).volume()
+    }
+
+    /// The array that a scatter changes.
+    pub fn target(&self) -> Option<ArrayId> {
+        Some(self.inputs[self.pattern()?.target?])
     }
 
     pub fn is_symmetric(&self) -> bool {
@@ -191,13 +279,26 @@ impl Node {
     }
 
     pub fn is_keyed(&self) -> bool {
-        matches!(&self.work, Work::Pattern(kernel) if matches!(kernel.pattern().sinks[0].kind, SinkKind::KeyedFold { .. }))
+        matches!(self.sink(), Some(SinkKind::KeyedFold { .. }))
+    }
+
+    pub fn is_append(&self) -> bool {
+        matches!(self.sink(), Some(SinkKind::Append { .. }))
+    }
+
+    pub fn is_scan(&self) -> bool {
+        matches!(self.sink(), Some(SinkKind::Scan { .. }))
+    }
+
+    /// Whether the results of two boxes of its reduced axes can be made apart, and combined.
+    pub fn has_partial_results(&self) -> bool {
+        self.reduced().next().is_some() && !self.is_append() && self.target().is_none()
     }
 
     /// Whether its boxes may be combined in any order.
     pub fn is_commutative(&self) -> bool {
-        let Work::Pattern(kernel) = &self.work else { return true };
-        kernel.pattern().sinks.iter().filter_map(|sink| sink.fold()).all(|fold| fold.commutative)
+        let mut sinks = self.pattern().into_iter().flat_map(|pattern| &pattern.kernel.pattern().sinks);
+        sinks.all(|sink| sink.kind == SinkKind::Write || sink.fold().is_some_and(|fold| fold.commutative))
     }
 
     pub fn reduced(&self) -> impl Iterator<Item = usize> {
@@ -217,24 +318,41 @@ impl Node {
         self.kept.iter().copied().filter(move |axis| axes >> axis & 1 == 1)
     }
 
-    /// The box of its extents that gives `region` of its outputs.
+    /// The box of its extents that gives `region` of its outputs, and maybe more.
     pub fn domain_for(&self, region: &Region) -> Region {
         let span = |axis| self.kept.iter().position(|&kept| kept == axis).map(|position| region[position]);
-        (0..self.extents.len()).map(|axis| span(axis).unwrap_or(Span::new(0, self.extents[axis]))).collect()
+        let spans = (0..self.extents.len()).map(|axis| span(axis).unwrap_or(Span::new(0, self.extents[axis])));
+        let mut domain: Region = spans.collect();
+        if let Some(Granule { axis, length }) = self.granule {
+            let Span { start, end } = domain[axis];
+            let end = if self.is_scan() { end } else { end.next_multiple_of(length).min(self.extents[axis]) };
+            domain[axis] = Span::new(start - start % length, end);
+        }
+        domain
     }
 
-    /// For each axis of each input, a bit for each of the node's axes that moves along it.
+    /// The length of which a cut of `axis` should be a multiple.
+    pub fn granule_along(&self, axis: usize) -> usize {
+        self.granule.filter(|granule| granule.axis == axis).map_or(1, |granule| granule.length)
+    }
+
+    /// For each axis of each input, a bit for each of the node's axes that moves along it. The last axes may be left out
+    /// if none does.
     pub fn moves(&self) -> Vec<SmallVec<[u64; 4]>> {
         let bits = |axes: &[usize]| axes.iter().map(|axis| 1 << axis).collect();
         match &self.work {
-            Work::Pattern(kernel) => {
-                kernel.index_uses().iter().map(|uses| uses.iter().map(|index| index.axes).collect()).collect()
+            Work::Pattern(pattern) => {
+                let uses = pattern.kernel.index_uses().iter();
+                let mut moves: Vec<_> = uses.map(|uses| uses.iter().map(|index| index.axes).collect()).collect();
+                pattern.target.into_iter().for_each(|target| moves[target] = bits(&self.kept));
+                moves.resize(self.inputs.len(), SmallVec::new());
+                moves
             }
             _ => self.input_axes().iter().map(|axes| bits(axes)).collect(),
         }
     }
 
-    /// For a tiled node other than a pattern: the node's axis for each axis of each input.
+    /// For a tiled node other than a pattern: the node's axis for each of the first axes of each input.
     pub fn input_axes(&self) -> Vec<Axes> {
         match &self.work {
             Work::Product(product) => {

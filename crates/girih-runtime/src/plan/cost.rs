@@ -3,12 +3,14 @@
 //! The rates are those of one ordinary core and a warm disk. They only rank tilings against each other. They are
 //! constants, not measurements of the machine, so that a plan and the bits of its results never depend on timing.
 
-use girih_tile::{DType, DenseFile, Order, Region, Traffic};
+use girih_ir::Named;
+use girih_tile::{DType, DenseFile, Order, Pages, Region, Traffic};
 use rustc_hash::FxHashMap;
 
-use super::{Place, Storage};
+use super::{Place, Storage, paged};
 use crate::demand::{Action, Call, Chunks, Demand, Goals, Pass};
-use crate::graph::{ArrayId, Graph, NodeId, Scalars, Work};
+use crate::graph::{ArrayId, Graph, Merge, Node, NodeId, Scalars, Work};
+use crate::named;
 use crate::request::Form;
 
 const ACTION_SECONDS: f64 = 2e-6;
@@ -18,6 +20,8 @@ const ROW_SECONDS: f64 = 4e-9;
 /// One floating-point operation of a product, for each byte of its operands' type.
 const FLOP_SECONDS: f64 = 2.5e-12;
 const PACKED_BYTE_SECONDS: f64 = 0.12e-9;
+/// To sort one element of one array.
+const SORTED_SECONDS: f64 = 10e-9;
 const DECODED_BYTE_SECONDS: f64 = 4e-9;
 /// The most that a byte of a temporary tile loses by not being in cache, which it begins to from [`CACHE_BYTES`].
 const UNCACHED_BYTE_SECONDS: f64 = 0.25e-9;
@@ -111,7 +115,7 @@ pub(super) struct Tally<'a> {
 impl Pricer<'_> {
     /// The price of a step.
     pub fn step(&self, goals: &Goals, chunks: &Chunks, tally: Tally<'_>) -> Price {
-        let demand = Demand { graph: self.graph, stored: &self.storage.stored, chunks, scalars: self.scalars };
+        let demand = self.demand(chunks);
         let mut price = self.pass(&demand, &demand.pass(goals), tally, true);
         price.bytes += price.workspace_bytes(1) as f64;
         price
@@ -120,8 +124,8 @@ impl Pricer<'_> {
     /// Whether to store a local node that would otherwise be computed `repeats` times.
     pub fn is_worth_storing(&self, node: NodeId, repeats: f64, resident: bool, reads_are_shared: bool) -> bool {
         let (chunks, usage) = (&Chunks::default(), &mut FxHashMap::default());
-        let demand = Demand { graph: self.graph, stored: &self.storage.stored, chunks, scalars: self.scalars };
-        let whole = self.graph[self.graph[node].outputs[0]].whole();
+        let demand = self.demand(chunks);
+        let whole = Region::whole(&self.graph[node].extents).select(&self.graph[node].kept);
         let mut pass = demand.pass(&Goals { emits: vec![(node, whole)], updates: Vec::new() });
         pass.emits.clear();
         let once = self.pass(&demand, &pass, Tally { usage, times: 1.0 }, false);
@@ -130,6 +134,11 @@ impl Pricer<'_> {
         // The margin favours recomputing, which leaves memory and disk free.
         let shared = if reads_are_shared { once.fetch_seconds } else { 0.0 };
         (repeats - 1.0) * (once.seconds - shared) - shared > 1.5 * storing
+    }
+
+    fn demand<'a>(&'a self, chunks: &'a Chunks) -> Demand<'a> {
+        let Self { graph, storage, scalars, .. } = *self;
+        Demand { graph, stored: &storage.stored, chunks, scalars, values: &[], in_place: &[] }
     }
 
     fn pass(&self, demand: &Demand<'_>, pass: &Pass, mut tally: Tally<'_>, minds_cache: bool) -> Price {
@@ -143,9 +152,9 @@ impl Pricer<'_> {
         };
         let outputs = |id: NodeId, domain: &Region, tally: &mut Tally<'_>| {
             let (node, region) = (&graph[id], domain.select(&graph[id].kept));
-            tally.usage.entry(id).or_default().volume += tally.times * volume(&region);
+            tally.usage.entry(id).or_default().volume += tally.times * volume(&graph[node.outputs[0]].widened(&region));
             let is_view = matches!(node.work, Work::View(_) | Work::Store(_));
-            if is_view { 0.0 } else { node.outputs.iter().map(|&array| tile_bytes(array, &region)).sum() }
+            if is_view { 0.0 } else { node.outputs.iter().map(|&array| tile_bytes(array, &graph[array].widened(&region))).sum() }
         };
         for action in &pass.actions {
             price.seconds += ACTION_SECONDS;
@@ -229,12 +238,21 @@ impl Pricer<'_> {
         (volume(region) * array.dtype.size() as f64, workspace as f64)
     }
 
-    /// Returns the bytes of its nested arrays.
+    /// Returns the bytes of its nested arrays, or of its workspace.
     fn call(&self, call: &Call, price: &mut Price, tally: &mut Tally<'_>) -> f64 {
         let (node, domain) = (&self.graph[call.node], &call.domain);
         price.calls += 1.0;
         match node.work {
-            Work::Pattern(_) => {
+            Work::Pattern(ref pattern) => {
+                let domain = &pattern.without_windows(domain);
+                for input in paged(self.graph, self.places, call.node).map(|at| &self.graph[node.inputs[at]]) {
+                    // Between walking the array once, and a page for each operation.
+                    let share = input.volume() as f64 * volume(domain) / node.volume().max(1) as f64;
+                    let pages = (share / f64::from(1 << Pages::SHIFT)).min(call.operations);
+                    let bytes = pages * (input.dtype.size() << Pages::SHIFT) as f64;
+                    price.seconds += FILE_READ.of(Traffic { bytes, pieces: pages });
+                    price.bytes_read += bytes;
+                }
                 let longest = domain.iter().map(|span| span.len()).max().unwrap_or(1).max(1);
                 let seconds = OPERATION_SECONDS * call.operations + ROW_SECONDS * volume(domain) / longest as f64;
                 price.seconds += seconds;
@@ -259,9 +277,43 @@ impl Pricer<'_> {
             Work::Join(_) => {
                 price.seconds += MEMORY_READ.0 * volume(domain) * self.graph[node.outputs[0]].dtype.size() as f64;
             }
+            Work::Named(named) => {
+                let operand = &self.graph[node.inputs[0]];
+                let core = &operand.shape[domain.len()..];
+                let operations = volume(domain) * named::operations(named, core);
+                price.seconds += OPERATION_SECONDS * operations + ACTION_SECONDS * volume(domain);
+                price.flops += operations;
+                return named::bytes(named, operand.dtype, core) as f64;
+            }
+            Work::Runs(named) => {
+                let (arrays, length) = (node.inputs.len(), node.granule_along(domain.len() - 1));
+                price.seconds += SORTED_SECONDS * arrays as f64 * volume(domain);
+                return match named {
+                    Named::FirstInBlock => girih_kernels::first_in_block_bytes(length),
+                    _ => girih_kernels::sort_bytes(length, arrays),
+                } as f64;
+            }
+            Work::Merge(merge) => return self.merge(node, merge, domain, price),
             _ => {}
         }
         call.nested_bytes
+    }
+
+    /// Returns the bytes of its workspace.
+    fn merge(&self, node: &Node, Merge { run_length, fan, .. }: Merge, domain: &Region, price: &mut Price) -> f64 {
+        let (last, arrays) = (domain.len() - 1, node.inputs.len());
+        let (length, runs) = (domain[last].len(), fan.min(node.extents[last].div_ceil(run_length)) as f64);
+        // Both ends of the box are searched for in every run.
+        let pieces = volume(domain) / length as f64 * runs * (2.0 * (run_length as f64).log2() + arrays as f64);
+        let element_bytes: usize = node.inputs.iter().map(|&input| self.graph[input].dtype.size()).sum();
+        let traffic = Traffic { bytes: volume(domain) * element_bytes as f64, pieces };
+        let is_spilled = self.places[node.inputs[0].0] == Some(Place::File);
+        price.seconds += if is_spilled { FILE_READ } else { MEMORY_READ }.of(traffic);
+        price.seconds += SORTED_SECONDS * arrays as f64 * volume(domain);
+        price.longest_seconds = price.longest_seconds.max(SORTED_SECONDS * length as f64);
+        price.bytes_read += if is_spilled { traffic.bytes } else { 0.0 };
+        let reading = if is_spilled { DenseFile::WORKSPACE_BYTES } else { 0 };
+        (length as f64 * 2.0 * element_bytes as f64) + (girih_kernels::sort_bytes(length, arrays) + reading) as f64
     }
 }
 

@@ -1,21 +1,24 @@
 //! A plan in words.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
+use girih_device::{Device, Native, Quick};
+use girih_ir::Named;
 use girih_tile::format_bytes;
 
 use super::reach::largest_node;
 use super::schedule::Group;
-use super::{Place, Plan, Stage, Step, StepKind, for_each_stage};
+use super::{Place, Plan, Stage, Step, StepKind, for_each_stage, paged};
 use crate::graph::{Array, ArrayId, Graph, Node, NodeId, Purpose, Work};
-use crate::{Explanation, Stored};
+use crate::{Explanation, Stored, Tier};
 
 /// A long plan is cut to this many lines.
 const MOST_LINES: usize = 400;
 /// A long list of operands is cut to this many.
 const MOST_NAMES: usize = 12;
 
-pub(crate) fn explain(plan: &Plan, refusals: &[String], arguments: &[Stored], threads: usize) -> Explanation {
+pub(crate) fn explain(plan: &Arc<Plan>, arguments: &[Stored], threads: usize) -> Explanation {
     let (mut loops, mut bytes_read, mut flops) = (0, 0.0, 0.0);
     for_each_stage(&plan.steps, 0, &mut |stage, _| {
         (loops, bytes_read, flops) = (loops + 1, bytes_read + stage.price.bytes_read, flops + stage.price.flops);
@@ -43,8 +46,19 @@ pub(crate) fn explain(plan: &Plan, refusals: &[String], arguments: &[Stored], th
         let more = lines.drain(MOST_LINES..).count();
         lines.push(format!("... and {more} more lines"));
     }
-    lines.extend(refusals.iter().map(|refusal| format!("not fused: {refusal}")));
-    Explanation { text: lines.join("\n"), loops, peak_memory, bytes_read, flops }
+    Explanation { text: lines.join("\n"), loops, peak_memory, bytes_read, flops, plans: vec![plan.clone()] }
+}
+
+/// The code of each distinct kernel: C if it is compiled, and otherwise the IR that is interpreted.
+pub(crate) fn sources(plan: &Plan) -> impl Iterator<Item = String> {
+    plan.routines.all.iter().map(|routine| {
+        let compiled = match routine.tier {
+            Tier::Native => Native::new(None).source(&routine.kernel, &routine.specialisation).ok(),
+            Tier::Quick => Quick::default().source(&routine.kernel, &routine.specialisation).ok(),
+            _ => None,
+        };
+        compiled.unwrap_or_else(|| routine.kernel.program().to_string())
+    })
 }
 
 fn peak_bytes(steps: &[Step], threads: usize) -> usize {
@@ -59,7 +73,7 @@ fn peak_bytes(steps: &[Step], threads: usize) -> usize {
 fn describe_steps(plan: &Plan, steps: &[Step], threads: usize, indent: &str, lines: &mut Vec<String>) {
     for step in steps {
         match &step.kind {
-            StepKind::Whole(node) if matches!(plan.graph[*node].work, Work::Eigh) => {
+            StepKind::Whole(node) if matches!(plan.graph[*node].work, Work::Named(_)) => {
                 lines.push(format!("{indent}{}", describe_node(plan, *node, None)));
             }
             StepKind::Whole(_) => {}
@@ -102,7 +116,14 @@ fn describe_node(plan: &Plan, id: NodeId, stage: Option<&Stage>) -> String {
     let Some(stage) = stage else { return line };
     let _ = write!(line, ": {}", describe(&graph[node.outputs[0]]));
     if let Some(&routine) = plan.routines.of_node.get(&id) {
-        line += if plan.routines.all[routine].native { ", native" } else { ", interpreted" };
+        line += match plan.routines.all[routine].tier {
+            Tier::Native => ", native",
+            Tier::Quick => ", quick",
+            _ => ", interpreted",
+        };
+    }
+    for input in paged(graph, &plan.places, id) {
+        let _ = write!(line, ", reading {} by pages", name(graph, node.inputs[input]));
     }
     if let Some(piece) = stage.chunks.get(&id) {
         let cut = piece.iter().zip(&node.extents).filter(|(size, extent)| size < extent);
@@ -110,6 +131,7 @@ fn describe_node(plan: &Plan, id: NodeId, stage: Option<&Stage>) -> String {
     }
     line + match plan.places[node.outputs[0].0] {
         _ if plan.storage.accumulates[id.0] => ", accumulated",
+        _ if stage.in_place == Some(id) => ", in place",
         Some(Place::Memory) => ", kept in memory",
         Some(Place::File) => ", spilled",
         Some(Place::Sink(_)) => ", written",
@@ -136,6 +158,9 @@ fn name(graph: &Graph, array: ArrayId) -> String {
 fn kind(node: &Node) -> &'static str {
     match node.work {
         Work::Pattern(_) if node.is_keyed() => "group",
+        Work::Pattern(_) if node.is_append() => "append",
+        Work::Pattern(_) if node.is_scan() => "scan",
+        Work::Pattern(_) if node.target().is_some() => "scatter",
         Work::Pattern(_) if node.reduced().next().is_some() => "reduce",
         Work::Pattern(_) | Work::Scalar(_) => "map",
         Work::Product(_) if node.is_symmetric() => "symmetric product",
@@ -143,7 +168,10 @@ fn kind(node: &Node) -> &'static str {
         Work::Join(_) => "join",
         Work::View(_) => "view",
         Work::Store(_) | Work::Argument(_) | Work::Carried => "copy",
-        Work::Eigh => "eigh",
+        Work::Runs(Named::FirstInBlock) => "distinct",
+        Work::Runs(_) => "sort",
+        Work::Merge(_) => "merge",
+        Work::Named(named) => named.name(),
         Work::Loop(_) => "loop",
     }
 }
@@ -159,7 +187,7 @@ pub(super) fn stage_name(graph: &Graph, group: &Group) -> String {
     let work = if kinds.is_empty() { "copy".into() } else { kinds.join(" + ") };
     let largest = &graph[largest_node(graph, &group.nodes)];
     let is_product = matches!(largest.work, Work::Product(_));
-    format!("{work} of {}", sizes(if is_product { &graph[largest.inputs[0]].shape } else { &largest.extents }))
+    format!("{work} of {}", sizes(if is_product { &graph[largest.inputs[0]].shape } else { largest.domain() }))
 }
 
 /// Such as `float32 1000000 x 512`.
@@ -167,7 +195,7 @@ pub(super) fn describe(array: &Array) -> String {
     if array.shape.is_empty() { array.dtype.to_string() } else { format!("{} {}", array.dtype, sizes(&array.shape)) }
 }
 
-fn sizes(shape: &[usize]) -> String {
+pub(crate) fn sizes(shape: &[usize]) -> String {
     if shape.is_empty() { "1".into() } else { shape.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ") }
 }
 

@@ -22,13 +22,13 @@ mod tiling;
 
 use girih_tile::{Cancellation, Error, Result, format_bytes};
 
-pub(crate) use self::explain::explain;
-pub(crate) use self::routines::Routines;
+pub(crate) use self::explain::{explain, sizes, sources};
+pub(crate) use self::routines::{Routine, Routines};
 pub(crate) use self::stage::{Flow, Stage};
 pub(crate) use self::storage::Storage;
 use crate::graph::{ArrayId, Graph, NodeId};
 use crate::request::Request;
-use crate::structure::Structure;
+use crate::structure::Phase;
 
 /// The rounds that a loop is assumed to run, when recomputing is weighed against storing.
 const ASSUMED_ROUNDS: f64 = 20.0;
@@ -72,14 +72,14 @@ pub(crate) enum StepKind {
 }
 
 impl Plan {
-    pub fn new(structure: &Structure, request: &Request, cancellation: &Cancellation) -> Result<Self> {
-        let graph = Graph::new(structure, request)?;
+    pub fn new(phase: &Phase, request: &Request, cancellation: &Cancellation) -> Result<Self> {
+        let graph = Graph::new(phase, request)?;
         place::check_results(&graph, request)?;
         let fitter = Fitter { graph: &graph, request, cancellation };
         let fitted = fitter.fit(request.memory).map_err(|shortfall| fitter.refusal(shortfall));
         cancellation.check()?;
         let (storage, (places, steps)) = fitted?;
-        let routines = Routines::new(&graph, &storage, &steps, request.tier);
+        let routines = Routines::new(&graph, &storage, &places, &steps, request.tier);
         Ok(Self { graph, storage, places, steps, routines, request: request.clone() })
     }
 }
@@ -148,4 +148,10 @@ pub(crate) fn for_each_stage<'a>(steps: &'a [Step], depth: usize, visit: &mut im
             StepKind::Whole(_) => {}
         }
     }
+}
+
+/// The positions of the inputs that a pattern reads through pages.
+pub(crate) fn paged<'a>(graph: &'a Graph, places: &'a [Option<Place>], id: NodeId) -> impl Iterator<Item = usize> + 'a {
+    let (node, arrays) = (&graph[id], graph[id].pattern().map_or(0, |pattern| pattern.array_count));
+    node.direct.iter().copied().filter(move |&at| at < arrays && places[node.inputs[at].0] == Some(Place::File))
 }

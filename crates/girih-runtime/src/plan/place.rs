@@ -8,6 +8,7 @@ use super::explain::{describe, stage_name};
 use super::schedule::{Group, Scheduled, ScheduledKind};
 use super::{Place, Shortfall, Step, StepKind, Storage, tiling};
 use crate::graph::{ArrayId, Graph, NodeId, Purpose, Work};
+use crate::named;
 use crate::request::{Form, Request, Wish};
 
 type Result<T, E = Shortfall> = std::result::Result<T, E>;
@@ -39,6 +40,10 @@ pub(super) fn check_results(graph: &Graph, &Request { memory, reserved, .. }: &R
         format_bytes(returned_bytes(graph) as u64),
         format_bytes(memory as u64),
     )))
+}
+
+fn is_carried_scalar(graph: &Graph, array: ArrayId) -> bool {
+    matches!(graph.producer(array).work, Work::Carried) && graph[array].shape.is_empty()
 }
 
 fn is_returned(graph: &Graph, array: ArrayId) -> bool {
@@ -93,7 +98,7 @@ impl Placer<'_> {
         let mut releases = vec![Vec::new(); order.len()];
         for (array, position) in last_uses {
             let node = graph.producer(array);
-            if node.depth == depth && !matches!(node.work, Work::Argument(_) | Work::Carried) {
+            if node.depth == depth && !matches!(node.work, Work::Argument(_)) && !is_carried_scalar(graph, array) {
                 releases[position].push(array);
             }
         }
@@ -102,10 +107,12 @@ impl Placer<'_> {
         for (step, releases) in order.into_iter().zip(releases) {
             let (kind, resident_bytes) = match step.kind {
                 ScheduledKind::Whole(node) => self.whole(node)?,
-                ScheduledKind::Group(group) => self.group(group)?,
+                ScheduledKind::Group(group) => self.group(group, &releases)?,
                 ScheduledKind::Loop(node, body) => self.repeat(node, body)?,
             };
-            releases.iter().for_each(|&array| self.resident -= self.resident_bytes(array));
+            let spent = if let StepKind::Stage(stage) = &kind { stage.spent(graph) } else { None };
+            let freed = releases.iter().filter(|&&array| Some(array) != spent);
+            freed.for_each(|&array| self.resident -= self.resident_bytes(array));
             steps.push(Step { kind, resident_bytes, releases });
         }
         Ok(steps)
@@ -114,16 +121,16 @@ impl Placer<'_> {
     fn whole(&mut self, id: NodeId) -> Result<(StepKind, usize)> {
         let node = &self.graph[id];
         let mut peak = self.resident;
-        if let Work::Eigh = node.work {
+        if let Work::Named(named) = node.work {
             let matrix = &self.graph[node.inputs[0]];
-            peak = peak.saturating_add(girih_kernels::eigh_bytes(matrix.dtype, matrix.shape[0]));
-            self.require(peak, || format!("the eigendecomposition of a matrix ({})", describe(matrix)))?;
+            peak = peak.saturating_add(named::bytes(named, matrix.dtype, &matrix.shape));
+            self.require(peak, || format!("{} of a matrix ({})", named::title(named), describe(matrix)))?;
         }
         node.outputs.iter().for_each(|&array| self.put(array, Place::Memory));
         Ok((StepKind::Whole(id), peak))
     }
 
-    fn group(&mut self, group: Group) -> Result<(StepKind, usize)> {
+    fn group(&mut self, group: Group, releases: &[ArrayId]) -> Result<(StepKind, usize)> {
         let graph = self.graph;
         let before = self.resident;
         if let [root] = &group.roots[..]
@@ -132,11 +139,15 @@ impl Placer<'_> {
             self.put(graph[root.node].outputs[0], place);
             return Ok((StepKind::Whole(root.node), before));
         }
+        let in_place = self.in_place(&group, releases);
+        if let Some(target) = in_place.and_then(|scatter| graph[scatter].target()) {
+            self.resident -= self.resident_bytes(target);
+        }
         // Accumulators count as the stage's own memory until it ends, except where they are narrowed into a copy.
         let mut accumulated = 0usize;
         for root in &group.roots {
             for &array in &graph[root.node].outputs {
-                self.put(array, if root.accumulates { Place::Memory } else { self.choose(array) });
+                self.put(array, if root.accumulates || in_place.is_some() { Place::Memory } else { self.choose(array) });
                 if root.accumulates && graph.accumulator_dtype(array) == graph[array].dtype {
                     accumulated = accumulated.saturating_add(self.resident_bytes(array));
                 }
@@ -148,9 +159,17 @@ impl Placer<'_> {
         let pricer = Pricer { graph, storage: self.storage, places: &self.places, scalars };
         let beside = |short: Shortfall| Shortfall { bytes: short.bytes.saturating_add(resident), ..short };
         let mut stage = tiling::tile(&pricer, group, self.memory - resident, self.cancellation).map_err(beside)?;
-        stage.number = self.stages;
+        (stage.number, stage.in_place) = (self.stages, in_place);
         self.stages += 1;
         Ok((StepKind::Stage(Box::new(stage)), resident))
+    }
+
+    /// The group's root, if it is a scatter that is the last to use its target, and can take over its memory.
+    fn in_place(&self, group: &Group, releases: &[ArrayId]) -> Option<NodeId> {
+        let (graph, [root]) = (self.graph, &group.roots[..]) else { return None };
+        let target = graph[root.node].target().filter(|target| releases.contains(target))?;
+        let uses = group.nodes.iter().flat_map(|&node| &graph[node].inputs).filter(|&&input| input == target);
+        (self.places[target.0] == Some(Place::Memory) && uses.count() == 1).then_some(root.node)
     }
 
     /// The place of a store's input, if the store can simply share it.

@@ -34,7 +34,7 @@ impl Reach {
             for (&input, moves) in node.inputs.iter().zip(node.moves()) {
                 let of_root =
                     |own: u64| (0..axes.len()).filter(|axis| own >> axis & 1 == 1).fold(0, |all, a| all | axes[a]);
-                let known = reach.arrays.entry(input).or_insert_with(|| Moves::from_elem(0, moves.len()));
+                let known = reach.arrays.entry(input).or_insert_with(|| Moves::from_elem(0, graph[input].shape.len()));
                 known.iter_mut().zip(moves).for_each(|(known, own)| *known |= of_root(own));
                 let producer = graph[input].producer;
                 if storage.stored[producer.0] {
@@ -63,11 +63,23 @@ impl Reach {
         long_axes.position(|along| moves[along] >> axis & 1 == 1)
     }
 
+    /// The longest granule that `axis` of the root moves along. Tiles that cut one would each compute it again.
+    pub fn granule_along(&self, graph: &Graph, axis: usize) -> usize {
+        let (&root, behind) = self.nodes.split_last().expect("a reach has its root");
+        let lengths = behind.iter().flat_map(|&node| graph[node].outputs.iter().map(move |array| (&graph[node], array)));
+        let lengths = lengths.filter_map(|(node, array)| {
+            let (granule, moves) = (node.granule?, self.arrays.get(array)?);
+            let position = node.kept.iter().position(|&kept| kept == granule.axis)?;
+            (moves[position] == 1 << axis).then_some(granule.length)
+        });
+        lengths.fold(graph[root].granule_along(axis), usize::max)
+    }
+
     /// Roughly the bytes that the root goes through, which for a slice are fewer than its array's.
     pub fn scan_bytes(&self, graph: &Graph) -> usize {
         let Some(array) = self.scanned.map(|array| &graph[array]) else { return 0 };
         let largest = graph[largest_node(graph, &self.nodes)].volume();
-        let is_nested = |&node: &NodeId| matches!(&graph[node].work, Work::Pattern(kernel) if kernel.is_nested());
+        let is_nested = |&node: &NodeId| graph[node].pattern().is_some_and(|pattern| pattern.kernel.is_nested());
         if self.nodes.iter().any(is_nested) { array.bytes() } else { array.volume().min(largest) * array.dtype.size() }
     }
 

@@ -5,18 +5,20 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use girih_device::Specialisation;
-use girih_ir::Kernel;
+use girih_ir::{Kernel, Op, Program};
 use girih_tile::DType;
 use rustc_hash::FxHashMap;
 
-use super::{ASSUMED_ROUNDS, Step, Storage, for_each_stage};
+use super::{ASSUMED_ROUNDS, Place, Step, Storage, for_each_stage, paged};
 use crate::Tier;
 use crate::graph::{ArrayId, Graph, NodeId, Work};
 
-/// The interpreter does this many operations in a few milliseconds, far less than a compiler takes.
-const MOST_INTERPRETED: f64 = 200e3;
-/// Without a compiler, work up to this size is interpreted, which takes seconds. More is refused.
-const MOST_WITHOUT_A_COMPILER: f64 = 200e6;
+/// The interpreter does this many operations in the millisecond that the quick tier takes to compile.
+const MOST_INTERPRETED: f64 = 50e3;
+/// Native code repays the start of a C compiler after this many operations...
+const STARTING_OPERATIONS: f64 = 60e6;
+/// ... and the compiling of each operation in the kernel after this many more.
+const COMPILING_OPERATIONS: f64 = 1e6;
 
 #[derive(Default)]
 pub(crate) struct Routines {
@@ -31,20 +33,19 @@ pub(crate) struct Routines {
 pub(crate) struct Routine {
     pub kernel: Arc<Kernel>,
     pub specialisation: Specialisation,
-    pub native: bool,
-    /// Whether the interpreter may stand in for a missing compiler.
-    pub may_interpret: bool,
+    /// Never `Auto`.
+    pub tier: Tier,
     operations: f64,
 }
 
 impl Routines {
-    pub(super) fn new(graph: &Graph, storage: &Storage, steps: &[Step], tier: Tier) -> Self {
+    pub(super) fn new(graph: &Graph, storage: &Storage, places: &[Option<Place>], steps: &[Step], tier: Tier) -> Self {
         let mut routines = Self::default();
         let mut positions = FxHashMap::default();
         let mut add = |all: &mut Vec<Routine>, kernel: Arc<Kernel>, offer: Specialisation, operations: f64| {
             let specialisation = girih_device::specialise(&kernel, &offer);
             let position = *positions.entry((kernel.clone(), specialisation.clone())).or_insert_with(|| {
-                all.push(Routine { kernel, specialisation, native: false, may_interpret: false, operations: 0.0 });
+                all.push(Routine { kernel, specialisation, tier, operations: 0.0 });
                 all.len() - 1
             });
             all[position].operations += operations;
@@ -53,22 +54,24 @@ impl Routines {
         for_each_stage(steps, 0, &mut |stage, depth| {
             let rounds = ASSUMED_ROUNDS.powi(depth as i32);
             for &id in &stage.nodes {
-                let (node, Work::Pattern(kernel)) = (&graph[id], &graph[id].work) else { continue };
+                let (node, Work::Pattern(pattern)) = (&graph[id], &graph[id].work) else { continue };
+                let (kernel, arrays) = (&pattern.kernel, &node.inputs[..pattern.array_count]);
                 let unit_axes =
-                    node.inputs.iter().map(|&input| storage.arrangement(graph, input).unit_axis()).collect();
+                    arrays.iter().map(|&input| storage.arrangement(graph, input).unit_axis()).collect();
                 let known = |&scalar: &ArrayId| graph[scalar].known.filter(|known| known.dtype() == DType::I64);
                 let scalars =
                     node.scalars.iter().map(|scalar| known(scalar).map(|known| known.bits() as i64)).collect();
                 let operations = rounds * stage.usage.get(&id).map_or(0.0, |usage| usage.operations);
-                let position =
-                    add(&mut routines.all, kernel.clone(), Specialisation { unit_axes, scalars }, operations);
+                let (paged, has_all_keys) = (paged(graph, places, id).collect(), storage.accumulates[id.0]);
+                let offer = Specialisation { unit_axes, scalars, paged, has_all_keys };
+                let position = add(&mut routines.all, kernel.clone(), offer, operations);
                 routines.of_node.insert(id, position);
 
                 if storage.accumulates[id.0] && stage.tasks.count > 1 {
                     let (merger, result) = (Arc::new(kernel.merger()), &graph[node.outputs[0]]);
                     let offer = Specialisation {
                         unit_axes: vec![result.shape.len().checked_sub(1); merger.array_parameters().len()],
-                        scalars: vec![None; merger.scalar_parameters().len()],
+                        ..Specialisation::default()
                     };
                     let merges = rounds * stage.tasks.count as f64 * result.volume() as f64;
                     let operations = merges * merger.program().node_count() as f64;
@@ -76,11 +79,26 @@ impl Routines {
                 }
             }
         });
-        for routine in &mut routines.all {
-            let is_long = routine.operations > MOST_INTERPRETED || routine.kernel.iterates();
-            routine.native = tier == Tier::Native || tier == Tier::Auto && is_long;
-            routine.may_interpret = tier == Tier::Auto && routine.operations <= MOST_WITHOUT_A_COMPILER;
+        for routine in routines.all.iter_mut().filter(|_| tier == Tier::Auto) {
+            routine.tier = match routine.operations {
+                operations if operations > STARTING_OPERATIONS + COMPILING_OPERATIONS * length(&routine.kernel) => Tier::Native,
+                operations if operations > MOST_INTERPRETED || routine.kernel.iterates() => Tier::Quick,
+                _ => Tier::Interpreter,
+            };
         }
         routines
     }
+}
+
+/// The operations in a kernel's code, with its maths functions written out.
+fn length(kernel: &Kernel) -> f64 {
+    let (program, mut length) = (kernel.program(), 0.0);
+    program.walk(Program::ROOT, &mut |node| {
+        length += f64::from(match program[node].op {
+            Op::Unary(op, _) => op.cost(),
+            Op::Binary(op, ..) => op.cost(),
+            _ => 1,
+        });
+    });
+    length
 }

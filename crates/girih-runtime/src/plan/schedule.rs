@@ -39,6 +39,8 @@ pub(super) struct Group {
     pub nodes: Vec<NodeId>,
     /// The space that the pass runs over.
     pub extents: Shape,
+    /// For each of its axes, the length of which a tile's should be a multiple.
+    pub granules: Shape,
     /// Two axes that are the rows and the columns of a symmetric product.
     pub twins: Option<(usize, usize)>,
     /// The group's axis that moves along each axis of each shareable array.
@@ -96,12 +98,12 @@ impl Scheduler<'_> {
                 Waiting::Root(reach) => {
                     let (mut group, mut needs) = (Group::default(), Vec::new());
                     self.join(&mut group, first, &reach);
-                    let is_open = !self.frugal && !self.only_renames(first);
+                    let is_open = !self.frugal && !self.stays_alone(first);
                     // A much longer scan gains little from this one, and may yet find better company.
                     let most_bytes = bytes.saturating_mul(MOST_SCAN_RATIO);
                     ready.retain(|&(bytes, id)| {
                         let Waiting::Root(other) = &waiting[&id] else { return true };
-                        let joins = is_open && bytes <= most_bytes && !self.only_renames(id);
+                        let joins = is_open && bytes <= most_bytes && !self.stays_alone(id);
                         let joins = joins && self.join(&mut group, id, other);
                         if joins {
                             done.push(id);
@@ -139,6 +141,14 @@ impl Scheduler<'_> {
         Waiting::Alone(Scheduled { kind: ScheduledKind::Loop(id, body), needs })
     }
 
+    /// The tiles of a sort, or of a part of a window, would suit no other root.
+    fn stays_alone(&self, id: NodeId) -> bool {
+        let node = &self.graph[id];
+        matches!(node.work, Work::Runs(_) | Work::Merge(_))
+            || node.has_windows() && !node.is_append() && !self.storage.accumulates[id.0]
+            || self.only_renames(id)
+    }
+
     /// Whether the node stores what the plan has stored already, which mostly takes no pass at all.
     fn only_renames(&self, id: NodeId) -> bool {
         let Work::Store(_) = self.graph[id].work else { return false };
@@ -151,7 +161,9 @@ impl Scheduler<'_> {
         let node = &self.graph[id];
         match node.work {
             Work::Product(_) if self.storage.accumulates[id.0] => node.reduced().collect(),
-            _ if self.storage.accumulates[id.0] => node.kept.iter().copied().chain(node.divisible()).collect(),
+            _ if self.storage.accumulates[id.0] => {
+                node.kept.iter().copied().filter(|&axis| axis < node.domain().len()).chain(node.divisible()).collect()
+            }
             Work::Store(Purpose::Result(_, Wish::Sink { sequential: true, .. })) => {
                 node.kept.iter().copied().take(1).collect()
             }
@@ -184,9 +196,11 @@ impl Scheduler<'_> {
         for &axis in &cuttable {
             let mover = *axes[axis].get_or_insert_with(|| {
                 group.extents.push(0);
+                group.granules.push(1);
                 group.extents.len() - 1
             });
             group.extents[mover] = group.extents[mover].max(graph[id].extents[axis]);
+            group.granules[mover] = group.granules[mover].max(reach.granule_along(graph, axis));
             along(axis).for_each(|key| _ = group.movers.entry(key).or_insert(mover));
         }
         let twins = || twin_axes(graph, reach, id).and_then(|(rows, columns)| axes[rows].zip(axes[columns]));

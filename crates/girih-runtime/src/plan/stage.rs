@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::cost::{Price, Usage};
 use crate::demand::{Chunks, Goals};
-use crate::graph::{Graph, NodeId, Shape};
+use crate::graph::{ArrayId, Graph, NodeId, Shape};
 
 pub(crate) struct Stage {
     /// Its position among all the plan's stages.
@@ -21,6 +21,8 @@ pub(crate) struct Stage {
     pub usage: FxHashMap<NodeId, Usage>,
     /// The memory that it may use beside the stored arrays.
     pub available: usize,
+    /// A scatter that changes its target's own memory, which nothing needs afterwards.
+    pub in_place: Option<NodeId>,
 }
 
 /// A node whose outputs the stage stores.
@@ -148,6 +150,11 @@ impl Tasks {
 }
 
 impl Stage {
+    /// The array whose memory becomes the stage's result.
+    pub fn spent(&self, graph: &Graph) -> Option<ArrayId> {
+        graph[self.in_place?].target()
+    }
+
     /// The steps of the task with this number.
     pub fn steps_of(&self, task: usize) -> Span {
         let first = task * self.tasks.steps_each;

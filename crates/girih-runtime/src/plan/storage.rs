@@ -33,7 +33,7 @@ impl Storage {
         let allowance = room / if frugal { 16 } else { 2 };
         let mut storage = Self { stored: vec![false; count], accumulates: vec![false; count], allowance, promised: 0 };
         let (mut chains, mut boxes) = (vec![(0, 0); count], vec![1; count]);
-        for id in graph.node_ids() {
+        for id in graph.node_ids().filter(|&id| graph[id].is_needed) {
             let node = &graph[id];
             let reduces = node.reduced().next().is_some();
             let before = node.inputs.iter().map(|&input| chains[graph[input].producer.0]);
@@ -44,8 +44,12 @@ impl Storage {
             let behind = |same: &[ArrayId]| (same.len(), boxes[graph[same[0]].producer.0]);
             let spread = inputs.chunk_by(|a, b| a == b).map(behind).max_by_key(|(reads, each)| reads * each);
             let (reads, each) = spread.unwrap_or((1, 1));
-            storage.accumulates[id.0] = node.is_keyed() || reduces && storage.is_better_accumulated(graph, id);
+            storage.accumulates[id.0] = match node.is_keyed() {
+                true => graph.accumulator_bytes(id) <= storage.most_accumulated_bytes(),
+                false => node.has_partial_results() && storage.is_better_accumulated(graph, id),
+            };
             storage.stored[id.0] = storage.accumulates[id.0]
+                || node.must_be_stored
                 || !node.is_tiled()
                 || matches!(node.work, Work::Store(_))
                 || node.kept.is_empty()
@@ -58,6 +62,10 @@ impl Storage {
         storage
     }
 
+    fn most_accumulated_bytes(&self) -> usize {
+        self.allowance / 3 * 2
+    }
+
     /// An accumulated result is complete only when its stage ends, so its consumers need another pass. That is right
     /// for column sums and for the Gram matrix of tall data, but not for row sums or for a square product.
     fn is_better_accumulated(&self, graph: &Graph, id: NodeId) -> bool {
@@ -65,7 +73,7 @@ impl Storage {
         if node.kept.is_empty() {
             return true;
         }
-        if graph.accumulator_bytes(id) > self.allowance / 3 * 2 {
+        if graph.accumulator_bytes(id) > self.most_accumulated_bytes() {
             return false;
         }
         if let (Work::Product(_), &[rows, columns, inner]) = (&node.work, &node.extents[..]) {

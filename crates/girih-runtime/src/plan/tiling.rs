@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use girih_tile::Cancellation;
 use rustc_hash::FxHashMap;
 
-use super::Shortfall;
+use super::{Shortfall, paged};
 use super::cost::{Price, Pricer, Tally, Usage};
 use super::schedule::Group;
 use super::stage::{Grid, Stage, Tasks};
@@ -48,7 +48,7 @@ pub(super) fn tile(
     let best = Search::new(pricer, &group, available, cancellation).run();
     let Candidate { grid, chunks, tasks, price, usage, .. } =
         best.map_err(|bytes| Shortfall { what: format!("the stage \"{name}\""), bytes })?;
-    Ok(Stage { number: 0, name, nodes: group.nodes, grid, chunks, tasks, price, usage, available })
+    Ok(Stage { number: 0, name, nodes: group.nodes, grid, chunks, tasks, price, usage, available, in_place: None })
 }
 
 /// One size to be chosen.
@@ -58,15 +58,24 @@ enum Size {
     Piece(NodeId, usize),
 }
 
+/// An axis that is cut into multiples of its granule.
+#[derive(Clone, Copy)]
+struct Length {
+    extent: usize,
+    granule: usize,
+}
+
 struct Search<'a> {
     pricer: &'a Pricer<'a>,
     group: &'a Group,
-    /// Sets of sizes that are halved together, each with the extent that it cuts.
-    sizes: Vec<Vec<(Size, usize)>>,
+    /// Sets of sizes that are halved together, each with the axis that it cuts.
+    sizes: Vec<Vec<(Size, Length)>>,
     cancellation: &'a Cancellation,
     available: usize,
     partial_bytes: usize,
     sink_bytes: usize,
+    /// What a lane holds from step to step.
+    page_bytes: usize,
 }
 
 #[derive(Clone)]
@@ -86,17 +95,19 @@ impl<'a> Search<'a> {
     fn new(pricer: &'a Pricer<'a>, group: &'a Group, available: usize, cancellation: &'a Cancellation) -> Self {
         let graph = pricer.graph;
         let is_own = |&axis: &usize| group.twins.is_none_or(|(_, columns)| axis != columns);
-        let tiles = (0..group.extents.len()).filter(is_own).map(|axis| (Size::Tile(axis), group.extents[axis]));
+        let tile = |axis| (Size::Tile(axis), Length { extent: group.extents[axis], granule: group.granules[axis] });
+        let tiles = (0..group.extents.len()).filter(is_own).map(tile);
         let finished_in_a_step = group.nodes.iter().filter(|node| !pricer.storage.accumulates[node.0]);
         let pieces = finished_in_a_step.flat_map(|&node| {
             let axes = graph[node].divisible().chain(graph[node].spreading());
-            axes.map(move |axis| (Size::Piece(node, axis), graph[node].extents[axis]))
+            let length = move |axis| Length { extent: graph[node].extents[axis], granule: graph[node].granule_along(axis) };
+            axes.map(move |axis| (Size::Piece(node, axis), length(axis)))
         });
-        let pieces: Vec<_> = pieces.filter(|&(_, extent)| extent > 1).collect();
+        let pieces: Vec<_> = pieces.filter(|(_, length)| length.extent > length.granule).collect();
         let mut sets = BTreeMap::<usize, Vec<_>>::new();
-        for (position, &(size, extent)) in pieces.iter().enumerate() {
-            let set = if pieces.len() > MOST_SEPARATE_PIECES { extent.ilog2() as usize } else { position };
-            sets.entry(set).or_default().push((size, extent));
+        for (position, &(size, length)) in pieces.iter().enumerate() {
+            let set = if pieces.len() > MOST_SEPARATE_PIECES { length.extent.ilog2() as usize } else { position };
+            sets.entry(set).or_default().push((size, length));
         }
         let sizes = tiles.map(|tile| vec![tile]).chain(sets.into_values()).collect();
         let (mut partial_bytes, mut sink_bytes) = (0usize, 0);
@@ -107,7 +118,8 @@ impl<'a> Search<'a> {
                 sink_bytes = workspace_bytes.max(sink_bytes);
             }
         }
-        Self { pricer, group, sizes, cancellation, available, partial_bytes, sink_bytes }
+        let page_bytes = group.nodes.iter().map(|&node| paged(graph, pricer.places, node).count() * graph[node].page_bytes).sum();
+        Self { pricer, group, sizes, cancellation, available, partial_bytes, sink_bytes, page_bytes }
     }
 
     /// Fails with the least memory that any candidate needs.
@@ -150,7 +162,7 @@ impl<'a> Search<'a> {
         let mut halvings = from.halvings.clone();
         if let Some(size) = halved {
             halvings[size] +=
-                self.sizes[size].iter().any(|&(_, extent)| cut(extent, halvings[size]) > 1).then_some(1)?;
+                self.sizes[size].iter().any(|&(_, length)| cut(length, halvings[size]) > length.granule).then_some(1)?;
         }
         if let Some(size) = doubled {
             halvings[size] = halvings[size].checked_sub(1)?;
@@ -163,12 +175,12 @@ impl<'a> Search<'a> {
         let mut grid = Grid { roots: roots.clone(), extents: extents.clone(), tile: extents.clone(), twins: *twins };
         let mut chunks = Chunks::default();
         let sets = self.sizes.iter().zip(&halvings);
-        for (&(size, extent), &halvings) in sets.flat_map(|(set, times)| set.iter().map(move |size| (size, times))) {
+        for (&(size, length), &halvings) in sets.flat_map(|(set, times)| set.iter().map(move |size| (size, times))) {
             match size {
-                Size::Tile(axis) => grid.tile[axis] = cut(extent, halvings),
+                Size::Tile(axis) => grid.tile[axis] = cut(length, halvings),
                 Size::Piece(node, axis) if halvings > 0 => {
                     let whole = || graph[node].extents.iter().map(|&extent| extent.max(1)).collect();
-                    chunks.entry(node).or_insert_with(whole)[axis] = cut(extent, halvings);
+                    chunks.entry(node).or_insert_with(whole)[axis] = cut(length, halvings);
                 }
                 Size::Piece(..) => {}
             }
@@ -178,7 +190,7 @@ impl<'a> Search<'a> {
         }
 
         let (mut price, mut usage) = (Price::default(), FxHashMap::default());
-        for (starts, times) in samples(&grid) {
+        for (starts, times) in samples(&grid, &self.group.granules) {
             let step =
                 self.pricer.step(&grid.goals_from(graph, starts, true), &chunks, Tally { usage: &mut usage, times });
             price.add(&step, times);
@@ -199,7 +211,7 @@ impl<'a> Search<'a> {
             let tasks = Tasks {
                 count,
                 steps_each,
-                lane_bytes: price.bytes as usize,
+                lane_bytes: self.page_bytes.saturating_add(price.bytes as usize),
                 output_bytes: self.partial_bytes.saturating_add((price.held_bytes * steps_each as f64) as usize),
                 commit_bytes: merged_bytes.saturating_add(self.sink_bytes),
             };
@@ -219,9 +231,10 @@ impl<'a> Search<'a> {
     }
 }
 
-/// `extent` halved so many times, and rounded up to suit vector registers.
-fn cut(extent: usize, halvings: u32) -> usize {
+/// The extent halved so many times, and rounded up to suit its granule or vector registers.
+fn cut(Length { extent, granule }: Length, halvings: u32) -> usize {
     match extent.div_ceil(1usize.checked_shl(halvings).unwrap_or(usize::MAX)) {
+        size if granule > 1 => size.next_multiple_of(granule).min(extent).max(1),
         size if size > 128 && halvings > 0 => size.next_multiple_of(16),
         size => size.max(1),
     }
@@ -229,9 +242,12 @@ fn cut(extent: usize, halvings: u32) -> usize {
 
 /// The starts of a few whole tiles that show the worst of a grid, each with the number of steps that it stands for.
 /// Boxes that merge on the diagonal or at the start lie apart at the far corners.
-fn samples(grid: &Grid) -> Vec<(Shape, f64)> {
+fn samples(grid: &Grid, granules: &[usize]) -> Vec<(Shape, f64)> {
     let axes = || 0..grid.extents.len();
-    let last = |axis: usize| grid.extents[axis].saturating_sub(grid.tile[axis]);
+    let last = |axis: usize| match grid.extents[axis].saturating_sub(grid.tile[axis]) {
+        0 => 0,
+        start => (start - start % granules[axis]).max(granules[axis]),
+    };
     let tiles: f64 = axes().map(|axis| (grid.extents[axis] as f64 / grid.tile[axis] as f64).max(1.0)).product();
     let first = Shape::from_elem(0, grid.extents.len());
     let cut: Vec<_> = axes().filter(|&axis| last(axis) > 0).collect();

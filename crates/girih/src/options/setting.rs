@@ -66,6 +66,7 @@ impl Setting {
             ("fusion", _) => Self::Fusion(flag()?),
             ("tier", "auto") => Self::Tier(Tier::Auto),
             ("tier", "native") => Self::Tier(Tier::Native),
+            ("tier", "quick") => Self::Tier(Tier::Quick),
             ("tier", "interpreter") => Self::Tier(Tier::Interpreter),
             ("tier", "quick") => {
                 return Err(Error::Value(

@@ -34,6 +34,7 @@ impl Settings {
                 Some(Setting::Device(chosen)) => device = chosen,
                 Some(Setting::Fusion(on)) => fusion = on,
                 Some(Setting::Tier(Tier::Native)) => tier = girih_runtime::Tier::Native,
+                Some(Setting::Tier(Tier::Quick)) => tier = girih_runtime::Tier::Quick,
                 Some(Setting::Tier(Tier::Interpreter)) => tier = girih_runtime::Tier::Interpreter,
                 Some(Setting::SpillDir(folder)) => spill_dir = Some(folder),
                 Some(Setting::CacheDir(folder)) => cache_dir = Some(folder),
@@ -72,6 +73,7 @@ impl Settings {
         match self.runtime.tier {
             girih_runtime::Tier::Auto => Tier::Auto,
             girih_runtime::Tier::Native => Tier::Native,
+            girih_runtime::Tier::Quick => Tier::Quick,
             girih_runtime::Tier::Interpreter => Tier::Interpreter,
         }
     }

@@ -60,9 +60,9 @@ impl Grouping {
         let elements = Extent::product(&arrays[0].shape()[1..]).times(&arrays.len().into()).value();
         let each = elements.times(&Term::constant(BYTES_PER_ELEMENT)).plus(&Term::constant(BYTES_PER_KEY));
         let fits = count.value().times(&each).binary(BinaryOp::LessEqual, &Term::memory());
-        branch(&fits, &inputs, &mut |fits, inputs| match fits {
-            true => Ok(by_position(&probe(groups, &inputs[0])?, count, &inputs[1..], monoid()?)?),
-            false => Ok(by_runs(&inputs[0], count, &inputs[1..], monoid()?)?),
+        branch(&fits, &[std::slice::from_ref(groups), &inputs].concat(), &mut |fits, inputs| match fits {
+            true => Ok(by_position(&probe(&inputs[0], &inputs[1])?, count, &inputs[2..], monoid()?)?),
+            false => Ok(by_runs(&inputs[1], count, &inputs[2..], monoid()?)?),
         })
     }
 }

@@ -22,6 +22,11 @@ impl Explanation {
         self
     }
 
+    /// The generated source of each distinct kernel: C where it is compiled, and the IR where it is interpreted.
+    pub fn sources(&self) -> Vec<String> {
+        self.0.sources()
+    }
+
     /// The number of top-level loops after fusion.
     pub fn loops(&self) -> usize {
         self.0.loops

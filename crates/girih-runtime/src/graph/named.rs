@@ -1,0 +1,66 @@
+//! The nodes of a named operation. A long sort is several: one that sorts runs, and others that merge them.
+
+use girih_ir::{Named, Value};
+use girih_tile::Result;
+
+use super::build::Builder;
+use super::{ArrayId, Granule, Merge, Node, Purpose, Shape, Work};
+
+/// Sorting a run takes at most this share of the limit, so that several threads can sort at once.
+const RUN_SHARE: usize = 6;
+/// The longest run still sorts within a second.
+const RUN_BOUNDS: (usize, usize) = (1 << 8, 1 << 23);
+/// A merge reads about this many elements of a run at a time.
+const STRETCH: usize = 4096;
+const FAN_BOUNDS: (usize, usize) = (4, 256);
+
+impl Builder<'_> {
+    pub(super) fn named(&mut self, named: Named, operands: &[Value]) -> Result<Node> {
+        let inputs = self.arrays(operands);
+        let shape = self.graph[inputs[0]].shape.clone();
+        Ok(match named {
+            Named::Sort | Named::SortDescending => self.sort(named, inputs, shape),
+            Named::FirstInBlock => {
+                let length = self.shape(&operands[1..])?[0];
+                self.runs(named, inputs[..1].to_vec(), shape, length)
+            }
+            _ if shape.len() == named.core_rank() => {
+                let operands = inputs.into_iter().map(|input| self.store(input, Purpose::Operand)).collect();
+                self.node(Work::Named(named), operands)
+            }
+            _ => {
+                let extents = Shape::from_slice(&shape[..shape.len() - named.core_rank()]);
+                Node { kept: (0..extents.len()).collect(), extents, ..self.node(Work::Named(named), inputs) }
+            }
+        })
+    }
+
+    fn runs(&self, named: Named, inputs: Vec<ArrayId>, extents: Shape, length: usize) -> Node {
+        let axis = extents.len() - 1;
+        let granule = Some(Granule { axis, length: length.clamp(1, extents[axis].max(1)) });
+        Node { kept: (0..=axis).collect(), extents, granule, ..self.node(Work::Runs(named), inputs) }
+    }
+
+    fn sort(&mut self, named: Named, inputs: Vec<ArrayId>, shape: Shape) -> Node {
+        let types: Vec<_> = inputs.iter().map(|&input| (self.graph[input].dtype, shape.clone())).collect();
+        // The operands, the results, and two words of workspace.
+        let element_bytes = types.iter().map(|(dtype, _)| 2 * dtype.size()).sum::<usize>() + 2 * size_of::<u64>();
+        let affordable = (self.memory / RUN_SHARE / element_bytes).clamp(RUN_BOUNDS.0, RUN_BOUNDS.1);
+        let (mut run_length, length) = (1 << affordable.ilog2(), shape[shape.len() - 1]);
+        let (fan, descending) = ((run_length / STRETCH).clamp(FAN_BOUNDS.0, FAN_BOUNDS.1), named == Named::SortDescending);
+        let mut node = self.runs(named, inputs, shape.clone(), run_length);
+        // Its consumers should not have to take a whole vector at a time.
+        node.must_be_stored = node.volume() == length;
+        while run_length < length {
+            let runs = self.push(Node { must_be_stored: true, ..node }, types.clone());
+            node = Node {
+                direct: (0..runs.len()).collect(),
+                extents: shape.clone(),
+                kept: (0..shape.len()).collect(),
+                ..self.node(Work::Merge(Merge { run_length, fan, descending }), runs)
+            };
+            run_length = run_length.saturating_mul(fan);
+        }
+        node
+    }
+}

@@ -1,0 +1,72 @@
+//! Runs each phase, and adds up the reports.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use girih_ir::{Op, Value};
+use girih_tile::{Result, Scalar, Tile};
+
+use super::Performer;
+use crate::execute::{Spill, execute};
+use crate::request::Request;
+use crate::structure::Phase;
+use crate::{Destination, Monitor, Report, Settings, Stored, cache, task};
+
+/// An array is spilled this many bytes at a time, with a look at the cancellation in between.
+const SPILLED_AT_ONCE: usize = 64 << 20;
+
+pub(crate) struct Performance<'a> {
+    monitor: Monitor<'a>,
+    start: Instant,
+    has_begun: bool,
+    pub report: Report,
+}
+
+impl<'a> Performance<'a> {
+    pub fn new(monitor: Monitor<'a>) -> Self {
+        let mut report = Report::default();
+        report.tiles.insert("cpu", 0);
+        report.products.insert("dense", 0);
+        Self { monitor, start: Instant::now(), has_begun: false, report }
+    }
+}
+
+impl Performer for Performance<'_> {
+    fn phase(
+        &mut self,
+        phase: &Phase,
+        arguments: Vec<Stored>,
+        destinations: &mut [Destination],
+        settings: &Settings,
+    ) -> Result<Vec<Option<Stored>>> {
+        let (start, request) = (Instant::now(), Request::new(&arguments, destinations, &phase.shaping, settings));
+        self.has_begun = false;
+        let (plan, is_new) = cache::plan(phase, request, self.monitor.cancellation)?;
+        self.has_begun = true;
+        let digest = task::job_digest(&phase.digest, &plan.request, &arguments);
+        let outcome = execute(&plan, arguments, destinations, digest, settings, self.monitor, start)?;
+        self.report.absorb(Report { plans: is_new.into(), ..outcome.report }, (start - self.start).as_secs_f64());
+        Ok(outcome.results)
+    }
+
+    fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
+    fn scalar(&mut self, op: &Op, operand: &dyn Fn(Value) -> Scalar) -> Option<Result<Scalar>> {
+        girih_ir::evaluate_scalar(op, operand)
+    }
+
+    fn continues(&mut self, condition: bool, _round: u64) -> Result<bool> {
+        self.monitor.cancellation.check().map(|()| condition)
+    }
+
+    fn spill(&mut self, tile: &Tile, settings: &Settings) -> Result<Stored> {
+        let (spill, whole) = (Spill::create(tile.dtype(), &tile.shape(), settings.spill_dir.as_deref())?, tile.region());
+        for rows in whole[0].chunks(whole[0].len().div_ceil(tile.bytes().div_ceil(SPILLED_AT_ONCE))) {
+            self.monitor.cancellation.check()?;
+            self.report.bytes_spilled += spill.write(&tile.slice(&whole.with(0, rows)), self.monitor.cancellation)?;
+        }
+        Ok(Stored::Source(Arc::new(spill)))
+    }
+}
