@@ -85,7 +85,7 @@ from ._elementwise import (
 )
 from ._girih import DeviceError, FormatError, MemoryLimitError
 from ._linalg import matmul
-from ._patterns import GroupBy, group_by, map, reduce, tabulate, until_converged, while_loop
+from ._patterns import filter, flat_map, lookup, scan, scatter, segments, GroupBy, group_by, map, reduce, tabulate, until_converged, while_loop
 from ._reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
 from ._reports import Explanation, Report, explain, last_run
 from ._run import compute, open, options, save
@@ -153,6 +153,8 @@ __all__ = [
     "explain",
     "expm1",
     "eye",
+    "filter",
+    "flat_map",
     "flip",
     "float16",
     "float32",
@@ -185,6 +187,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "lookup",
     "map",
     "matmul",
     "matrix_transpose",
@@ -215,6 +218,9 @@ __all__ = [
     "result_type",
     "round",
     "save",
+    "scan",
+    "scatter",
+    "segments",
     "sign",
     "signbit",
     "sin",

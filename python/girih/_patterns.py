@@ -7,11 +7,11 @@ gives an array, it takes or gives tuples of arrays too.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, SupportsIndex
 
 from . import _girih
-from ._arguments import Integers, count, lengths, real
+from ._arguments import Integers, count, real
 from ._array import Array, Operand, wrap
 from ._convert import array_node, operand
 from ._girih import Node
@@ -76,6 +76,11 @@ class _FreeBody:
         return _returned(self.result)
 
 
+def _length(name: str, length: Any) -> Node:
+    """A number, or an integer scalar that is computed or traced."""
+    return operand(length if isinstance(length, Array) else count(name, length))
+
+
 def map(f: Callable[..., object], /, *xs: object) -> Any:
     """`f` on each item along the first axis of `xs`, whose lengths must agree. The results are stacked."""
     body = _FreeBody(f, xs)
@@ -86,9 +91,10 @@ def map(f: Callable[..., object], /, *xs: object) -> Any:
 def tabulate(shape: Integers, f: Callable[..., object], /) -> Any:
     """`f(i, j, ...)` at each index of `shape`. If `f` returns arrays, their axes follow those of `shape`.
 
-    The indices are int64 scalars, which can index girih arrays: `x[i + 1]`, `x[positions[i]]`.
+    The indices are int64 scalars, which can index girih arrays: `x[i + 1]`, `x[positions[i]]`. A length may be an
+    integer scalar that is yet to be computed.
     """
-    extents = lengths(shape)
+    extents = [_length("a length", length) for length in (shape if isinstance(shape, Sequence) else [shape])]
     body = _FreeBody(f, tuple(extents))
     results = _girih.tabulate(body, extents)
     return _rebuild(body.result, results)
@@ -97,11 +103,49 @@ def tabulate(shape: Integers, f: Callable[..., object], /) -> Any:
 def reduce(f: Callable[[Any, Any], object], x: object, identity: object) -> Any:
     """The items along the first axis of `x`, combined in order by `f(earlier, later)`.
 
-    `f` must be associative, with the scalar `identity` as its neutral element. Items that are arrays must be combined
-    element by element.
+    `f` must be associative, with `identity` as its neutral element.
     """
     _check_outline("the identity", identity, x)
     return _rebuild(x, _girih.reduce(_keeping(f, (x, x)), _flatten(x), _flatten(identity)))
+
+
+def scan(f: Callable[[Any, Any], object], x: object, identity: object) -> Any:
+    """For each item along the first axis of `x`, what `gr.reduce` gives for it and all before it."""
+    _check_outline("the identity", identity, x)
+    return _rebuild(x, _girih.scan(_keeping(f, (x, x)), _flatten(x), _flatten(identity)))
+
+
+def filter(pred: Callable[[Any], object], x: object) -> Any:
+    """The items along the first axis of `x` for which `pred` is true, in order."""
+    return _rebuild(x, _girih.filter(_FreeBody(pred, (x,)), _flatten(x)))
+
+
+def flat_map(f: Callable[..., object], /, *xs: object) -> Any:
+    """The arrays that `f` gives for the items of `xs`, joined in order along their first axis, which may vary."""
+    body = _FreeBody(f, xs)
+    results = _girih.flat_map(body, _flatten(xs))
+    return _rebuild(body.result, results)
+
+
+def scatter(
+    x: Operand, indices: Operand, values: Operand, combine: Callable[[Array, Array], object] | None = None
+) -> Array:
+    """A copy of `x` in which `values` replace the items at `indices`. Where an index repeats, the last wins.
+
+    With `combine`, each item becomes `combine(item, value)` instead, for each of its values in order.
+    """
+    body = None if combine is None else _keeping(combine, (x, x))
+    return wrap(_girih.scatter(array_node(x), array_node(indices), operand(values), body))
+
+
+def segments(offsets: Operand, values: Operand) -> Array:
+    """The rows `values[offsets[i]:offsets[i + 1]]`, of any lengths, to index or to pass to `gr.map` or `gr.flat_map`."""
+    return wrap(_girih.segments(array_node(offsets), array_node(values)))
+
+
+def lookup(keys: Operand, queries: Operand) -> Array:
+    """For each of `queries`, the position of the first equal element of the vector `keys`, or -1."""
+    return wrap(_girih.lookup(array_node(keys), operand(queries)))
 
 
 def while_loop(condition: Callable[[Any], object], step: Callable[[Any], object], init: object) -> Any:
@@ -124,14 +168,13 @@ def until_converged(
     return _rebuild(init, _girih.until_converged(_keeping(step, (init,)), _flatten(init), tolerance, rounds))
 
 
-def group_by(keys: Operand, values: object, size: SupportsIndex | None = None) -> GroupBy:
-    """Sorts the items along the first axis of `values` into the groups `0..size`, by the integer vector `keys`.
+def group_by(keys: Operand, values: object, size: SupportsIndex | Array | None = None) -> GroupBy:
+    """Sorts the items along the first axis of `values` into groups, by the vector `keys`.
 
-    A key out of range is an `IndexError` when the result is computed.
+    With `size`, the groups are `0..size`, and any other key is an `IndexError` when the result is computed. Without it,
+    there is a group for each distinct key, and each method gives the sorted keys and its result as a pair.
     """
-    if size is None:
-        raise NotImplementedError("group_by needs size= for now: the keys must lie in 0..size")
-    return GroupBy(array_node(keys), values, count("size", size))
+    return GroupBy(array_node(keys), values, None if size is None else _length("size", size))
 
 
 class GroupBy:
@@ -139,39 +182,43 @@ class GroupBy:
 
     __module__ = "girih"
 
-    def __init__(self, keys: Node, values: object, size: int) -> None:
-        self._keys, self._template, self._values, self._size = keys, values, _flatten(values), size
+    def __init__(self, keys: Node, values: object, size: Node | None) -> None:
+        self._groups, self._template, self._values = _girih.Groups(keys, size), values, _flatten(values)
         if not self._values:
             raise ValueError("group_by needs at least one array of values")
+        self._keys = wrap(self._groups.aggregate("keys", keys)) if size is None else None
         # Counting by each array checks its length and the keys now.
-        self._counts = self._each("count")[0]
+        self._counts = [self._groups.aggregate("count", values) for values in self._values]
 
-    def _each(self, name: str) -> list[Node]:
-        return [_girih.aggregate_groups(name, self._keys, values, self._size) for values in self._values]
+    def _with_keys(self, results: object) -> Any:
+        return results if self._keys is None else (self._keys, results)
 
-    def count(self) -> Array:
+    def _each(self, name: str) -> Any:
+        results = [self._groups.aggregate(name, values) for values in self._values]
+        return self._with_keys(_rebuild(self._template, results))
+
+    def count(self) -> Any:
         """The number of items in each group."""
-        return wrap(self._counts)
+        return self._with_keys(wrap(self._counts[0]))
 
     def sum(self) -> Any:
         """Each group's sum, with the types of `gr.sum`."""
-        return _rebuild(self._template, self._each("sum"))
+        return self._each("sum")
 
     def mean(self) -> Any:
         """Each group's mean. An empty group gives NaN."""
-        return _rebuild(self._template, self._each("mean"))
+        return self._each("mean")
 
     def min(self) -> Any:
         """Each group's least elements. An empty group gives infinity, or the greatest integer of the type."""
-        return _rebuild(self._template, self._each("min"))
+        return self._each("min")
 
     def max(self) -> Any:
         """Each group's greatest elements. An empty group gives minus infinity, or the least integer of the type."""
-        return _rebuild(self._template, self._each("max"))
+        return self._each("max")
 
     def reduce(self, f: Callable[[Any, Any], object], identity: object) -> Any:
         """Each group's items combined in order, as by `gr.reduce`. An empty group gives the identity."""
         _check_outline("the identity", identity, self._template)
-        body = _keeping(f, (self._template, self._template))
-        results = _girih.reduce_groups(body, self._keys, self._values, self._size, _flatten(identity))
-        return _rebuild(self._template, results)
+        results = self._groups.reduce(_keeping(f, (self._template, self._template)), self._values, _flatten(identity))
+        return self._with_keys(_rebuild(self._template, results))

@@ -9,9 +9,12 @@ from ._array import Operand
 from ._convert import array_node
 
 
-def explain(*arrays: Operand) -> Explanation:
-    """The plan that `gr.compute` would run for these arrays. Nothing is read or computed."""
-    return Explanation(*_girih.explain([array_node(array) for array in arrays]))
+def explain(*arrays: Operand, source: bool = False) -> Explanation:
+    """The plan that `gr.compute` would run for these arrays. Nothing is read or computed.
+
+    With `source`, it also has the code of each kernel.
+    """
+    return Explanation(*_girih.explain([array_node(array) for array in arrays], bool(source)))
 
 
 def last_run() -> Report:
@@ -29,12 +32,14 @@ class Explanation:
     peak_memory: the most bytes held at once.
     bytes_read: the bytes read from files and spills.
     flops: the arithmetic operations.
+    sources: if asked for, each distinct kernel: C where it is compiled, and the IR where it is interpreted.
     """
 
     __module__ = "girih"
 
-    def __init__(self, text: str, loops: int, peak_memory: int, bytes_read: int, flops: float) -> None:
-        self._text = text.rstrip()
+    def __init__(self, text: str, loops: int, peak_memory: int, bytes_read: int, flops: float, sources: list[str]) -> None:
+        kernels = (f"\n\nkernel {number}:\n{source.rstrip()}" for number, source in enumerate(sources, 1))
+        self._text, self.sources = text.rstrip() + "".join(kernels), sources
         self.loops, self.peak_memory, self.bytes_read, self.flops = loops, peak_memory, bytes_read, flops
 
     def __repr__(self) -> str:

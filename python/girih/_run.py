@@ -68,7 +68,7 @@ def options(**chosen: Unpack[_Options]) -> AbstractContextManager[None, None]:
     threads: the number that compute. By default, the cores available. Results do not depend on it.
     device: "auto" or "cpu".
     fusion: whether patterns are merged into one another.
-    tier: "auto", "native" or "interpreter".
+    tier: "auto", "native", "quick" or "interpreter".
     spill_dir: the folder for intermediate arrays that do not fit in memory.
     cache_dir: the folder for compiled kernels.
     progress: whether long work shows its progress. By default it does at a terminal and in a notebook.

@@ -120,7 +120,7 @@ pub struct Common {
     /// auto or cpu
     #[arg(long, global = true)]
     device: Option<OsString>,
-    /// auto, native (needs a C compiler) or interpreter
+    /// auto, native (needs a C compiler), quick or interpreter
     #[arg(long, global = true)]
     tier: Option<OsString>,
     /// Whether loops are merged: true or false

@@ -1,7 +1,7 @@
 //! The patterns, with Python functions as bodies. A body takes a list of nodes and gives a list.
 
 use girih::Array;
-use girih::patterns::{dynamic, group_by};
+use girih::patterns::{self, GroupBy, dynamic, group_by, group_by_hash};
 use pyo3::prelude::*;
 
 use crate::error::{Result, guarded, unknown};
@@ -30,8 +30,8 @@ pub fn map(body: &Bound<'_, PyAny>, inputs: Vec<Node>) -> Result<Vec<Node>> {
 }
 
 #[pyfunction]
-pub fn tabulate(body: &Bound<'_, PyAny>, shape: Vec<usize>) -> Result<Vec<Node>> {
-    trace(|| dynamic::tabulate(&shape, &mut |index| call(body, index)))
+pub fn tabulate(body: &Bound<'_, PyAny>, shape: Vec<Node>) -> Result<Vec<Node>> {
+    trace(|| dynamic::tabulate(&arrays(shape), &mut |index| call(body, index)))
 }
 
 #[pyfunction]
@@ -40,27 +40,63 @@ pub fn reduce(body: &Bound<'_, PyAny>, inputs: Vec<Node>, identity: Vec<Node>) -
 }
 
 #[pyfunction]
-pub fn reduce_groups(
-    body: &Bound<'_, PyAny>,
-    keys: &Node,
-    values: Vec<Node>,
-    size: usize,
-    identity: Vec<Node>,
-) -> Result<Vec<Node>> {
-    trace(|| dynamic::reduce_groups(&keys.0, &arrays(values), size, &arrays(identity), &mut combining(body)))
+pub fn scan(body: &Bound<'_, PyAny>, inputs: Vec<Node>, identity: Vec<Node>) -> Result<Vec<Node>> {
+    trace(|| dynamic::scan(&arrays(inputs), &arrays(identity), &mut combining(body)))
 }
 
 #[pyfunction]
-pub fn aggregate_groups(name: &str, keys: &Node, values: &Node, size: usize) -> Result<Node> {
-    let groups = group_by(&keys.0, &values.0, size);
-    Node::build(|| match name {
-        "count" => groups.count(),
-        "sum" => groups.sum(),
-        "mean" => groups.mean(),
-        "min" => groups.min(),
-        "max" => groups.max(),
-        _ => unknown(name).into(),
-    })
+pub fn filter(predicate: &Bound<'_, PyAny>, inputs: Vec<Node>) -> Result<Vec<Node>> {
+    trace(|| dynamic::filter(&arrays(inputs), &mut |items| call(predicate, items)))
+}
+
+#[pyfunction]
+pub fn flat_map(body: &Bound<'_, PyAny>, inputs: Vec<Node>) -> Result<Vec<Node>> {
+    trace(|| dynamic::flat_map(&arrays(inputs), &mut |items| call(body, items)))
+}
+
+#[pyfunction]
+pub fn scatter(target: &Node, positions: &Node, values: &Node, combine: Option<&Bound<'_, PyAny>>) -> Result<Node> {
+    let mut combine = combine.map(combining);
+    guarded(|| dynamic::scatter(&target.0, &positions.0, &values.0, combine.as_mut().map(|body| body as _)).map(Node))
+}
+
+#[pyfunction]
+pub fn segments(offsets: &Node, values: &Node) -> Result<Node> {
+    Node::build(|| patterns::segments(&offsets.0, &values.0))
+}
+
+#[pyfunction]
+pub fn lookup(keys: &Node, queries: &Node) -> Result<Node> {
+    Node::build(|| patterns::lookup(&keys.0, &queries.0))
+}
+
+/// The groups of some keys, which any values can then be folded by.
+#[pyclass(frozen, module = "girih._girih")]
+pub struct Groups(GroupBy);
+
+#[pymethods]
+impl Groups {
+    #[new]
+    fn new(keys: &Node, size: Option<&Node>) -> Result<Self> {
+        let keys = &keys.0;
+        guarded(|| Ok(Self(size.map_or_else(|| group_by_hash(keys, keys), |size| group_by(keys, keys, &size.0)))))
+    }
+
+    fn aggregate(&self, name: &str, values: &Node) -> Result<Node> {
+        Node::build(|| match (name, self.0.of(&values.0)) {
+            ("keys", groups) => groups.keys(),
+            ("count", groups) => groups.count(),
+            ("sum", groups) => groups.sum(),
+            ("mean", groups) => groups.mean(),
+            ("min", groups) => groups.min(),
+            ("max", groups) => groups.max(),
+            _ => unknown(name).into(),
+        })
+    }
+
+    fn reduce(&self, body: &Bound<'_, PyAny>, values: Vec<Node>, identity: Vec<Node>) -> Result<Vec<Node>> {
+        trace(|| dynamic::reduce_groups(&self.0, &arrays(values), &arrays(identity), &mut combining(body)))
+    }
 }
 
 /// The condition gives one node, not a list.

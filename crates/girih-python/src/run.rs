@@ -40,11 +40,12 @@ pub fn save(py: Python<'_>, path: PathBuf, node: Node) -> Result<()> {
     perform(py, move || girih::save(path, &node.0))
 }
 
-/// The plan's text, loops, peak memory, bytes read and flops.
+/// The plan's text, loops, peak memory, bytes read and flops, and the source of its kernels if that is wanted.
 #[pyfunction]
-pub fn explain(py: Python<'_>, nodes: Vec<Node>) -> Result<(String, usize, u64, u64, f64)> {
+pub fn explain(py: Python<'_>, nodes: Vec<Node>, source: bool) -> Result<(String, usize, u64, u64, f64, Vec<String>)> {
     let plan = perform(py, move || girih::explain(&arrays(nodes)))?;
-    Ok((plan.to_string(), plan.loops(), plan.peak_memory(), plan.bytes_read(), plan.flops()))
+    let sources = guarded(|| Ok(if source { plan.sources() } else { Vec::new() }))?;
+    Ok((plan.to_string(), plan.loops(), plan.peak_memory(), plan.bytes_read(), plan.flops(), sources))
 }
 
 /// Runs the `girih` command, which handles Ctrl-C and shows progress by itself, and gives its exit status.

@@ -14,12 +14,14 @@ const MOST_THREADS: usize = 4096;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tier {
-    /// The interpreter for tiny work, and native code for the rest.
+    /// By the size of each kernel's work: the interpreter, the quick tier or native code.
     #[default]
     Auto,
     /// Generated C, built by the system's compiler and cached on disk.
     Native,
-    /// The plain interpreter, which is slow but needs no compiler.
+    /// Machine code that is made in milliseconds, with no C compiler.
+    Quick,
+    /// The plain interpreter, which is slow.
     Interpreter,
 }
 
@@ -68,12 +70,7 @@ impl Setting {
             ("tier", "native") => Self::Tier(Tier::Native),
             ("tier", "quick") => Self::Tier(Tier::Quick),
             ("tier", "interpreter") => Self::Tier(Tier::Interpreter),
-            ("tier", "quick") => {
-                return Err(Error::Value(
-                    "the quick tier is not available yet; use auto, native or interpreter".into(),
-                ));
-            }
-            ("tier", _) => return Err(expected("auto, native or interpreter")),
+            ("tier", _) => return Err(expected("auto, native, quick or interpreter")),
             ("spill_dir" | "cache_dir", "") => return Err(expected("a folder")),
             ("spill_dir", _) => Self::SpillDir(raw.into()),
             ("cache_dir", _) => Self::CacheDir(raw.into()),

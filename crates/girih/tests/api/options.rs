@@ -25,7 +25,7 @@ fn options_are_read_from_text() {
     assert!(!parsed("fusion", "False").unwrap().fusion());
     assert_eq!(parsed("tier", "native").unwrap().tier(), Tier::Native);
     assert_eq!(parsed("spill_dir", "Some/Folder").unwrap().spill_dir(), Some("Some/Folder".as_ref()));
-    assert_error(parsed("tier", "quick"), Error::Value, "not available yet");
+    assert_error(parsed("tier", "fast"), Error::Value, "native, quick or interpreter");
     assert_error(parsed("device", "cuda"), Error::Device, "cuda");
     assert_error(parsed("colour", "red"), Error::Value, "memory, threads");
     assert_error(Options::new().threads(0).scope(Settings::current), Error::Value, "threads");
