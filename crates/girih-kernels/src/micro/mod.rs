@@ -4,8 +4,10 @@ mod dot;
 mod outer;
 mod pack;
 mod store;
+mod triangle;
 mod vector;
 
+pub(crate) use triangle::triangle_blocks;
 use vector::{Float, lanes};
 pub(crate) use vector::{Target, prefetch};
 
@@ -63,6 +65,8 @@ pub(crate) struct Kernels {
     pub packed: [Kernel; VECTORS],
     /// [`outer::multiply`] at any strides, by rows less one and vectors less one.
     pub strided: [[Kernel; VECTORS]; MOST_ROWS],
+    /// [`triangle::multiply`], for AVX2. With more registers, narrow blocks have enough sums as they are.
+    pub triangle: Option<Kernel>,
     /// [`dot::multiply`], by rows less one and columns less one.
     pub dot: [[Kernel; VECTORS]; DOT_ROWS],
     /// [`pack::pack`].
@@ -88,12 +92,14 @@ impl Kernels {
             };
         }
         assert!((VECTORS * lanes::<S, T>()).is_multiple_of(S::ROWS));
+        assert!(S::ROWS != 4 || lanes::<S, T>().is_multiple_of(4));
         Self {
             lanes: lanes::<S, T>(),
             rows: S::ROWS,
             cached_bytes: S::CACHED_BYTES,
             packed: by_rows!(true: 1 2 3 4 5 6 7 8)[S::ROWS - 1],
             strided: by_rows!(false: 1 2 3 4 5 6 7 8),
+            triangle: if S::ROWS == 4 { Some(triangle::multiply::<S, T, 4>) } else { None },
             dot: [dot_row::<S, T, 1>(), dot_row::<S, T, 2>(), dot_row::<S, T, 3>(), dot_row::<S, T, 4>()],
             pack: pack::pack::<S, T>,
             store: store::store::<S>,

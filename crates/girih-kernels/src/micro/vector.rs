@@ -154,6 +154,25 @@ pub(super) fn opaque(address: *mut u8) -> *mut u8 {
     address
 }
 
+/// The same vector, which the optimiser must have in a register at this point. With only sixteen registers, it
+/// otherwise moves loads so far ahead that a sum is kept in memory, and every term waits for that sum.
+#[inline(always)]
+pub(super) fn settled<S: Simd, T: Float>(_: S, vector: T::Vector<S>) -> T::Vector<S> {
+    #[cfg(target_arch = "x86_64")]
+    if size_of_val(&vector) == size_of::<std::arch::x86_64::__m256d>() {
+        #[inline]
+        #[target_feature(enable = "avx")]
+        fn in_register(mut vector: std::arch::x86_64::__m256d) -> std::arch::x86_64::__m256d {
+            // SAFETY: the assembly is only a comment.
+            unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(nostack, preserves_flags)) };
+            vector
+        }
+        // SAFETY: both vectors are plain bits of one size, and an instruction set that has such vectors includes AVX.
+        return unsafe { std::mem::transmute_copy(&in_register(std::mem::transmute_copy(&vector))) };
+    }
+    vector
+}
+
 /// Asks for the line at any `address` to be brought into the first-level cache if `NEAR`, or else the second.
 #[inline(always)]
 pub(crate) fn prefetch<const NEAR: bool>(address: *const u8) {

@@ -6,7 +6,7 @@ use girih_tile::{Result, Span};
 use super::{Job, Shape};
 use crate::Context;
 use crate::matrix::{Matrix, Product, piece};
-use crate::micro::{Ahead, Block, DOT_ROWS, LINE, VECTORS};
+use crate::micro::{Ahead, Block, DOT_ROWS, LINE, VECTORS, triangle_blocks};
 use crate::workers::share;
 
 /// The longest side of an output that is computed in one strip.
@@ -27,6 +27,10 @@ const MOST_RUN: usize = 1024;
 const COPIED_BYTES: usize = 256 << 10;
 /// The most bytes that a run of terms reads over and over, if they are to stay in the first-level cache.
 const NEAR_BYTES: usize = 24 << 10;
+/// The same for the triangle's kernel, whose runs cost so little to start that the next can share that cache.
+const TRIANGLE_BYTES: usize = 16 << 10;
+/// The fewest terms in one of its runs.
+const TRIANGLE_RUN: usize = 48;
 /// Rows of a wide operand that are read side by side; the processor's prefetcher follows no more streams.
 const WIDE_RUN: usize = 16;
 /// The least distance at which memory is prefetched.
@@ -90,7 +94,9 @@ impl Plan {
         let (most_run, copied_rows, copied_columns) = match form {
             Form::Tall => {
                 let in_place = right.has_contiguous_rows() && columns >= job.kernels.lanes && rows <= SMALL_SIDE;
-                let most_run = if rows <= SMALL_SIDE {
+                let most_run = if in_place && job.symmetric && job.kernels.triangle.is_some() {
+                    (TRIANGLE_BYTES / (size * rows)).max(TRIANGLE_RUN).next_multiple_of(4)
+                } else if rows <= SMALL_SIDE {
                     (NEAR_BYTES / (size * if job.symmetric { rows } else { rows + columns })).max(SMALL_SIDE)
                 } else {
                     COPIED_BYTES / (padded_columns * size)
@@ -171,8 +177,11 @@ impl Plan {
         // Laid out from the bottom right corner, the blocks of a triangle are ragged only in its first few rows.
         let from_corner = self.job.symmetric && self.right_bytes == 0;
         let shift = if from_corner { rows.next_multiple_of(height) - rows } else { 0 };
+        // Those rows are then all that the triangle's own kernel leaves.
+        let triangle = kernels.triangle.filter(|_| from_corner);
+        let corner = Span::new(if triangle.is_some() { rows % kernels.lanes } else { rows }, rows);
         let bands = || {
-            let shifted = Span::new(0, rows + shift).chunks(height);
+            let shifted = Span::new(0, corner.start + shift).chunks(height);
             shifted.map(|band| Span::new(band.start.saturating_sub(shift), band.end - shift))
         };
         let wanted = |row: usize| {
@@ -183,7 +192,9 @@ impl Plan {
             let terms = self.block_count(wanted(0)) * part.depth();
             self.look_ahead(part.left.with_rows(Span::new(0, height)), terms)
         } else if self.job.product.depth() > self.run {
-            let terms = bands().map(|band| self.block_count(wanted(band.start))).sum::<usize>() * part.depth();
+            let in_bands: usize = bands().map(|band| self.block_count(wanted(band.start))).sum();
+            let in_corner = triangle_blocks(kernels.vectors(corner.len())) * (kernels.lanes / height);
+            let terms = (in_bands + in_corner) * part.depth();
             let wider = if rows > columns || self.right_bytes > 0 { part.left.transposed() } else { part.right };
             self.look_ahead(wider, terms)
         } else {
@@ -193,6 +204,10 @@ impl Plan {
             for block_columns in self.column_blocks(wanted(block_rows.start)) {
                 self.multiply_block(part.with_rows(block_rows).with_columns(block_columns), &mut ahead);
             }
+        }
+        if let Some(triangle) = triangle {
+            // SAFETY: a symmetric product is one strip. Its right operand is read in place, so it has contiguous rows.
+            unsafe { triangle(&Block { product: part.with_rows(corner).with_columns(corner), overlap: 0, ahead }) }
         }
     }
 
