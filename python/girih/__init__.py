@@ -85,7 +85,21 @@ from ._elementwise import (
 )
 from ._girih import DeviceError, FormatError, MemoryLimitError
 from ._linalg import matmul
-from ._patterns import filter, flat_map, lookup, scan, scatter, segments, GroupBy, group_by, map, reduce, tabulate, until_converged, while_loop
+from ._patterns import (
+    GroupBy,
+    filter,
+    flat_map,
+    group_by,
+    lookup,
+    map,
+    reduce,
+    scan,
+    scatter,
+    segments,
+    tabulate,
+    until_converged,
+    while_loop,
+)
 from ._reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
 from ._reports import Explanation, Report, explain, last_run
 from ._run import compute, open, options, save

@@ -37,7 +37,9 @@ class Explanation:
 
     __module__ = "girih"
 
-    def __init__(self, text: str, loops: int, peak_memory: int, bytes_read: int, flops: float, sources: list[str]) -> None:
+    def __init__(
+        self, text: str, loops: int, peak_memory: int, bytes_read: int, flops: float, sources: list[str]
+    ) -> None:
         kernels = (f"\n\nkernel {number}:\n{source.rstrip()}" for number, source in enumerate(sources, 1))
         self._text, self.sources = text.rstrip() + "".join(kernels), sources
         self.loops, self.peak_memory, self.bytes_read, self.flops = loops, peak_memory, bytes_read, flops

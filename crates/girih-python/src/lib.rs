@@ -35,7 +35,9 @@ mod _girih {
     #[pymodule_export]
     use crate::options::Options;
     #[pymodule_export]
-    use crate::patterns::{Groups, filter, flat_map, lookup, map, reduce, scan, scatter, segments, tabulate, until_converged, while_loop};
+    use crate::patterns::{
+        Groups, filter, flat_map, lookup, map, reduce, scan, scatter, segments, tabulate, until_converged, while_loop,
+    };
     #[pymodule_export]
     use crate::run::{Report, begin_last_run_with, command, compute, explain, last_run, open, persist, save};
 

@@ -87,7 +87,8 @@ impl Demand<'_> {
         let mut wanted = BTreeMap::<ArrayId, Vec<Region>>::new();
         let want = |wanted: &mut BTreeMap<_, _>, array: ArrayId, region: &Region| {
             let node = graph.producer(array);
-            let (holder, rank) = if is_fetched(array) { (array, region.len()) } else { (node.outputs[0], node.kept.len()) };
+            let (holder, rank) =
+                if is_fetched(array) { (array, region.len()) } else { (node.outputs[0], node.kept.len()) };
             if region.volume() > 0 {
                 add_box(wanted.entry(holder).or_default(), region.iter().take(rank).copied().collect());
             }

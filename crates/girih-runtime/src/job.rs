@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use girih_ir::Program;
-use girih_tile::{Budget, Cancellation, DType, Error, IoContext, Order, Region, Result, Tile, TileMut, TilePool, TileSink, TileSource};
+use girih_tile::{
+    Budget, Cancellation, DType, Error, IoContext, Order, Region, Result, Tile, TileMut, TilePool, TileSink, TileSource,
+};
 use smallvec::SmallVec;
 
 use crate::structure::Structure;

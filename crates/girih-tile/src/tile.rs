@@ -140,7 +140,8 @@ impl Tile {
     pub fn item(&self, index: &[usize]) -> Self {
         assert!(self.region.iter().zip(index).all(|(span, &at)| span.contains(at)));
         let rest = &self.region[index.len()..];
-        let data = self.data.wrapping_offset(self.offset(index.iter().copied().chain(rest.iter().map(|span| span.start))));
+        let data =
+            self.data.wrapping_offset(self.offset(index.iter().copied().chain(rest.iter().map(|span| span.start))));
         let layout = Layout::strided(self.dtype, rest.iter().copied().collect(), &self.strides[index.len()..]);
         Self { layout, data, owner: self.owner.clone() }
     }

@@ -74,7 +74,13 @@ struct Boxes(FxHashMap<ArrayId, SmallVec<[Tile; 2]>>);
 impl<'a> Lane<'a> {
     pub fn new(shared: &'a Shared<'a>, lane: usize, flow: Flow) -> Self {
         let pool = TilePool::new(shared.budget, flow.lane_bytes);
-        Self { shared, pool, pages: FxHashMap::default(), product_threads: flow.product_threads, measures: Measures::start(lane) }
+        Self {
+            shared,
+            pool,
+            pages: FxHashMap::default(),
+            product_threads: flow.product_threads,
+            measures: Measures::start(lane),
+        }
     }
 
     pub fn run(&mut self, task: usize) -> Result<Output> {

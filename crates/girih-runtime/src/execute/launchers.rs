@@ -68,7 +68,8 @@ impl Launchers {
     pub fn launch(&self, routine: usize, launch: &mut Launch<'_>) -> Result<()> {
         match &self.0[routine] {
             Launcher::Interpreted(kernel) => {
-                let context = girih_kernels::Context { pool: launch.pool, cancellation: launch.cancellation, threads: 1 };
+                let context =
+                    girih_kernels::Context { pool: launch.pool, cancellation: launch.cancellation, threads: 1 };
                 girih_ir::interpret_launch(kernel, launch, &Tuned(context))
             }
             Launcher::Compiled(kernel) => kernel.launch(launch),

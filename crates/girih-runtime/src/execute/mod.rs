@@ -127,7 +127,9 @@ impl Run<'_> {
                 let value = value.ok_or_else(|| Error::Internal(format!("{op:?} is outside any pattern")))??;
                 vec![Stored::Memory(Tile::from_scalar(value))]
             }
-            Work::Named(named) => self.named(*named, node.inputs.iter().map(|&input| self.tile(input).clone()).collect(), share)?,
+            Work::Named(named) => {
+                self.named(*named, node.inputs.iter().map(|&input| self.tile(input).clone()).collect(), share)?
+            }
             _ => vec![self.value(node.inputs[0]).clone()],
         };
         self.set(&node.outputs, outputs);
@@ -229,7 +231,8 @@ impl Run<'_> {
 /// Puts the outputs in place, once all of them are whole.
 pub(crate) fn commit(destinations: Vec<Destination>, cancellation: &Cancellation, report: &mut Report) -> Result<()> {
     let sink = |destination| if let Destination::Sink(sink) = destination { Some(sink) } else { None };
-    let (start, mut sinks) = (Instant::now(), destinations.into_iter().filter_map(sink).collect::<Vec<Box<dyn TileSink>>>());
+    let (start, mut sinks) =
+        (Instant::now(), destinations.into_iter().filter_map(sink).collect::<Vec<Box<dyn TileSink>>>());
     if !sinks.is_empty() {
         sinks.iter_mut().try_for_each(|sink| sink.flush(cancellation))?;
         cancellation.check()?;

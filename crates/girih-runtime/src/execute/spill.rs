@@ -19,9 +19,8 @@ impl Spill {
         };
         let file = tempfile::tempfile_in(&path).map_err(explain)?;
         // Running out of disk should be known before the work, not after it.
-        let is_short = |disk: rustix::fs::StatVfs| {
-            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < bytes
-        };
+        let is_short =
+            |disk: rustix::fs::StatVfs| disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < bytes;
         if rustix::fs::fstatvfs(&file).is_ok_and(is_short) {
             return Err(explain(rustix::io::Errno::NOSPC.into()));
         }

@@ -31,7 +31,14 @@ impl Run<'_> {
         let shared = Shared {
             plan,
             stage,
-            demand: Demand { graph, stored: &plan.storage.stored, chunks: &stage.chunks, scalars, values: &self.values, in_place: stage.in_place.as_slice() },
+            demand: Demand {
+                graph,
+                stored: &plan.storage.stored,
+                chunks: &stage.chunks,
+                scalars,
+                values: &self.values,
+                in_place: stage.in_place.as_slice(),
+            },
             values: &self.values,
             launchers: self.launchers,
             filling: &filling,
@@ -96,7 +103,9 @@ impl Run<'_> {
                     };
                     filling.insert(id, SharedTile::new(whole));
                 }
-                Some(Place::File) => _ = spills.insert(id, Spill::create(array.dtype, &array.shape, self.settings.spill_dir.as_deref())?),
+                Some(Place::File) => {
+                    _ = spills.insert(id, Spill::create(array.dtype, &array.shape, self.settings.spill_dir.as_deref())?)
+                }
                 Some(Place::Sink(_)) | None => {}
             }
         }
@@ -176,7 +185,9 @@ impl Committer<'_> {
         let merged = Instant::now();
         for (array, tile) in &writes {
             if let Some(Place::Sink(position)) = plan.places[array.0] {
-                let Destination::Sink(sink) = &mut self.sinks[position] else { unreachable!("the plan was made for these destinations") };
+                let Destination::Sink(sink) = &mut self.sinks[position] else {
+                    unreachable!("the plan was made for these destinations")
+                };
                 self.sums.bytes_written += sink.write(tile, IoContext { pool: &self.pool, cancellation })?;
             } else {
                 self.sums.bytes_spilled += self.spills[array].write(tile, cancellation)?;
@@ -212,6 +223,15 @@ fn merge(
     if domain.is_empty() {
         scalars.extend(arrays.drain(..).map(|partial| partial.get(&[])));
     }
-    let launch = &mut Launch { domain, scalars: &scalars, arrays: &arrays, paged: &mut [], outputs: totals, first: 0, pool, cancellation };
+    let launch = &mut Launch {
+        domain,
+        scalars: &scalars,
+        arrays: &arrays,
+        paged: &mut [],
+        outputs: totals,
+        first: 0,
+        pool,
+        cancellation,
+    };
     shared.launchers.launch(routine, launch)
 }

@@ -47,7 +47,8 @@ impl Builder<'_> {
         let element_bytes = types.iter().map(|(dtype, _)| 2 * dtype.size()).sum::<usize>() + 2 * size_of::<u64>();
         let affordable = (self.memory / RUN_SHARE / element_bytes).clamp(RUN_BOUNDS.0, RUN_BOUNDS.1);
         let (mut run_length, length) = (1 << affordable.ilog2(), shape[shape.len() - 1]);
-        let (fan, descending) = ((run_length / STRETCH).clamp(FAN_BOUNDS.0, FAN_BOUNDS.1), named == Named::SortDescending);
+        let (fan, descending) =
+            ((run_length / STRETCH).clamp(FAN_BOUNDS.0, FAN_BOUNDS.1), named == Named::SortDescending);
         let mut node = self.runs(named, inputs, shape.clone(), run_length);
         // Its consumers should not have to take a whole vector at a time.
         node.must_be_stored = node.volume() == length;

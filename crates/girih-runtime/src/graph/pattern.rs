@@ -65,7 +65,12 @@ impl Builder<'_> {
     }
 
     /// The blocks of a scan or an append. If there are several, their ends are added to `inputs`.
-    fn granule(&mut self, sink: &girih_ir::Sink, extents: &[usize], inputs: &mut Vec<ArrayId>) -> Result<Option<Granule>> {
+    fn granule(
+        &mut self,
+        sink: &girih_ir::Sink,
+        extents: &[usize],
+        inputs: &mut Vec<ArrayId>,
+    ) -> Result<Option<Granule>> {
         let axis = match sink.kind {
             SinkKind::Scan { axis, .. } => axis,
             SinkKind::Append { .. } => 0,

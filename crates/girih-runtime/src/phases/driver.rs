@@ -23,8 +23,14 @@ pub(super) struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(program: &'a Program, arguments: Vec<Stored>, settings: &'a Settings, performer: &'a mut dyn Performer) -> Self {
-        let (root, borrowed) = (&program[Program::ROOT], arguments.iter().filter_map(in_memory).map(Tile::as_ptr).collect());
+    pub fn new(
+        program: &'a Program,
+        arguments: Vec<Stored>,
+        settings: &'a Settings,
+        performer: &'a mut dyn Performer,
+    ) -> Self {
+        let (root, borrowed) =
+            (&program[Program::ROOT], arguments.iter().filter_map(in_memory).map(Tile::as_ptr).collect());
         let values = root.parameters.iter().copied().zip(arguments).collect();
         Self { program, settings, performer, values, borrowed, delivered: vec![false; root.yields.len()] }
     }
@@ -61,7 +67,8 @@ impl<'a> Driver<'a> {
                 Act::Arithmetic(nodes) => {
                     for node in nodes.iter().map(|&node| &program[node]) {
                         let value = self.performer.scalar(&node.op, &|operand| scalar(program, &self.values, operand));
-                        let value = value.ok_or_else(|| Error::Internal(format!("{:?} is outside any pattern", node.op)))??;
+                        let value =
+                            value.ok_or_else(|| Error::Internal(format!("{:?} is outside any pattern", node.op)))??;
                         self.values.insert(node.results[0], Stored::Memory(Tile::from_scalar(value)));
                     }
                 }
@@ -73,8 +80,11 @@ impl<'a> Driver<'a> {
                     self.values.extend(program[*node].results.iter().copied().zip(results));
                 }
                 Act::Loop(node, body) => {
-                    let Op::While { condition, initial, .. } = &program[*node].op else { unreachable!("a loop is a `while`") };
-                    let mut state: Vec<_> = [condition].into_iter().chain(initial).map(|&value| self.get(value)).collect();
+                    let Op::While { condition, initial, .. } = &program[*node].op else {
+                        unreachable!("a loop is a `while`")
+                    };
+                    let mut state: Vec<_> =
+                        [condition].into_iter().chain(initial).map(|&value| self.get(value)).collect();
                     let holds = |state: &[Stored]| in_memory(&state[0]).is_some_and(|tile| tile.get(&[]).is_true());
                     for round in 1.. {
                         if !self.performer.continues(holds(&state), round)? {
@@ -110,7 +120,9 @@ impl<'a> Driver<'a> {
         let positions: Vec<_> = excerpt.results.iter().map(position_of).collect();
         let mut own = Vec::new();
         for (&position, &result) in positions.iter().zip(&excerpt.results) {
-            own.push(position.map_or(Destination::Kept, |at| std::mem::replace(&mut destinations[at], Destination::Kept)));
+            own.push(
+                position.map_or(Destination::Kept, |at| std::mem::replace(&mut destinations[at], Destination::Kept)),
+            );
             own.last_mut().map_or(Ok(()), |destination| self.make_sink(result, destination))?;
         }
         let results = self.perform(excerpt, &mut own)?;
@@ -126,14 +138,16 @@ impl<'a> Driver<'a> {
         loop {
             let held = self.held();
             let reserved = self.settings.reserved + held.iter().map(|tile| tile.bytes()).sum::<usize>();
-            let (arguments, settings) = (excerpt.inputs.iter().map(|&input| self.get(input)).collect(), self.settings.clone());
+            let (arguments, settings) =
+                (excerpt.inputs.iter().map(|&input| self.get(input)).collect(), self.settings.clone());
             match self.performer.phase(&excerpt.phase, arguments, destinations, &Settings { reserved, ..settings }) {
                 Err(Error::MemoryLimit(_)) if !held.is_empty() && !self.performer.has_begun() => {}
                 results => return results,
             }
             for tile in held {
                 let spill = self.performer.spill(&tile, self.settings)?;
-                let is_it = |stored: &&mut Stored| in_memory(stored).is_some_and(|other| other.as_ptr() == tile.as_ptr());
+                let is_it =
+                    |stored: &&mut Stored| in_memory(stored).is_some_and(|other| other.as_ptr() == tile.as_ptr());
                 self.values.values_mut().filter(is_it).for_each(|stored| *stored = spill.clone());
             }
         }

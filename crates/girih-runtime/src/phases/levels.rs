@@ -107,9 +107,12 @@ impl<'a> Levels<'a> {
 
         let last = earliest.values().copied().max().unwrap_or(0);
         // For each value, the latest phase that may compute it, and the latest before which it must be finished.
-        let (mut used_in, mut finished_before) = (FxHashMap::<Value, usize>::default(), FxHashMap::<Value, usize>::default());
+        let (mut used_in, mut finished_before) =
+            (FxHashMap::<Value, usize>::default(), FxHashMap::<Value, usize>::default());
         let lower = |deadlines: &mut FxHashMap<Value, usize>, values: &[Value], phase: usize| {
-            values.iter().for_each(|&value| _ = deadlines.entry(value).and_modify(|own| *own = phase.min(*own)).or_insert(phase));
+            values.iter().for_each(|&value| {
+                _ = deadlines.entry(value).and_modify(|own| *own = phase.min(*own)).or_insert(phase)
+            });
         };
         for (id, uses, sizes) in nodes.iter().rev() {
             let least = |deadlines: &FxHashMap<Value, usize>| {
@@ -121,7 +124,9 @@ impl<'a> Levels<'a> {
                     before.into_iter().for_each(|before| lower(&mut finished_before, uses, before));
                     latest
                 }
-                Role::Planned if !has_small_result(program, *id) => before.map_or(latest, |before| latest.min(before - 1)),
+                Role::Planned if !has_small_result(program, *id) => {
+                    before.map_or(latest, |before| latest.min(before - 1))
+                }
                 Role::Planned => earliest[id],
                 Role::Driven => {
                     lower(&mut finished_before, uses, earliest[id]);

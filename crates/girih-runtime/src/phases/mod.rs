@@ -60,6 +60,8 @@ pub(crate) fn drive(
             let script = Script::whole(&phase.program)?;
             Driver::new(&phase.program, arguments, settings, performer).run(&script, destinations)
         }
-        Course::Phased(program, script) => Driver::new(program, arguments, settings, performer).run(script, destinations),
+        Course::Phased(program, script) => {
+            Driver::new(program, arguments, settings, performer).run(script, destinations)
+        }
     }
 }

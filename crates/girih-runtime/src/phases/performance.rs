@@ -62,7 +62,8 @@ impl Performer for Performance<'_> {
     }
 
     fn spill(&mut self, tile: &Tile, settings: &Settings) -> Result<Stored> {
-        let (spill, whole) = (Spill::create(tile.dtype(), &tile.shape(), settings.spill_dir.as_deref())?, tile.region());
+        let (spill, whole) =
+            (Spill::create(tile.dtype(), &tile.shape(), settings.spill_dir.as_deref())?, tile.region());
         for rows in whole[0].chunks(whole[0].len().div_ceil(tile.bytes().div_ceil(SPILLED_AT_ONCE))) {
             self.monitor.cancellation.check()?;
             self.report.bytes_spilled += spill.write(&tile.slice(&whole.with(0, rows)), self.monitor.cancellation)?;

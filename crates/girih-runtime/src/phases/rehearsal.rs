@@ -4,7 +4,9 @@
 use std::sync::Arc;
 
 use girih_ir::{Op, Value};
-use girih_tile::{Access, Cancellation, DType, Descriptor, Error, IoContext, Region, Result, Scalar, Tile, TileMut, TileSource};
+use girih_tile::{
+    Access, Cancellation, DType, Descriptor, Error, IoContext, Region, Result, Scalar, Tile, TileMut, TileSource,
+};
 
 use super::Performer;
 use crate::execute::Spill;
@@ -27,7 +29,9 @@ impl<'a> Rehearsal<'a> {
     pub fn finish(self, refusals: &[String]) -> Explanation {
         let (mut whole, mut lines, is_phased) = (Explanation::default(), Vec::new(), self.phases.len() > 1);
         if is_phased {
-            lines.push("each phase is planned when the sizes that it needs are known; the largest are assumed here".into());
+            lines.push(
+                "each phase is planned when the sizes that it needs are known; the largest are assumed here".into(),
+            );
         }
         for (number, phase) in (1..).zip(self.phases) {
             lines.push(if is_phased { format!("phase {number} {}", phase.text) } else { phase.text });
@@ -60,7 +64,13 @@ impl Performer for Rehearsal<'_> {
         };
         self.phases.push(plan::explain(&plan, &arguments, settings.threads.max(1)));
         let is_wanted_in_memory = destinations.iter().map(|destination| matches!(destination, Destination::Memory));
-        Ok(plan.graph.results.iter().zip(is_wanted_in_memory).map(|(&result, wanted)| stand_in(&plan, result, wanted)).collect())
+        Ok(plan
+            .graph
+            .results
+            .iter()
+            .zip(is_wanted_in_memory)
+            .map(|(&result, wanted)| stand_in(&plan, result, wanted))
+            .collect())
     }
 
     fn has_begun(&self) -> bool {
@@ -92,7 +102,9 @@ fn stand_in(plan: &Plan, result: ArrayId, is_wanted_in_memory: bool) -> Option<S
     let value = if is_count { Scalar::from(origin.volume() as i64) } else { Scalar::from_bits(array.dtype, 0) };
     match plan.places[result.0] {
         Some(Place::Sink(_)) => None,
-        Some(Place::File) if !is_wanted_in_memory => Some(Stored::Source(Arc::new(Unwritten(array.dtype, array.shape.to_vec())))),
+        Some(Place::File) if !is_wanted_in_memory => {
+            Some(Stored::Source(Arc::new(Unwritten(array.dtype, array.shape.to_vec()))))
+        }
         _ => Some(Stored::Memory(Tile::repeated(value, &array.shape))),
     }
 }

@@ -86,7 +86,8 @@ impl Writer<'_> {
             }
         }
         let yields = &program[block].yields;
-        let is_map = |&value: &Value| self.producer(value).is_some_and(|node| self.levels.role(node) == Role::Recomputed);
+        let is_map =
+            |&value: &Value| self.producer(value).is_some_and(|node| self.levels.role(node) == Role::Recomputed);
         let mut mapped: Vec<_> = yields.iter().copied().filter(is_map).collect();
 
         // Backwards, so that each phase knows what the later steps take from it.
@@ -94,7 +95,8 @@ impl Writer<'_> {
         let mut add = |act: Option<Act>, uses: Vec<Value>, taken: &mut FxHashSet<Value>| {
             let (arithmetic, operands) = self.arithmetic(&uses);
             let is_own = |&value: &Value| program.block_of(value) == block && !program.type_of(value).is_scalar();
-            let releases = uses.into_iter().chain(operands).filter(|&value| taken.insert(value)).filter(is_own).collect();
+            let releases =
+                uses.into_iter().chain(operands).filter(|&value| taken.insert(value)).filter(is_own).collect();
             steps.extend(act.map(|act| Step { act, releases }));
             steps.push(Step { act: Act::Arithmetic(arithmetic), releases: Vec::new() });
         };
@@ -127,7 +129,8 @@ impl Writer<'_> {
                 };
                 // Arithmetic that only an arm needs may fail where that arm is not taken, so the arm does it.
                 let (operands, others) = uses.split_at(program[node].op.operands().len());
-                let is_stored = |&value: &Value| self.producer(value).is_none_or(|node| self.levels.role(node) != Role::Arithmetic);
+                let is_stored =
+                    |&value: &Value| self.producer(value).is_none_or(|node| self.levels.role(node) != Role::Arithmetic);
                 let uses = operands.iter().copied().chain(others.iter().copied().filter(is_stored)).collect();
                 add(Some(act), uses, &mut taken);
             }

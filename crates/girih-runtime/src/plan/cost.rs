@@ -154,7 +154,11 @@ impl Pricer<'_> {
             let (node, region) = (&graph[id], domain.select(&graph[id].kept));
             tally.usage.entry(id).or_default().volume += tally.times * volume(&graph[node.outputs[0]].widened(&region));
             let is_view = matches!(node.work, Work::View(_) | Work::Store(_));
-            if is_view { 0.0 } else { node.outputs.iter().map(|&array| tile_bytes(array, &graph[array].widened(&region))).sum() }
+            if is_view {
+                0.0
+            } else {
+                node.outputs.iter().map(|&array| tile_bytes(array, &graph[array].widened(&region))).sum()
+            }
         };
         for action in &pass.actions {
             price.seconds += ACTION_SECONDS;

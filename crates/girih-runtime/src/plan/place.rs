@@ -147,7 +147,10 @@ impl Placer<'_> {
         let mut accumulated = 0usize;
         for root in &group.roots {
             for &array in &graph[root.node].outputs {
-                self.put(array, if root.accumulates || in_place.is_some() { Place::Memory } else { self.choose(array) });
+                self.put(
+                    array,
+                    if root.accumulates || in_place.is_some() { Place::Memory } else { self.choose(array) },
+                );
                 if root.accumulates && graph.accumulator_dtype(array) == graph[array].dtype {
                     accumulated = accumulated.saturating_add(self.resident_bytes(array));
                 }

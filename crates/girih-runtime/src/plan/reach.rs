@@ -66,7 +66,8 @@ impl Reach {
     /// The longest granule that `axis` of the root moves along. Tiles that cut one would each compute it again.
     pub fn granule_along(&self, graph: &Graph, axis: usize) -> usize {
         let (&root, behind) = self.nodes.split_last().expect("a reach has its root");
-        let lengths = behind.iter().flat_map(|&node| graph[node].outputs.iter().map(move |array| (&graph[node], array)));
+        let lengths =
+            behind.iter().flat_map(|&node| graph[node].outputs.iter().map(move |array| (&graph[node], array)));
         let lengths = lengths.filter_map(|(node, array)| {
             let (granule, moves) = (node.granule?, self.arrays.get(array)?);
             let position = node.kept.iter().position(|&kept| kept == granule.axis)?;

@@ -56,8 +56,7 @@ impl Routines {
             for &id in &stage.nodes {
                 let (node, Work::Pattern(pattern)) = (&graph[id], &graph[id].work) else { continue };
                 let (kernel, arrays) = (&pattern.kernel, &node.inputs[..pattern.array_count]);
-                let unit_axes =
-                    arrays.iter().map(|&input| storage.arrangement(graph, input).unit_axis()).collect();
+                let unit_axes = arrays.iter().map(|&input| storage.arrangement(graph, input).unit_axis()).collect();
                 let known = |&scalar: &ArrayId| graph[scalar].known.filter(|known| known.dtype() == DType::I64);
                 let scalars =
                     node.scalars.iter().map(|scalar| known(scalar).map(|known| known.bits() as i64)).collect();
@@ -81,7 +80,9 @@ impl Routines {
         });
         for routine in routines.all.iter_mut().filter(|_| tier == Tier::Auto) {
             routine.tier = match routine.operations {
-                operations if operations > STARTING_OPERATIONS + COMPILING_OPERATIONS * length(&routine.kernel) => Tier::Native,
+                operations if operations > STARTING_OPERATIONS + COMPILING_OPERATIONS * length(&routine.kernel) => {
+                    Tier::Native
+                }
                 operations if operations > MOST_INTERPRETED || routine.kernel.iterates() => Tier::Quick,
                 _ => Tier::Interpreter,
             };

@@ -10,10 +10,10 @@ use std::collections::BTreeMap;
 use girih_tile::Cancellation;
 use rustc_hash::FxHashMap;
 
-use super::{Shortfall, paged};
 use super::cost::{Price, Pricer, Tally, Usage};
 use super::schedule::Group;
 use super::stage::{Grid, Stage, Tasks};
+use super::{Shortfall, paged};
 use crate::demand::Chunks;
 use crate::graph::{NodeId, Purpose, Shape, Work};
 use crate::request::Wish;
@@ -100,7 +100,8 @@ impl<'a> Search<'a> {
         let finished_in_a_step = group.nodes.iter().filter(|node| !pricer.storage.accumulates[node.0]);
         let pieces = finished_in_a_step.flat_map(|&node| {
             let axes = graph[node].divisible().chain(graph[node].spreading());
-            let length = move |axis| Length { extent: graph[node].extents[axis], granule: graph[node].granule_along(axis) };
+            let length =
+                move |axis| Length { extent: graph[node].extents[axis], granule: graph[node].granule_along(axis) };
             axes.map(move |axis| (Size::Piece(node, axis), length(axis)))
         });
         let pieces: Vec<_> = pieces.filter(|(_, length)| length.extent > length.granule).collect();
@@ -118,7 +119,8 @@ impl<'a> Search<'a> {
                 sink_bytes = workspace_bytes.max(sink_bytes);
             }
         }
-        let page_bytes = group.nodes.iter().map(|&node| paged(graph, pricer.places, node).count() * graph[node].page_bytes).sum();
+        let page_bytes =
+            group.nodes.iter().map(|&node| paged(graph, pricer.places, node).count() * graph[node].page_bytes).sum();
         Self { pricer, group, sizes, cancellation, available, partial_bytes, sink_bytes, page_bytes }
     }
 
@@ -161,8 +163,10 @@ impl<'a> Search<'a> {
         self.cancellation.check().ok()?;
         let mut halvings = from.halvings.clone();
         if let Some(size) = halved {
-            halvings[size] +=
-                self.sizes[size].iter().any(|&(_, length)| cut(length, halvings[size]) > length.granule).then_some(1)?;
+            halvings[size] += self.sizes[size]
+                .iter()
+                .any(|&(_, length)| cut(length, halvings[size]) > length.granule)
+                .then_some(1)?;
         }
         if let Some(size) = doubled {
             halvings[size] = halvings[size].checked_sub(1)?;

@@ -43,9 +43,17 @@ impl Array {
 /// Where one axis of the array gets its index.
 enum Source {
     /// From this one of the axes that slices make.
-    Slice { axis: usize, start: i64, step: i64 },
+    Slice {
+        axis: usize,
+        start: i64,
+        step: i64,
+    },
     /// The same, where the slice's start or length is computed.
-    Computed { axis: usize, start: Term, step: i64 },
+    Computed {
+        axis: usize,
+        start: Term,
+        step: i64,
+    },
     Fixed(usize),
     Positions(Term),
 }
@@ -160,13 +168,18 @@ fn slice_on(slice: &Index, axis: usize, extent: &Extent) -> Result<(Source, Exte
         _ => unreachable!("{slice:?} is no slice"),
     };
     let (length, zero) = (extent.value(), Term::zero(DType::I64));
-    let [least, greatest] = if step > 0 { [zero.clone(), length.clone()] } else { [&zero, &length].map(|end| end.minus(&Term::one(DType::I64))) };
+    let [least, greatest] = if step > 0 {
+        [zero.clone(), length.clone()]
+    } else {
+        [&zero, &length].map(|end| end.minus(&Term::one(DType::I64)))
+    };
     let place = |bound: &Term| {
         let position = bound.binary(BinaryOp::Less, &zero).select(&bound.plus(&length), bound);
         position.binary(BinaryOp::Maximum, &least).binary(BinaryOp::Minimum, &greatest)
     };
     let (from, to) = if step > 0 { (&least, &greatest) } else { (&greatest, &least) };
-    let [start, stop] = [(&bounds[0], from), (&bounds[1], to)].map(|(bound, end)| bound.as_ref().map_or(end.clone(), place));
+    let [start, stop] =
+        [(&bounds[0], from), (&bounds[1], to)].map(|(bound, end)| bound.as_ref().map_or(end.clone(), place));
     let count = match step {
         1 => start.segment(&stop.binary(BinaryOp::Maximum, &start), extent),
         // Rounding the negated quotient down rounds the quotient up.

@@ -35,7 +35,9 @@ fn stack(parts: &[Term], axis: isize) -> Result<Term> {
     let (first, dtype) = (first_of(parts)?, common_dtype(parts));
     let position = resolve_axis(axis, first.rank() + 1)?;
     let expanded = parts.iter().map(|part| match unified_shapes(part.shape(), first.shape()) {
-        Some(_) => part.typed(dtype)?.reshaped(&[&part.shape()[..position], &[1.into()], &part.shape()[position..]].concat()),
+        Some(_) => {
+            part.typed(dtype)?.reshaped(&[&part.shape()[..position], &[1.into()], &part.shape()[position..]].concat())
+        }
         None => Err(mismatch(first, part, axis)),
     });
     concat(&expanded.collect::<Result<Vec<_>>>()?, axis)
@@ -44,11 +46,14 @@ fn stack(parts: &[Term], axis: isize) -> Result<Term> {
 fn concat(parts: &[Term], named_axis: isize) -> Result<Term> {
     let (first, dtype) = (first_of(parts)?, common_dtype(parts));
     let axis = resolve_axis(named_axis, first.rank())?;
-    let with_length = |shape: &[Extent], length: &Extent| [&shape[..axis], std::slice::from_ref(length), &shape[axis + 1..]].concat();
+    let with_length =
+        |shape: &[Extent], length: &Extent| [&shape[..axis], std::slice::from_ref(length), &shape[axis + 1..]].concat();
     let mut shape = with_length(first.shape(), &0.into());
     for part in parts {
         let beside = (part.rank() == first.rank()).then(|| with_length(part.shape(), &shape[axis]));
-        shape = beside.and_then(|beside| unified_shapes(&shape, &beside)).ok_or_else(|| mismatch(first, part, named_axis))?;
+        shape = beside
+            .and_then(|beside| unified_shapes(&shape, &beside))
+            .ok_or_else(|| mismatch(first, part, named_axis))?;
         shape[axis] = shape[axis].plus(&part.shape()[axis]);
     }
     let fitted = |part: &Term| part.converted(dtype)?.conformed(&with_length(&shape, &part.shape()[axis]));
@@ -67,12 +72,17 @@ pub fn join_as_map(parts: &[Term], axis: usize, ty: &Type) -> Result<Term> {
     let (mut joined, mut offset) = (Term::zero(ty.dtype), domain.index()[axis].clone());
     for part in parts {
         let (extent, has_begun) = (&part.shape()[axis], zero.binary(BinaryOp::LessEqual, &offset));
-        let read = |position: Term| part.read(&[&domain.index()[..axis], &[position], &domain.index()[axis + 1..]].concat());
+        let read =
+            |position: Term| part.read(&[&domain.index()[..axis], &[position], &domain.index()[axis + 1..]].concat());
         let element = match extent {
-            Extent::Known(_) => read(offset.binary(BinaryOp::Maximum, &zero).binary(BinaryOp::Minimum, &extent.value().minus(&one))),
+            Extent::Known(_) => {
+                read(offset.binary(BinaryOp::Maximum, &zero).binary(BinaryOp::Minimum, &extent.value().minus(&one)))
+            }
             Extent::Open(length) => {
                 let is_within = has_begun.binary(BinaryOp::And, &offset.binary(BinaryOp::Less, length));
-                let arm = &mut |within, offset: &[Term]| Ok(vec![if within { read(offset[0].checked(extent)) } else { Term::zero(ty.dtype) }]);
+                let arm = &mut |within, offset: &[Term]| {
+                    Ok(vec![if within { read(offset[0].checked(extent)) } else { Term::zero(ty.dtype) }])
+                };
                 branch::<Error>(&is_within, std::slice::from_ref(&offset), arm)?.remove(0)
             }
         };

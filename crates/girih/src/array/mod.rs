@@ -22,13 +22,13 @@ use girih_tile::{DType, Error, Result};
 
 pub use self::axes::Axes;
 pub(crate) use self::compress::compress;
-pub(crate) use self::sorting::{distinct, sort_together, starts_of_runs};
 pub use self::functions::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
 pub(crate) use self::joining::join_as_map;
 pub use self::key::{Index, Key};
 pub use self::promotion::result_type;
 pub(crate) use self::promotion::{common_dtype, float_result, without_half};
 pub(crate) use self::reductions::Aggregate;
+pub(crate) use self::sorting::{distinct, sort_together, starts_of_runs};
 use crate::graph::{Extent, Kind, Number, Term, describe};
 
 /// A lazy, immutable array of any rank. Cloning is cheap.

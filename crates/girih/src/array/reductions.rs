@@ -63,7 +63,9 @@ impl Array {
 
     /// As [`argmin`](Self::argmin), for the greatest element.
     pub fn argmax(&self, axes: impl Into<Axes>) -> Self {
-        self.reduced(&axes.into(), &|reduction| reduction.not_empty("argmax", |all| all.position_of(Aggregate::Greatest)))
+        self.reduced(&axes.into(), &|reduction| {
+            reduction.not_empty("argmax", |all| all.position_of(Aggregate::Greatest))
+        })
     }
 
     fn reduced(&self, axes: &Axes, reduce: &dyn Fn(Reduction<'_>) -> Result<Term>) -> Self {
@@ -72,7 +74,8 @@ impl Array {
             let (named, domain) = (axes.mask(array.rank())?, Domain::new(array.shape())?);
             let (reduced, kept) = (0..array.rank()).partition(|&axis| named[axis]);
             let result = reduce(Reduction { element: array.read(domain.index()), array, domain, reduced, kept })?;
-            let extents = array.shape().iter().zip(named).map(|(extent, named)| if named { 1.into() } else { extent.clone() });
+            let extents =
+                array.shape().iter().zip(named).map(|(extent, named)| if named { 1.into() } else { extent.clone() });
             if axes.keep_dims { result.reshaped(&extents.collect::<Shape>()) } else { Ok(result) }
         })
     }

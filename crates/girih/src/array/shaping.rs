@@ -148,11 +148,16 @@ impl Term {
             let mut source = vec![Self::position(0); own.len()];
             for [old, new] in runs([own, shape], [&old, &new]) {
                 let mut rest = Self::flattened(new.iter().map(|&axis| (&index[axis], &shape[axis])));
-                let [before, after] = [(own, old), (shape, new)].map(|(shape, axes)| Extent::product(axes.iter().map(|&axis| &shape[axis])));
+                let [before, after] = [(own, old), (shape, new)]
+                    .map(|(shape, axes)| Extent::product(axes.iter().map(|&axis| &shape[axis])));
                 if before != after {
                     let (before, after) = (before.value(), after.value());
                     let complaint = "{} elements cannot be reshaped to hold {}";
-                    rest = rest.plus(&Self::position(0).required(&before.binary(BinaryOp::Equal, &after), complaint, &[&before, &after]));
+                    rest = rest.plus(&Self::position(0).required(
+                        &before.binary(BinaryOp::Equal, &after),
+                        complaint,
+                        &[&before, &after],
+                    ));
                 }
                 let is_unbounded = before != after && after.is_traced();
                 for (position, &axis) in old.iter().enumerate().rev() {
@@ -178,7 +183,9 @@ fn runs<'a>(shapes: [&[Extent]; 2], mut axes: [&'a [usize]; 2]) -> Vec<[&'a [usi
     }
     while axes.iter().any(|axes| !axes.is_empty()) {
         let mut counts = axes.map(|axes| axes.len().min(1));
-        let volumes = |counts: [usize; 2]| [0, 1].map(|side| Extent::product(axes[side][..counts[side]].iter().map(|&axis| &shapes[side][axis])));
+        let volumes = |counts: [usize; 2]| {
+            [0, 1].map(|side| Extent::product(axes[side][..counts[side]].iter().map(|&axis| &shapes[side][axis])))
+        };
         loop {
             match volumes(counts) {
                 [old, new] if old == new => break,

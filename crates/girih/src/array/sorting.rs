@@ -46,9 +46,12 @@ pub(crate) fn sort_together(arrays: Vec<Term>, descending: bool) -> Vec<Term> {
 pub(crate) fn starts_of_runs(sorted: &Term) -> Result<Term> {
     let zero = Term::zero(DType::I64);
     tabulate(sorted.shape(), |index| {
-        let before = index[0].minus(&Term::one(DType::I64)).binary(BinaryOp::Maximum, &zero).bounded(&sorted.shape()[0]);
+        let before =
+            index[0].minus(&Term::one(DType::I64)).binary(BinaryOp::Maximum, &zero).bounded(&sorted.shape()[0]);
         let [own, previous] = [&index[0], &before].map(|at| sorted.read([at]).cast(without_half(sorted.dtype())));
-        let differs = own.binary(BinaryOp::NotEqual, &previous).binary(BinaryOp::And, &previous.binary(BinaryOp::Equal, &previous));
+        let differs = own
+            .binary(BinaryOp::NotEqual, &previous)
+            .binary(BinaryOp::And, &previous.binary(BinaryOp::Equal, &previous));
         differs.binary(BinaryOp::Or, &index[0].binary(BinaryOp::Equal, &zero))
     })
 }
@@ -60,7 +63,8 @@ pub(crate) fn distinct(array: &Term) -> Result<Term> {
     let [shortest, longest] = BLOCK_BOUNDS.map(Term::constant);
     let affordable = Term::memory().binary(BinaryOp::FloorDivide, &Term::constant(BYTES_PER_ELEMENT));
     let block = affordable.binary(BinaryOp::Maximum, &shortest).binary(BinaryOp::Minimum, &longest);
-    let is_first = Term::new(Kind::Named(Named::FirstInBlock), vec![flat.clone(), block], Type::new(DType::Bool, flat.shape()));
+    let is_first =
+        Term::new(Kind::Named(Named::FirstInBlock), vec![flat.clone(), block], Type::new(DType::Bool, flat.shape()));
     let sorted = sort_together(compress(&[flat], &is_first)?, false);
     Ok(compress(&sorted, &starts_of_runs(&sorted[0])?)?.remove(0))
 }

@@ -70,7 +70,13 @@ impl Domain {
     }
 
     /// Combines `record` over all axes but the ascending `kept`, and returns an array for each field.
-    pub fn fold(self, kept: Vec<usize>, record: Vec<Term>, monoid: Monoid, groups: Option<Groups>) -> Result<Vec<Term>> {
+    pub fn fold(
+        self,
+        kept: Vec<usize>,
+        record: Vec<Term>,
+        monoid: Monoid,
+        groups: Option<Groups>,
+    ) -> Result<Vec<Term>> {
         let (key, count) = groups.map(|Groups { key, count }| (key, count)).unzip();
         let shape: Shape = count.into_iter().chain(kept.iter().map(|&axis| self.shape[axis].clone())).collect();
         volume(&shape)?;
@@ -95,7 +101,14 @@ impl Domain {
         self.close(Sink::Scatter, target.shape(), vec![value], combine, places).remove(0)
     }
 
-    fn close(self, sink: Sink, shape: &[Extent], record: Vec<Term>, monoid: Option<Monoid>, places: Vec<Term>) -> Vec<Term> {
+    fn close(
+        self,
+        sink: Sink,
+        shape: &[Extent],
+        record: Vec<Term>,
+        monoid: Option<Monoid>,
+        places: Vec<Term>,
+    ) -> Vec<Term> {
         let types: Vec<_> = record.iter().map(|field| Type::new(field.dtype(), shape)).collect();
         let closing = Closing {
             body: self.scope,

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use girih_ir::{self as ir, BlockId, Op, Named, Pattern, Program, SinkKind, Value, Values};
+use girih_ir::{self as ir, BlockId, Named, Op, Pattern, Program, SinkKind, Value, Values};
 use girih_runtime::Stored;
 use girih_tile::{DType, Error, Result, Scalar, Tile};
 use rustc_hash::FxHashMap;
@@ -134,7 +134,10 @@ impl Lowering {
             Kind::Pattern(closing) => {
                 self.open(closing.body, in_pattern, indices(closing.domain.len()));
                 let fields = node.types.iter().map(|ty| Type::scalar(ty.dtype));
-                closing.combine.iter().for_each(|&combine| self.open(combine, in_pattern, fields.clone().chain(fields.clone())));
+                closing
+                    .combine
+                    .iter()
+                    .for_each(|&combine| self.open(combine, in_pattern, fields.clone().chain(fields.clone())));
             }
             Kind::While(body) => self.open(*body, place, node.types.iter().cloned()),
             Kind::If(arms) => arms.iter().for_each(|&arm| self.open(arm, place, std::iter::empty())),
@@ -165,7 +168,9 @@ impl Lowering {
             Kind::Constant(value) => return one(self.constant(value)),
             Kind::Extent(extent) => return one(self.extent(extent)),
             Kind::Parameter { position, .. } => return one(self.program[block].parameters[position]),
-            Kind::Memory => return one(self.argument(Leaf::MemoryLimit, i64::try_from(self.memory).unwrap_or(i64::MAX).into())),
+            Kind::Memory => {
+                return one(self.argument(Leaf::MemoryLimit, i64::try_from(self.memory).unwrap_or(i64::MAX).into()));
+            }
             Kind::Size | Kind::Gate => return operands,
             Kind::Segments => unreachable!("rows of several lengths are no operand"),
             Kind::Reinterpret => Op::Reinterpret(ty.dtype, operands[0]),
@@ -195,8 +200,12 @@ impl Lowering {
             Kind::Named(named) => Op::Named(named, operands),
             Kind::Join(axis) => Op::Join { axis, extent: self.extents(&ty.shape)[axis], parts: operands.to_vec() },
             Kind::If(arms) => {
-                let ([then, otherwise], results) = (arms.map(|arm| self.places[&arm].block), operands[1..].chunks(node.types.len()));
-                [then, otherwise].into_iter().zip(results).for_each(|(arm, results)| self.program.set_yields(arm, results.iter().copied()));
+                let ([then, otherwise], results) =
+                    (arms.map(|arm| self.places[&arm].block), operands[1..].chunks(node.types.len()));
+                [then, otherwise]
+                    .into_iter()
+                    .zip(results)
+                    .for_each(|(arm, results)| self.program.set_yields(arm, results.iter().copied()));
                 Op::If { condition: operands[0], then, otherwise }
             }
             Kind::While(body) => {
@@ -226,12 +235,16 @@ impl Lowering {
         let shape = self.extents(&types[0].shape);
         let kind = match (&closing.sink, fold, operands) {
             (Sink::Fold { kept }, Some(fold), []) => SinkKind::Fold { kept: kept.clone(), fold },
-            (Sink::Fold { kept }, Some(fold), &[key]) => SinkKind::KeyedFold { key, size: shape[0], kept: kept.clone(), fold },
+            (Sink::Fold { kept }, Some(fold), &[key]) => {
+                SinkKind::KeyedFold { key, size: shape[0], kept: kept.clone(), fold }
+            }
             (&Sink::Scan { axis }, Some(fold), _) => SinkKind::Scan { axis, fold, blocks: None },
             (&Sink::Append { leading }, ..) => SinkKind::Append { size: shape[0], leading, blocks: None },
-            (_, fold, places) => {
-                SinkKind::Scatter { target: places[0], index: places[1..].into(), combine: fold.map(|fold| fold.combine) }
-            }
+            (_, fold, places) => SinkKind::Scatter {
+                target: places[0],
+                index: places[1..].into(),
+                combine: fold.map(|fold| fold.combine),
+            },
         };
         let (domain, body) = (self.extents(&closing.domain), self.places[&closing.body].block);
         Pattern { domain, body, sinks: vec![ir::Sink { kind, values, guard }] }.into()

@@ -120,9 +120,15 @@ pub struct Closing {
 
 enum Sink {
     /// With a key, the results' first axis is that of the groups.
-    Fold { kept: Vec<usize> },
-    Scan { axis: usize },
-    Append { leading: usize },
+    Fold {
+        kept: Vec<usize>,
+    },
+    Scan {
+        axis: usize,
+    },
+    Append {
+        leading: usize,
+    },
     Scatter,
 }
 

@@ -146,7 +146,8 @@ impl Term {
 
     /// The position that this integer means on an axis, checked when the program runs unless it is sure to be valid.
     pub fn checked(&self, extent: &Extent) -> Self {
-        let is_within = |bound: &Extent| bound == extent || bound.known().is_some_and(|bound| Some(bound) <= extent.known());
+        let is_within =
+            |bound: &Extent| bound == extent || bound.known().is_some_and(|bound| Some(bound) <= extent.known());
         match self.kind() {
             Kind::Parameter { extent: Some(bound), .. } if is_within(bound) => self.clone(),
             _ => Self::scalar(Kind::CheckIndex, vec![self.to_index(), extent.value()], DType::I64),

@@ -28,7 +28,8 @@ fn product(left: &Term, right: &Term, wide: bool) -> Result<Term> {
         let (left, right) = (describe(left.shape()), describe(right.shape()));
         Err(Error::Value(format!("the shapes {left} and {right} cannot be multiplied as matrices: {cause}")))
     };
-    let (Some(left_terms), Some(right_terms)) = (left.shape().last(), right.shape().get(right.rank().saturating_sub(2)))
+    let (Some(left_terms), Some(right_terms)) =
+        (left.shape().last(), right.shape().get(right.rank().saturating_sub(2)))
     else {
         return refuse("a scalar has no axes; use `*`");
     };
@@ -77,7 +78,8 @@ pub fn product_as_fold(left: &Term, right: &Term, dtype: DType) -> Result<Term> 
     let working = if dtype.is_float() { DType::F64 } else { dtype };
     let factor = |side: &Term, matrix_axes: std::ops::Range<usize>| {
         let axes = (0..batch.len()).chain(matrix_axes);
-        let (index, extents): (Vec<_>, Vec<_>) = axes.map(|axis| (domain.index()[axis].clone(), shape[axis].clone())).unzip();
+        let (index, extents): (Vec<_>, Vec<_>) =
+            axes.map(|axis| (domain.index()[axis].clone(), shape[axis].clone())).unzip();
         side.read_broadcast(&index, &extents).cast(working)
     };
     let (multiply, add) =

@@ -21,7 +21,8 @@ impl Records {
     /// `None` if the items must be combined as whole arrays.
     pub fn new<E: From<Error>>(inputs: &[Term], identity: &[Term], combine: Combine<'_, E>) -> Result<Option<Self>, E> {
         let dtypes = result_dtypes(inputs, identity)?;
-        let shape = inputs.iter().try_fold(inputs[0].shape().to_vec(), |shape, input| unified_shapes(&shape, input.shape()));
+        let shape =
+            inputs.iter().try_fold(inputs[0].shape().to_vec(), |shape, input| unified_shapes(&shape, input.shape()));
         let Some(shape) = shape.filter(|_| identity.iter().all(|field| field.rank() == 0)) else { return Ok(None) };
         let field = |((input, identity), &dtype): ((&Term, &Term), &DType)| {
             let identity = match identity.as_number() {
@@ -30,7 +31,8 @@ impl Records {
             };
             Ok((input.conformed(&shape)?.converted(working(dtype))?, identity))
         };
-        let (arrays, identity): (_, Vec<_>) = inputs.iter().zip(identity).zip(&dtypes).map(field).collect::<Result<_>>()?;
+        let (arrays, identity): (_, Vec<_>) =
+            inputs.iter().zip(identity).zip(&dtypes).map(field).collect::<Result<_>>()?;
         Ok(combines_elements(&identity, &shape[1..], combine)?.then_some(Self { arrays, identity, dtypes }))
     }
 
@@ -67,8 +69,13 @@ pub(super) fn monoid_of<E: From<Error>>(identity: &[Term], combine: Combine<'_, 
 }
 
 /// Whether scalars will do for items of this shape.
-pub(super) fn combines_elements<E: From<Error>>(fields: &[Term], shape: &[Extent], combine: Combine<'_, E>) -> Result<bool, E> {
-    Ok(shape.is_empty() || trace(fields, shape, combine).map(|(scope, combined)| is_elementwise(&combined, scope, shape))?)
+pub(super) fn combines_elements<E: From<Error>>(
+    fields: &[Term],
+    shape: &[Extent],
+    combine: Combine<'_, E>,
+) -> Result<bool, E> {
+    Ok(shape.is_empty()
+        || trace(fields, shape, combine).map(|(scope, combined)| is_elementwise(&combined, scope, shape))?)
 }
 
 fn trace<E: From<Error>>(fields: &[Term], shape: &[Extent], combine: Combine<'_, E>) -> Result<(Scope, Vec<Term>), E> {
@@ -80,7 +87,11 @@ fn trace<E: From<Error>>(fields: &[Term], shape: &[Extent], combine: Combine<'_,
 }
 
 /// What `combine` gives, in the types of its operands.
-pub(super) fn combined<E: From<Error>>(combine: Combine<'_, E>, earlier: &[Term], later: &[Term]) -> Result<Vec<Term>, E> {
+pub(super) fn combined<E: From<Error>>(
+    combine: Combine<'_, E>,
+    earlier: &[Term],
+    later: &[Term],
+) -> Result<Vec<Term>, E> {
     Ok(conformed("a combining function", &combine(&arrays(earlier), &arrays(later))?, earlier)?)
 }
 

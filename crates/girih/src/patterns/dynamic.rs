@@ -172,7 +172,9 @@ pub fn scatter<E: From<Error>>(
     let (target, positions) = (target.term()?, positions.term()?);
     let (Some((length, item)), true) = (target.shape().split_first(), positions.dtype().is_integer()) else {
         let given = format!("the shape is {} and the positions are {}", describe(target.shape()), positions.dtype());
-        return Err(Error::Type(format!("scatter needs an array with items, and integer positions, but {given}")).into());
+        return Err(
+            Error::Type(format!("scatter needs an array with items, and integer positions, but {given}")).into()
+        );
     };
     let (shape, zero) = ([positions.shape(), item].concat(), [Term::zero(without_half(target.dtype()))]);
     let monoid = combine.map(|combine| match combines_elements(&zero, item, combine)? {
@@ -237,7 +239,10 @@ fn moved(before: &Array, after: &Array, tolerance: f64) -> Array {
 fn truth(name: &str, condition: &Array) -> Result<Term> {
     match condition.term()?.shape() {
         [] => condition.term()?.converted(DType::Bool),
-        shape => Err(Error::Value(format!("{name} must be a scalar, but its shape is {}; use `any` or `all`", describe(shape)))),
+        shape => Err(Error::Value(format!(
+            "{name} must be a scalar, but its shape is {}; use `any` or `all`",
+            describe(shape)
+        ))),
     }
 }
 

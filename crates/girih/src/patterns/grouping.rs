@@ -29,7 +29,9 @@ type Monoids<'a, E> = &'a mut dyn FnMut() -> Result<Monoid, E>;
 impl Grouping {
     pub fn dense(keys: Array, size: &Array) -> Self {
         let groups = Array::attempt(|| match keys.dtype()? {
-            dtype if dtype.is_float() => Err(Error::Type(format!("the keys of group_by must be integers, not {dtype}"))),
+            dtype if dtype.is_float() => {
+                Err(Error::Type(format!("the keys of group_by must be integers, not {dtype}")))
+            }
             _ => counting(&[Extent::of(size.term()?)?]),
         });
         Self { keys, groups, is_dense: true }
@@ -42,9 +44,11 @@ impl Grouping {
     /// The number of items, which both the keys and `values` must have.
     pub fn length_with(&self, values: &Term) -> Result<Extent> {
         let keys = self.keys.term()?;
-        let length = if let ([keys], [values, ..]) = (keys.shape(), values.shape()) { keys.unified(values) } else { None };
+        let length =
+            if let ([keys], [values, ..]) = (keys.shape(), values.shape()) { keys.unified(values) } else { None };
         length.ok_or_else(|| {
-            let shapes = format!("the keys have shape {} and the values {}", describe(keys.shape()), describe(values.shape()));
+            let shapes =
+                format!("the keys have shape {} and the values {}", describe(keys.shape()), describe(values.shape()));
             Error::Value(format!("group_by needs a vector with one key for each item, but {shapes}"))
         })
     }
@@ -84,7 +88,8 @@ fn by_runs(keys: &Term, count: &Extent, arrays: &[Term], monoid: Monoid) -> Resu
 
     let mut groups = Domain::new(std::slice::from_ref(count))?;
     let group = groups.index()[0].clone();
-    let [start, end] = [group.clone(), group.plus(&Term::one(DType::I64))].map(|at| offsets.read([&at.checked(&offsets.shape()[0])]));
+    let [start, end] =
+        [group.clone(), group.plus(&Term::one(DType::I64))].map(|at| offsets.read([&at.checked(&offsets.shape()[0])]));
     let run = Domain::new(&[&[start.segment(&end, &length[0])], item].concat())?;
     let (position, within) = (start.plus(&run.index()[0]), &run.index()[1..]);
     let record = match item {

@@ -11,8 +11,15 @@ use crate::graph::{Monoid, Term, elementwise, tabulate};
 
 /// Sorts the items along the first axis of `values` into the groups `0..size`, by the integer vector `keys`. Each
 /// method of the result gives one item for each group. A key out of range is an [`Error::Index`] when it is computed.
-pub fn group_by<Values: Arrays>(keys: impl Into<Array>, values: Values, size: impl Into<Array>) -> GroupBy<Values::Owned> {
-    GroupBy { grouping: Grouping::dense(keys.into(), &size.into()), values: rebuild_or_fail::<Values>(Ok(flatten(values))) }
+pub fn group_by<Values: Arrays>(
+    keys: impl Into<Array>,
+    values: Values,
+    size: impl Into<Array>,
+) -> GroupBy<Values::Owned> {
+    GroupBy {
+        grouping: Grouping::dense(keys.into(), &size.into()),
+        values: rebuild_or_fail::<Values>(Ok(flatten(values))),
+    }
 }
 
 /// [`group_by`] for keys of any type and range, with a group for each distinct key, in ascending order. All NaNs are one

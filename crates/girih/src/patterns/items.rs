@@ -12,7 +12,12 @@ use crate::graph::{Extent, Term, repeat};
 const BLOCK: usize = 1024;
 
 /// Loops over the items of each block, and then over the blocks.
-pub(super) fn reduce<E: From<Error>>(inputs: &[Term], identity: &[Term], length: &Extent, combine: Combine<'_, E>) -> Result<Vec<Array>, E> {
+pub(super) fn reduce<E: From<Error>>(
+    inputs: &[Term],
+    identity: &[Term],
+    length: &Extent,
+    combine: Combine<'_, E>,
+) -> Result<Vec<Array>, E> {
     let (dtypes, inputs) = widened(inputs, identity, length)?;
     let item = |(identity, input): (&Term, &Term)| identity.converted(input.dtype())?.broadcast(&input.shape()[1..]);
     let identity = identity.iter().zip(&inputs).map(item).collect::<Result<Vec<_>>>()?;
@@ -24,18 +29,26 @@ pub(super) fn reduce<E: From<Error>>(inputs: &[Term], identity: &[Term], length:
         in_turn(&inputs, &identity, [&start, &end], combine)
     })?;
     // In a pattern of one index, the last loop is compiled like the others.
-    let total = tabulate_terms::<E>(&[1.into()], &mut |index| in_turn(&totals, &identity, [&index[0], &blocks.value()], combine))?;
+    let total = tabulate_terms::<E>(&[1.into()], &mut |index| {
+        in_turn(&totals, &identity, [&index[0], &blocks.value()], combine)
+    })?;
     Ok(narrowed(&items_at(&total, &zero)?, &dtypes)?)
 }
 
 /// In each round, every item takes in the one that lies twice as far before it as in the last.
-pub(super) fn scan<E: From<Error>>(inputs: &[Term], identity: &[Term], length: &Extent, combine: Combine<'_, E>) -> Result<Vec<Array>, E> {
+pub(super) fn scan<E: From<Error>>(
+    inputs: &[Term],
+    identity: &[Term],
+    length: &Extent,
+    combine: Combine<'_, E>,
+) -> Result<Vec<Array>, E> {
     let (dtypes, inputs) = widened(inputs, identity, length)?;
     let step = &mut |state: &[Term]| {
         let (distance, prefixes) = (&state[0], &state[1..]);
         let next = tabulate_terms::<E>(std::slice::from_ref(length), &mut |index| {
             let before = index[0].minus(distance).binary(BinaryOp::Maximum, &Term::zero(DType::I64));
-            let (own, is_done) = (items_at(prefixes, &index[0])?, Array::new(index[0].binary(BinaryOp::Less, distance)));
+            let (own, is_done) =
+                (items_at(prefixes, &index[0])?, Array::new(index[0].binary(BinaryOp::Less, distance)));
             let both = combined(combine, &items_at(prefixes, &before)?, &own)?;
             let chosen = arrays(&own).into_iter().zip(arrays(&both)).map(|(own, both)| is_done.select(own, both));
             Ok(Array::terms(&chosen.collect::<Vec<_>>())?)
@@ -48,7 +61,12 @@ pub(super) fn scan<E: From<Error>>(inputs: &[Term], identity: &[Term], length: &
 }
 
 /// The items from a start to an end, combined one after another.
-fn in_turn<E: From<Error>>(inputs: &[Term], identity: &[Term], [start, end]: [&Term; 2], combine: Combine<'_, E>) -> Result<Vec<Term>, E> {
+fn in_turn<E: From<Error>>(
+    inputs: &[Term],
+    identity: &[Term],
+    [start, end]: [&Term; 2],
+    combine: Combine<'_, E>,
+) -> Result<Vec<Term>, E> {
     let step = &mut |state: &[Term]| {
         let total = combined(combine, &state[1..], &items_at(inputs, &state[0])?)?;
         Ok::<_, E>([vec![state[0].plus(&Term::one(DType::I64))], total].concat())

@@ -23,7 +23,10 @@ pub fn lookup(keys: impl Into<Array>, queries: impl Into<Array>) -> Array {
     Array::attempt(|| {
         let (keys, queries) = (keys.term()?, queries.term()?);
         let [count] = keys.shape() else {
-            return Err(Error::Value(format!("lookup needs a vector of keys, not the shape {}", describe(keys.shape()))));
+            return Err(Error::Value(format!(
+                "lookup needs a vector of keys, not the shape {}",
+                describe(keys.shape())
+            )));
         };
         if queries.rank() == 0 || count.known().is_some_and(|count| count <= FEW_KEYS) {
             return probe(keys, queries);

@@ -32,7 +32,7 @@ fn indices_read_captured_arrays() {
     check(tabulate([2, 2], |[row, column]| row * 10 + column), &[2, 2], &[0, 1, 10, 11]);
     check(tabulate([2], |[i]| x.at(&i + 2) - x.at(i)), &[2], &[4, 8]);
     check(tabulate([2], |[i]| x.at(positions.at(i))), &[2], &[9, 0]);
-    check(tabulate([], |[]| x.at(2..)), &[2], &[4, 9]);
+    check(tabulate([0; 0], |[]| x.at(2..)), &[2], &[4, 9]);
     fails_when_computed(tabulate([5], |[i]| x.at(i)), Error::Index, "4");
     fails_when_computed(tabulate([4], |[i]| x.at(i + 1)), Error::Index, "4");
 }
@@ -134,5 +134,5 @@ fn a_body_can_fail() {
     refused(map(&x, |_| Error::Value("from the body".into())), Error::Value, "from the body");
     let own = dynamic::map::<Box<dyn std::error::Error>>(&[x], &mut |_| Err("its own".into()));
     assert_eq!(own.unwrap_err().to_string(), "its own");
-    assert_error(dynamic::tabulate(&[2], &mut |_| Ok(Vec::new())), Error::Value, "at least one");
+    assert_error(dynamic::tabulate(&[2.into()], &mut |_| Ok(Vec::new())), Error::Value, "at least one");
 }

@@ -38,7 +38,9 @@ impl Lane<'_> {
                 for run in domain[last].blocks(node.granule_along(last)) {
                     let operands: Vec<_> = arrays.iter().map(|array| array.slice(&domain.with(last, run))).collect();
                     match named {
-                        Named::FirstInBlock => girih_kernels::first_in_block(&operands[0], &mut outputs[0], &self.context()),
+                        Named::FirstInBlock => {
+                            girih_kernels::first_in_block(&operands[0], &mut outputs[0], &self.context())
+                        }
                         _ => Tuned(self.context()).apply(*named, &operands, outputs),
                     }?;
                 }
@@ -77,7 +79,10 @@ impl Lane<'_> {
         let launch = &mut Launch { domain, scalars, arrays, paged, outputs, first, pool, cancellation };
         launchers.launch(plan.routines.of_node[&id], launch)?;
         if !pages.is_empty() {
-            pages.iter_mut().flatten().for_each(|pages| self.measures.bytes_read += std::mem::take(&mut pages.bytes_read));
+            pages
+                .iter_mut()
+                .flatten()
+                .for_each(|pages| self.measures.bytes_read += std::mem::take(&mut pages.bytes_read));
             self.pages.insert(id, pages);
         }
         Ok(())

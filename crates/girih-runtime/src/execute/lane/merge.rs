@@ -10,7 +10,13 @@ use super::Lane;
 use crate::graph::{ArrayId, Merge};
 
 impl Lane<'_> {
-    pub(super) fn merge(&mut self, merge: Merge, inputs: &[ArrayId], domain: &Region, outputs: &mut [TileMut]) -> Result<()> {
+    pub(super) fn merge(
+        &mut self,
+        merge: Merge,
+        inputs: &[ArrayId],
+        domain: &Region,
+        outputs: &mut [TileMut],
+    ) -> Result<()> {
         let (graph, last) = (&self.shared.plan.graph, domain.len() - 1);
         let (length, merged_length) = (graph[inputs[0]].shape[last], merge.run_length.saturating_mul(merge.fan));
         let batch: Region = domain.iter().take(last).copied().collect();
@@ -18,7 +24,9 @@ impl Lane<'_> {
             let along = |span: Span| index.iter().map(|&at| Span::new(at, at + 1)).chain([span]).collect::<Region>();
             for wanted in domain[last].blocks(merged_length) {
                 let first = wanted.start - wanted.start % merged_length;
-                let runs: Vec<_> = Span::new(first, length.min(first.saturating_add(merged_length))).chunks(merge.run_length).collect();
+                let runs: Vec<_> = Span::new(first, length.min(first.saturating_add(merged_length)))
+                    .chunks(merge.run_length)
+                    .collect();
                 let mut key = |at: usize| {
                     let position: Vec<_> = index.iter().copied().chain([at]).collect();
                     let key = self.fetch(inputs[0], &along(Span::new(at, at + 1)))?.get(&position).sort_key();
@@ -55,7 +63,8 @@ fn split(runs: &[Span], count: usize, key: &mut dyn FnMut(usize) -> Result<u64>)
     let mut ranges: Vec<_> = runs.iter().map(narrowed).collect();
     let middle = |range: Span| range.start.midpoint(range.end);
     // A position breaks a tie between keys, as the earlier run comes first.
-    let mut element = |range: Span| (!range.is_empty()).then(|| key(middle(range)).map(|key| (key, middle(range)))).transpose();
+    let mut element =
+        |range: Span| (!range.is_empty()).then(|| key(middle(range)).map(|key| (key, middle(range)))).transpose();
     let mut middles = ranges.iter().map(|&range| element(range)).collect::<Result<Vec<_>>>()?;
     loop {
         let before: usize = runs.iter().zip(&ranges).map(|(run, &range)| middle(range) - run.start).sum();
@@ -81,7 +90,10 @@ mod tests {
         merged.sort_by_key(|&at| keys[at]);
         for count in 0..=keys.len() {
             let taken = |run: &Span| run.start + merged[..count].iter().filter(|&&at| run.contains(at)).count();
-            assert_eq!(split(&runs, count, &mut |at| Ok(keys[at])).unwrap(), runs.iter().map(taken).collect::<Vec<_>>());
+            assert_eq!(
+                split(&runs, count, &mut |at| Ok(keys[at])).unwrap(),
+                runs.iter().map(taken).collect::<Vec<_>>()
+            );
         }
     }
 }
