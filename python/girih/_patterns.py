@@ -139,7 +139,7 @@ def scatter(
 
 
 def segments(offsets: Operand, values: Operand) -> Array:
-    """The rows `values[offsets[i]:offsets[i + 1]]`, of any lengths, to index or to pass to `gr.map` or `gr.flat_map`."""
+    """The rows `values[offsets[i]:offsets[i + 1]]`, of any lengths, for `gr.map`, `gr.flat_map` or an index."""
     return wrap(_girih.segments(array_node(offsets), array_node(values)))
 
 

@@ -44,7 +44,7 @@ pub fn save(py: Python<'_>, path: PathBuf, node: Node) -> Result<()> {
 #[pyfunction]
 pub fn explain(py: Python<'_>, nodes: Vec<Node>, source: bool) -> Result<(String, usize, u64, u64, f64, Vec<String>)> {
     let plan = perform(py, move || girih::explain(&arrays(nodes)))?;
-    let sources = guarded(|| girih::Result::Ok(if source { plan.sources() } else { Vec::new() }))?;
+    let sources = guarded::<_, girih::Error>(|| Ok(if source { plan.sources() } else { Vec::new() }))?;
     Ok((plan.to_string(), plan.loops(), plan.peak_memory(), plan.bytes_read(), plan.flops(), sources))
 }
 
