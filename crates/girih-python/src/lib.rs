@@ -29,13 +29,15 @@ mod _girih {
     #[pymodule_export]
     use crate::memory::{Computed, borrow};
     #[pymodule_export]
-    use crate::ml::{apply_centers, apply_projection, fit_kmeans, fit_pca};
+    use crate::ml::{apply_centers, apply_gaussian, apply_projection, check_finite, fit_kmeans, fit_pca};
     #[pymodule_export]
     use crate::node::Node;
     #[pymodule_export]
     use crate::options::Options;
     #[pymodule_export]
-    use crate::patterns::{aggregate_groups, map, reduce, reduce_groups, tabulate, until_converged, while_loop};
+    use crate::patterns::{
+        Groups, filter, flat_map, lookup, map, reduce, scan, scatter, segments, tabulate, until_converged, while_loop,
+    };
     #[pymodule_export]
     use crate::run::{Report, begin_last_run_with, command, compute, explain, last_run, open, persist, save};
 

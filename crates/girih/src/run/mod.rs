@@ -4,6 +4,7 @@ mod explanation;
 mod files;
 mod host;
 mod oracle;
+mod rehearsal;
 mod report;
 mod timeline;
 
@@ -19,6 +20,7 @@ pub(crate) use self::files::FileIdentity;
 pub use self::files::{FileInfo, OpenOptions, open};
 pub use self::host::HostArray;
 pub use self::oracle::{interpret, program};
+pub use self::rehearsal::Rehearsal;
 pub use self::report::{Report, Stage, last_run, measure};
 use crate::graph::{Term, lower};
 use crate::{Array, Settings};
@@ -26,7 +28,13 @@ use crate::{Array, Settings};
 /// Computes several arrays in one plan, so that they share their passes over the data. Results that cannot fit the
 /// memory limit are refused before work starts; [`save`] has no such bound.
 pub fn compute(arrays: &[impl Borrow<Array>]) -> Result<Vec<HostArray>> {
-    let results = run(job(&terms(arrays)?, &mut |_| Ok(Destination::Memory))?)?;
+    let results = match run(job(&terms(arrays)?, &mut |_| Ok(Destination::Memory))?) {
+        // Results that are too large by themselves are refused before the planner has found a limit that works.
+        Err(Error::MemoryLimit(refusal)) if refusal.contains("`save`") => {
+            return Err(Error::MemoryLimit(refusal + &rehearsal::sufficient_limit(|| check_compute(arrays))?));
+        }
+        results => results?,
+    };
     let in_memory = |result| match result {
         Stored::Memory(tile) => Ok(HostArray::new(tile)),
         Stored::Source(_) => Err(Error::Internal("a result was not put in memory".into())),
@@ -103,7 +111,7 @@ fn borrowed(outputs: &[(impl AsRef<Path>, impl Borrow<Array>)]) -> Vec<(&Path, &
 
 /// `destination` is given each result's position.
 fn job(results: &[Term], destination: &mut dyn FnMut(usize) -> Result<Destination>) -> Result<Job> {
-    let (program, arguments) = lower(results)?;
+    let (program, arguments) = lower(results, Settings::current()?.runtime.memory)?;
     Ok(Job { program, arguments, destinations: (0..results.len()).map(destination).collect::<Result<_>>()? })
 }
 
@@ -117,9 +125,17 @@ fn save_job(outputs: &[(&Path, &Array)], most_rows: usize) -> Result<Job> {
             return Err(Error::Value(format!("{}: two arrays cannot be saved to one file", path.display())));
         }
         taken.push(absolute);
-        let mut shape = result.shape().to_vec();
-        shape.iter_mut().take(1).for_each(|rows| *rows = most_rows.min(*rows));
-        girih_formats::create(path, result.dtype(), &shape).map(Destination::Sink)
+        let (path, dtype) = (path.to_owned(), result.dtype());
+        let create = move |shape: &[usize]| {
+            let mut shape = shape.to_vec();
+            shape.iter_mut().take(1).for_each(|rows| *rows = most_rows.min(*rows));
+            girih_formats::create(&path, dtype, &shape)
+        };
+        match result.lengths() {
+            Some(shape) => create(shape).map(Destination::Sink),
+            // An empty output shows at once whether one can be made at this path.
+            None => create(&vec![0; result.rank()]).map(|_| Destination::Later(Box::new(create))),
+        }
     })
 }
 
