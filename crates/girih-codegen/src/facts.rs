@@ -72,7 +72,9 @@ impl<'a> Facts<'a> {
         let (SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. }) = &sink.kind else { return false };
         let block = &self.program[fold.combine];
         let is_sum = match (&block.parameters[..], self.program.op_of(block.yields[0])) {
-            (&[earlier, later], Some(&Op::Binary(BinaryOp::Add, x, y))) => [x, y] == [earlier, later] || [y, x] == [earlier, later],
+            (&[earlier, later], Some(&Op::Binary(BinaryOp::Add, x, y))) => {
+                [x, y] == [earlier, later] || [y, x] == [earlier, later]
+            }
             _ => false,
         };
         is_sum && fold.commutative && self.target.has_fma && self.program.dtype(block.yields[0]).is_float()

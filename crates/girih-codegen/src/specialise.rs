@@ -52,7 +52,8 @@ pub fn specialise(kernel: &Kernel, offer: &Specialisation) -> Specialisation {
     let is_short = |axis: &usize| {
         let position = kernel.scalar_parameters().iter().position(|&scalar| scalar == domain[*axis]);
         let extent = position.and_then(|position| offer.scalar(position));
-        domain.len() > 1 && (offer.short_axes.contains(axis) || extent.is_some_and(|extent| extent <= LONGEST_SHORT_AXIS))
+        domain.len() > 1
+            && (offer.short_axes.contains(axis) || extent.is_some_and(|extent| extent <= LONGEST_SHORT_AXIS))
     };
     Specialisation {
         short_axes: (0..domain.len()).filter(is_short).collect(),

@@ -28,7 +28,8 @@ fn offer(unit_axes: &[usize], size: i64) -> Specialisation {
 
 fn check(name: &str, offer: &Specialisation) {
     let (kernel, expected) = (kernel(&snapshot(name).with_extension("ir")), snapshot(name).with_extension("c"));
-    let source = print(&lower(&kernel, &specialise(&kernel, offer), &Target::SCALAR).unwrap(), &C);
+    let source =
+        print(&lower(&kernel, &specialise(&kernel, offer), &Target { vector_bytes: 32, has_fma: true }).unwrap(), &C);
     if std::env::var_os("UPDATE_EXPECT").is_some() {
         fs::write(&expected, &source).unwrap();
     }

@@ -53,7 +53,7 @@ impl Lowerer<'_> {
             self.write_all(&places, &self.scalars(&feed.sink.values));
             return Ok(());
         }
-        let mut put = |this: &mut Self, position: Operand| {
+        let put = |this: &mut Self, position: Operand| {
             let item = this.binary(BinaryOp::Subtract, position, current.start);
             let places = this.places(feed.targets, &[vec![position], this.scalars(&feed.index[leading..])].concat());
             for (&value, place) in feed.sink.values.iter().zip(places) {

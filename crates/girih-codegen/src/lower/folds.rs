@@ -66,8 +66,10 @@ impl Lowerer<'_> {
     pub fn start_lanes(&mut self, feed: &mut Feed<'_>, depth: usize, lane: Lane) {
         let in_lanes = feed.lanes.is_some() && depth + 1 == feed.index.len();
         let (Some(held), Some(fold), true) = (&mut feed.held, feed.sink.fold(), in_lanes) else { return };
-        let start = if held.parked.is_empty() { self.scalars(&fold.identity) } else { self.read_all(&held.parking(lane)) };
-        held.partial = Some(start.into_iter().map(|field| Place::Variable(self.define(Expression::Copy(field)))).collect());
+        let start =
+            if held.parked.is_empty() { self.scalars(&fold.identity) } else { self.read_all(&held.parking(lane)) };
+        held.partial =
+            Some(start.into_iter().map(|field| Place::Variable(self.define(Expression::Copy(field)))).collect());
     }
 
     pub fn stop_lanes(&mut self, feed: &mut Feed<'_>, lane: Lane) -> Result<()> {
@@ -84,7 +86,8 @@ impl Lowerer<'_> {
     fn absorb_lanes(&mut self, fold: &Fold, held: &Held, partial: &[Place], lane: Lane) -> Result<()> {
         let mut record = self.read_all(partial);
         for bit in (0..lane.lanes.ilog2()).rev().map(|power| 1 << power) {
-            let other: Vec<_> = record.iter().map(|&field| self.define(Expression::Exchange(field, bit)).into()).collect();
+            let other: Vec<_> =
+                record.iter().map(|&field| self.define(Expression::Exchange(field, bit)).into()).collect();
             record = self.combined(fold.combine, &record, &other)?;
         }
         self.in_turn(1.into(), |this| this.combine_into(fold.combine, &held.total, &record))
@@ -152,13 +155,18 @@ impl Lowerer<'_> {
             }
             _ => None,
         };
-        Record { fields: self.scalars(&feed.sink.values), factors, is_wanted: self.binary(BinaryOp::And, guard, is_wanted) }
+        Record {
+            fields: self.scalars(&feed.sink.values),
+            factors,
+            is_wanted: self.binary(BinaryOp::And, guard, is_wanted),
+        }
     }
 
     /// `earlier` combined with `record`, where that is wanted.
     fn extended(&mut self, fold: &Fold, earlier: Vec<Operand>, record: &Record) -> Result<Vec<Operand>> {
         if !self.facts.is_straight_block(fold.combine) {
-            let places: Vec<_> = earlier.iter().map(|&field| Place::Variable(self.define(Expression::Copy(field)))).collect();
+            let places: Vec<_> =
+                earlier.iter().map(|&field| Place::Variable(self.define(Expression::Copy(field)))).collect();
             self.only_if(record.is_wanted, |this| this.combine_into(fold.combine, &places, &record.fields))?;
             return Ok(self.read_all(&places));
         }

@@ -94,7 +94,10 @@ impl Lowerer<'_> {
 
     pub fn gang(&mut self, lanes: u8, fill: impl FnOnce(&mut Self, Lane) -> Result<()>) -> Result<()> {
         let body = self.collect(|this| {
-            let lane = Lane { number: this.define(Expression::LaneNumber { last: i64::from(lanes - 1).into() }).into(), lanes };
+            let lane = Lane {
+                number: this.define(Expression::LaneNumber { last: i64::from(lanes - 1).into() }).into(),
+                lanes,
+            };
             this.lane = Some(lane);
             fill(this, lane)
         })?;
@@ -125,7 +128,14 @@ impl Lowerer<'_> {
         Step { position: self.binary(BinaryOp::Add, first, number), is_fresh, count }
     }
 
-    fn gang_round(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], depth: usize, gang: &Gang, step: Step) -> Result<()> {
+    fn gang_round(
+        &mut self,
+        nest: Nest<'_>,
+        feeds: &mut [Feed<'_>],
+        depth: usize,
+        gang: &Gang,
+        step: Step,
+    ) -> Result<()> {
         let level = depth + 1;
         self.set_index(nest, depth, step.position);
         self.interleaved(|this| this.gang_nodes(&nest.schedule.levels[level], gang, step))?;
@@ -142,7 +152,9 @@ impl Lowerer<'_> {
     }
 
     fn gang_nodes(&mut self, nodes: &[NodeId], gang: &Gang, step: Step) -> Result<()> {
-        for group in nodes.chunk_by(|first, next| !gang.together.contains_key(first) && !gang.together.contains_key(next)) {
+        for group in
+            nodes.chunk_by(|first, next| !gang.together.contains_key(first) && !gang.together.contains_key(next))
+        {
             if let Some(stagings) = gang.together.get(&group[0]) {
                 stagings.iter().try_for_each(|staging| self.stage(staging))?;
                 self.node(group[0])?;

@@ -110,7 +110,8 @@ impl Lowerer<'_> {
                 self.in_stretches(groups, is_long, |this, stretch| {
                     this.repeat(stretch, copies, |this, first| this.round(nest, feeds, depth, first, copies))
                 })?;
-                if let Some((start, end)) = rest.start.as_index().zip(rest.end.as_index()).filter(|(at, end)| at < end) {
+                if let Some((start, end)) = rest.start.as_index().zip(rest.end.as_index()).filter(|(at, end)| at < end)
+                {
                     return self.round(nest, feeds, depth, rest.start, end - start);
                 }
                 (rest, false)
@@ -123,7 +124,14 @@ impl Lowerer<'_> {
     }
 
     /// So many neighbouring rounds of a loop, as one.
-    fn round(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], depth: usize, first: Operand, copies: i64) -> Result<()> {
+    fn round(
+        &mut self,
+        nest: Nest<'_>,
+        feeds: &mut [Feed<'_>],
+        depth: usize,
+        first: Operand,
+        copies: i64,
+    ) -> Result<()> {
         if copies == 1 {
             self.set_index(nest, depth, first);
             return self.level(nest, feeds, depth + 1);

@@ -31,7 +31,11 @@ pub(super) struct Feed<'a> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn feeds<'f>(&mut self, Nest { pattern, bounds, schedule }: Nest<'f>, targets: &'f [Destination]) -> Vec<Feed<'f>>
+    pub fn feeds<'f>(
+        &mut self,
+        Nest { pattern, bounds, schedule }: Nest<'f>,
+        targets: &'f [Destination],
+    ) -> Vec<Feed<'f>>
     where
         'a: 'f,
     {

@@ -24,7 +24,8 @@ pub const ENTRY_POINT: &str = "girih_kernel";
 
 /// A source file that needs no header.
 pub fn print(function: &Function, dialect: &Dialect) -> String {
-    let mut printer = Printer { dialect, signature: &function.signature, text: String::new(), depth: 0, definitions: Vec::new() };
+    let mut printer =
+        Printer { dialect, signature: &function.signature, text: String::new(), depth: 0, definitions: Vec::new() };
     printer.function(function);
     let mut text = printer.vector_definitions() + &printer.text;
     // A helper calls only those before it.
@@ -79,7 +80,8 @@ impl Printer<'_> {
     fn statement(&mut self, statement: &Statement) {
         match statement {
             Statement::Let(variable, expression) if variable.lanes > 1 => {
-                let (ty, value) = (self.vector_type(variable.dtype, variable.lanes), self.vector(expression, *variable));
+                let (ty, value) =
+                    (self.vector_type(variable.dtype, variable.lanes), self.vector(expression, *variable));
                 self.line(&format!("{ty} {} = {value};", name(*variable)));
             }
             Statement::Let(variable, expression) => {

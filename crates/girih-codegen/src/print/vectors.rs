@@ -69,7 +69,8 @@ impl Printer<'_> {
             Expression::MultiplyAdd(..) => self.multiply_add(dtype, lanes) + "($0, $1, $2)",
             Expression::Unary(op, _) => self.vector_unary(op, dtype, lanes),
             Expression::Binary(BinaryOp::ShiftLeft | BinaryOp::ShiftRight, _, count) => {
-                let symbol = if matches!(expression, Expression::Binary(BinaryOp::ShiftLeft, ..)) { "<<" } else { ">>" };
+                let symbol =
+                    if matches!(expression, Expression::Binary(BinaryOp::ShiftLeft, ..)) { "<<" } else { ">>" };
                 format!("$0 {symbol} {}", self.operand(count))
             }
             Expression::Binary(op, ..) if op.is_comparison() => format!("({ty})({})", (self.dialect.binary)(op, dtype)),
@@ -108,7 +109,9 @@ impl Printer<'_> {
         };
         let (bytes, suffix) = (usize::from(lanes) * dtype.size(), x86_suffix(dtype, lanes));
         let on_x86 = match (rounding, bytes) {
-            (Some(mode), 64) => x86(bytes, false, &format!("rndscale{}_mask", &suffix[..2]), &format!("$0(a, {mode}, a, -1, 4)")),
+            (Some(mode), 64) => {
+                x86(bytes, false, &format!("rndscale{}_mask", &suffix[..2]), &format!("$0(a, {mode}, a, -1, 4)"))
+            }
             (Some(mode), _) => x86(bytes, false, &format!("round{suffix}"), &format!("$0(a, {mode})")),
             (None, 64) => x86(bytes, false, &format!("sqrt{suffix}_mask"), "$0(a, a, -1, 4)"),
             (None, _) => x86(bytes, false, &format!("sqrt{suffix}"), "$0(a)"),
@@ -123,7 +126,9 @@ impl Printer<'_> {
         let (short, symbol) = match op {
             BinaryOp::Minimum => ("min", '<'),
             BinaryOp::Maximum => ("max", '>'),
-            BinaryOp::CopySign => return format!("({ty})(({bits})$0 ^ (({bits})$0 ^ ({bits})$1) & ({bits})-({ty}){{0}})"),
+            BinaryOp::CopySign => {
+                return format!("({ty})(({bits})$0 ^ (({bits})$0 ^ ({bits})$1) & ({bits})-({ty}){{0}})");
+            }
             _ => return (self.dialect.binary)(op, dtype).into(),
         };
         let (select, bytes) = (self.select(dtype, lanes), usize::from(lanes) * dtype.size());
@@ -134,7 +139,8 @@ impl Printer<'_> {
         let builtin = format!("{short}{}", x86_suffix(dtype, lanes));
         let ways = [x86(bytes, false, &builtin, &format!("{select}(({bits})(a != a), a, $0(a, b))"))];
         let plainly = format!("{select}(({bits})((a {symbol} b) | (a != a)), a, b)");
-        self.function_of(format!("{short}_{ty}"), &ty, &[&ty, &ty], &ways[..usize::from(bytes < 64)], &plainly) + "($0, $1)"
+        self.function_of(format!("{short}_{ty}"), &ty, &[&ty, &ty], &ways[..usize::from(bytes < 64)], &plainly)
+            + "($0, $1)"
     }
 
     fn multiply_add(&mut self, dtype: DType, lanes: u8) -> String {
@@ -184,10 +190,18 @@ impl Printer<'_> {
     }
 
     /// Defines a function of `a`, `b` and `c`, by the first of `ways` that the compiler has, or else `plainly`.
-    fn function_of(&mut self, name: String, result: &str, types: &[&str], ways: &[Option<Way>], plainly: &str) -> String {
+    fn function_of(
+        &mut self,
+        name: String,
+        result: &str,
+        types: &[&str],
+        ways: &[Option<Way>],
+        plainly: &str,
+    ) -> String {
         let text = || {
             let parameters: Vec<_> = types.iter().zip('a'..).map(|(ty, name)| format!("{ty} {name}")).collect();
-            let mut text = format!("static inline __attribute__((always_inline)) {result} {name}({}) {{\n", parameters.join(", "));
+            let mut text =
+                format!("static inline __attribute__((always_inline)) {result} {name}({}) {{\n", parameters.join(", "));
             for (feature, builtin, template) in ways.iter().flatten() {
                 let value = template.replace("$0", builtin);
                 text += &format!("#if defined({feature}) && __has_builtin({builtin})\n  return {value};\n#endif\n");

@@ -85,7 +85,8 @@ impl Gang {
         }
 
         let has_turns = !is_innermost || together.len() < nodes.len() || sinks.contains(&Feeding::InTurn);
-        let can_repeat = |(sink, feeding): (&Sink, &Feeding)| sink.kind == SinkKind::Write || *feeding == Feeding::InLanes;
+        let can_repeat =
+            |(sink, feeding): (&Sink, &Feeding)| sink.kind == SinkKind::Write || *feeding == Feeding::InLanes;
         let has_loops = nodes.iter().any(|&node| facts.has_loops(node));
         let tail = match pattern.sinks.iter().zip(&sinks).all(can_repeat) {
             _ if has_turns || has_loops || is_heavy => Tail::Padded,
@@ -109,7 +110,8 @@ impl Gang {
         };
         let all: f32 = by_size.iter().sum();
         let widest = |least: f32| (0..4).rev().find(|&power| by_size[power] > least).map(|power| 1usize << power);
-        let is_long = pattern.domain.len() == 1 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
+        let is_long =
+            pattern.domain.len() == 1 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
         let (size, registers) = match (self.tail, fields(Feeding::InLanes).count()) {
             (Tail::Padded, _) => {
                 let length: usize = self.together.keys().map(|&node| facts.code_size(node)).sum();

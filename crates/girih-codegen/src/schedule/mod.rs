@@ -149,8 +149,10 @@ impl Schedule {
             }
             _ => false,
         };
-        let makes_arrays = nodes().flat_map(|node| &program[node].results).any(|&value| !program.type_of(value).is_scalar());
-        let combines = pattern.sinks.iter().filter_map(Sink::combine).flat_map(|block| program[block].nodes.iter().copied());
+        let makes_arrays =
+            nodes().flat_map(|node| &program[node].results).any(|&value| !program.type_of(value).is_scalar());
+        let combines =
+            pattern.sinks.iter().filter_map(Sink::combine).flat_map(|block| program[block].nodes.iter().copied());
         let size: usize = nodes().chain(combines).map(|node| facts.code_size(node)).sum();
         let is_cut = self.strips.is_some() || self.sinks.iter().any(|levels| levels.is_sifted);
         let rounds = match facts.rounds(pattern, axis).filter(|_| !is_cut) {
@@ -237,7 +239,8 @@ impl<'a> Body<'a> {
             _ => axis + 1 != self.pattern.domain.len(),
         };
         let writes: usize = self.pattern.sinks.iter().filter(is_strided_sink).map(|sink| sink.values.len()).sum();
-        STRIDED_READ_COST * self.nodes.iter().filter(is_strided_read).count() as u32 + STRIDED_WRITE_COST * writes as u32
+        STRIDED_READ_COST * self.nodes.iter().filter(is_strided_read).count() as u32
+            + STRIDED_WRITE_COST * writes as u32
     }
 
     /// Whether a loop over `axis` would stride over the rows of a short axis.
@@ -255,8 +258,10 @@ impl<'a> Body<'a> {
             _ => false,
         };
         // What does not move with the axis is computed again for each strip.
-        let is_cheap = |&(node, axes): &(NodeId, u64)| axes >> axis & 1 == 1 || self.facts.program[node].op.blocks().is_empty();
-        let is_needed = self.pattern.domain.len() > 1 && !self.facts.is_nested(self.pattern) && self.strided_cost(axis) > 0;
+        let is_cheap =
+            |&(node, axes): &(NodeId, u64)| axes >> axis & 1 == 1 || self.facts.program[node].op.blocks().is_empty();
+        let is_needed =
+            self.pattern.domain.len() > 1 && !self.facts.is_nested(self.pattern) && self.strided_cost(axis) > 0;
         let length = if self.has_short_rows(axis) { STRIP_OF_SHORT_ROWS } else { STRIP };
         (is_needed && self.pattern.sinks.iter().all(keeps_order) && self.nodes.iter().all(is_cheap)).then_some(length)
     }

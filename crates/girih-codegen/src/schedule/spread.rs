@@ -84,7 +84,14 @@ impl Cost {
 impl<'a> Spread<'a> {
     pub fn new(facts: &'a Facts<'a>, index: Value) -> Self {
         let classes = [(index, Class::Consecutive)].into_iter().collect();
-        Self { facts, classes, loops: Vec::new(), nested: FxHashSet::default(), stagings: Vec::new(), by_size: [0.0; 4] }
+        Self {
+            facts,
+            classes,
+            loops: Vec::new(),
+            nested: FxHashSet::default(),
+            stagings: Vec::new(),
+            by_size: [0.0; 4],
+        }
     }
 
     pub fn is_uniform(&self, value: Value) -> bool {
@@ -101,7 +108,9 @@ impl<'a> Spread<'a> {
             Op::If { then, otherwise, .. } => self.guarded(*then).plus(self.guarded(*otherwise)),
             Op::While { body, .. } => {
                 let (round, mut reads) = (self.guarded(*body), false);
-                program.walk(*body, &mut |inner| reads |= !program[inner].op.is_scalar() && !is_control(&program[inner].op));
+                program.walk(*body, &mut |inner| {
+                    reads |= !program[inner].op.is_scalar() && !is_control(&program[inner].op)
+                });
                 Cost::new(if reads { f32::INFINITY } else { WHILE_ROUNDS * round.together }, WHILE_ROUNDS * round.alone)
             }
             _ if op.is_scalar() => self.scalar_cost(op),
@@ -113,8 +122,13 @@ impl<'a> Spread<'a> {
         let class = self.class_of(op);
         if class == Class::Varying && op.blocks().is_empty() {
             let sized = op.operands().into_iter().chain(results.iter().copied());
-            let sized = sized.filter(|&value| self.class(value) != Class::Consecutive).map(|value| program.dtype(value));
-            let size = if let Op::Read { array, .. } = op { Some(program.dtype(*array).size()) } else { sized.map(|dtype| dtype.size()).max() };
+            let sized =
+                sized.filter(|&value| self.class(value) != Class::Consecutive).map(|value| program.dtype(value));
+            let size = if let Op::Read { array, .. } = op {
+                Some(program.dtype(*array).size())
+            } else {
+                sized.map(|dtype| dtype.size()).max()
+            };
             self.by_size[size.unwrap_or(1).ilog2() as usize] += cost.alone * self.rounds_around();
         }
         self.define(results, class);
@@ -135,12 +149,14 @@ impl<'a> Spread<'a> {
     fn class_of(&self, op: &Op) -> Class {
         use Class::*;
         match *op {
-            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) => match [left, right].map(|side| self.class(side)) {
-                [Uniform, Uniform] => Uniform,
-                [Consecutive, Uniform] => Consecutive,
-                [Uniform, Consecutive] if op == BinaryOp::Add => Consecutive,
-                _ => Varying,
-            },
+            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) => {
+                match [left, right].map(|side| self.class(side)) {
+                    [Uniform, Uniform] => Uniform,
+                    [Consecutive, Uniform] => Consecutive,
+                    [Uniform, Consecutive] if op == BinaryOp::Add => Consecutive,
+                    _ => Varying,
+                }
+            }
             Op::Require { value, .. } => self.class(value),
             _ if op.blocks().is_empty() && op.operands().iter().all(|&operand| self.is_uniform(operand)) => Uniform,
             _ => Varying,
@@ -166,7 +182,8 @@ impl<'a> Spread<'a> {
     fn read(&mut self, read: NodeId, array: Value, index: &[Value]) -> Cost {
         let unit_axis = self.facts.unit_axis(array);
         let moving = || (0..index.len()).filter(|&axis| !self.is_uniform(index[axis]));
-        let is_contiguous = moving().all(|axis| Some(axis) == unit_axis && self.class(index[axis]) == Class::Consecutive);
+        let is_contiguous =
+            moving().all(|axis| Some(axis) == unit_axis && self.class(index[axis]) == Class::Consecutive);
         match moving().next() {
             _ if self.facts.is_paged(array) => Cost::new(f32::INFINITY, 4.0),
             None => Cost::lanewise(1.0),
@@ -220,7 +237,10 @@ impl<'a> Spread<'a> {
             false => rounds * round.alone,
         };
         let lanes_agree = pattern.domain.iter().all(|&extent| self.is_uniform(extent));
-        Cost::new(if lanes_agree && round.together.is_finite() { rounds * round.together } else { f32::INFINITY }, alone)
+        Cost::new(
+            if lanes_agree && round.together.is_finite() { rounds * round.together } else { f32::INFINITY },
+            alone,
+        )
     }
 
     /// A nested pattern's.

@@ -100,7 +100,9 @@ impl Tidier<'_> {
     fn define(&mut self, old: Variable, expression: &Expression) {
         let expression = expression.map(|operand| self.operand(operand));
         let mut is_steady = match expression {
-            Expression::Load { buffer, .. } => matches!(self.buffers[buffer.0].storage, Storage::Tile(TileId::Input(_))),
+            Expression::Load { buffer, .. } => {
+                matches!(self.buffers[buffer.0].storage, Storage::Tile(TileId::Input(_)))
+            }
             _ => expression != Expression::IsCancelled,
         };
         let mut deepest = 0;

@@ -20,7 +20,9 @@ impl Vectoriser<'_> {
             Value::Linear(Linear { base, stride, last: None }) if stride == (-1).into() => {
                 self.load_backwards(buffer, base)
             }
-            _ => return self.lane_by_lane(&Expression::Load { buffer, offset: 0.into() }, std::slice::from_ref(offset)),
+            _ => {
+                return self.lane_by_lane(&Expression::Load { buffer, offset: 0.into() }, std::slice::from_ref(offset));
+            }
         };
         self.cast(&Value::Varying(parts), dtype)
     }
@@ -61,12 +63,12 @@ impl Vectoriser<'_> {
     /// The gang's elements from `start` on. Bools are bytes.
     fn load_parts(&mut self, buffer: BufferId, start: Operand) -> Vec<Variable> {
         let dtype = self.stored_type(buffer);
-        let lanes = self.part_lanes(dtype);
+        let (lanes, all) = (self.part_lanes(dtype), self.lanes);
         let part = |first: u8| {
             let offset = self.binary(BinaryOp::Add, start, i64::from(first));
             self.define(dtype, lanes, Expression::Load { buffer, offset })
         };
-        (0..self.lanes).step_by(lanes.into()).map(part).collect()
+        (0..all).step_by(lanes.into()).map(part).collect()
     }
 
     pub fn store_parts(&mut self, buffer: BufferId, start: Operand, parts: &[Variable]) {

@@ -29,7 +29,9 @@ impl Vectoriser<'_> {
             Expression::Load { buffer, .. } => self.load(buffer, &operands[0]),
             Expression::Select { .. } => self.select(&operands[0], &operands[1], &operands[2]),
             Expression::Unary(UnaryOp::Not, operand) if operand.dtype() == DType::Bool => self.not(&operands[0]),
-            Expression::Binary(op, left, _) if left.dtype() == DType::Bool => self.logic(op, &operands[0], &operands[1]),
+            Expression::Binary(op, left, _) if left.dtype() == DType::Bool => {
+                self.logic(op, &operands[0], &operands[1])
+            }
             Expression::Binary(op, ..) if expression.is_lanewise() => self
                 .linear(op, &operands[0], &operands[1])
                 .unwrap_or_else(|| self.on_vectors(op, &operands[0], &operands[1])),
@@ -83,16 +85,19 @@ impl Vectoriser<'_> {
     pub fn on_vectors(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Value {
         let dtype = left.dtype();
         let result = if op.is_comparison() { mask_type(dtype.size()) } else { dtype };
-        let parts = self.zip(result, &[(left, dtype), (right, dtype)], |sides| Expression::Binary(op, sides[0], sides[1]));
+        let parts =
+            self.zip(result, &[(left, dtype), (right, dtype)], |sides| Expression::Binary(op, sides[0], sides[1]));
         Value::of(op.result_dtype(dtype), parts)
     }
 
     pub fn select(&mut self, condition: &Value, then: &Value, otherwise: &Value) -> Value {
-        let dtype = if then.dtype() == DType::Bool { self.narrowest(&[condition, then, otherwise]) } else { then.dtype() };
+        let dtype =
+            if then.dtype() == DType::Bool { self.narrowest(&[condition, then, otherwise]) } else { then.dtype() };
         // The masks are made here, so that a constant condition is not left as a bool.
         let condition = Value::Truths(self.parts(condition, mask_type(dtype.size())));
         let operands = [(&condition, mask_type(dtype.size())), (then, dtype), (otherwise, dtype)];
-        let select = |parts: &[Operand]| Expression::Select { condition: parts[0], then: parts[1], otherwise: parts[2] };
+        let select =
+            |parts: &[Operand]| Expression::Select { condition: parts[0], then: parts[1], otherwise: parts[2] };
         Value::of(then.dtype(), self.zip(dtype, &operands, select))
     }
 
@@ -135,7 +140,12 @@ impl Vectoriser<'_> {
     }
 
     /// One step for each vector of the result. Each operand is taken in the type beside it, and all have one size.
-    fn zip(&mut self, dtype: DType, operands: &[(&Value, DType)], step: impl Fn(&[Operand]) -> Expression) -> Vec<Variable> {
+    fn zip(
+        &mut self,
+        dtype: DType,
+        operands: &[(&Value, DType)],
+        step: impl Fn(&[Operand]) -> Expression,
+    ) -> Vec<Variable> {
         let lanes = self.part_lanes(dtype);
         let count = usize::from(self.lanes / lanes);
         let spread = |&(value, dtype): &(&Value, DType)| match *value {

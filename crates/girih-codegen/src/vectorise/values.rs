@@ -92,7 +92,8 @@ impl Vectoriser<'_> {
             Value::Linear(Linear { base, stride, last }) => {
                 let numbers: Vec<_> = (0..i64::from(self.lanes)).map(Operand::from).collect();
                 let mut value = self.build(&numbers);
-                let steps = [(BinaryOp::Minimum, last), (BinaryOp::Multiply, Some(stride)), (BinaryOp::Add, Some(base))];
+                let steps =
+                    [(BinaryOp::Minimum, last), (BinaryOp::Multiply, Some(stride)), (BinaryOp::Add, Some(base))];
                 for (op, operand) in steps.into_iter().filter_map(|(op, operand)| Some((op, operand?))) {
                     value = self.on_vectors(op, &value, &Value::Uniform(operand));
                 }

@@ -17,16 +17,8 @@ use sha2::{Digest as _, Sha256};
 use super::disk::{Digest, in_private_folder};
 
 /// None of these lets the compiler change a result: no fused multiply-adds, and no reordered sums.
-const FLAGS: &[&str] = &[
-    "-fwrapv",
-    "-ffp-contract=off",
-    "-fno-math-errno",
-    "-fno-trapping-math",
-    "-shared",
-    "-fPIC",
-    "-pipe",
-    "-w",
-];
+const FLAGS: &[&str] =
+    &["-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-shared", "-fPIC", "-pipe", "-w"];
 const FLAGS_FOR_THIS_CPU: &[&str] =
     if cfg!(target_arch = "x86_64") { &["-march=native", "-mprefer-vector-width=512"] } else { &["-march=native"] };
 /// Loops come vectorised, and one that only copies is too short to be worth a call.

@@ -40,9 +40,9 @@ impl Native {
         Compiler::find().is_ok()
     }
 
-    /// The same device, using no more of the processor than `target` has.
+    /// The same device, with code laid out for `target`. The compiler splits vectors that are too wide for the processor.
     pub fn with_target(self, target: Target) -> Self {
-        Self { target: target.within(self.target), ..self }
+        Self { target, ..self }
     }
 
     fn key(&self, kernel: &Arc<Kernel>, offer: &Specialisation) -> Key {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use girih_device::Specialisation;
-use girih_ir::{Bindings, Kernel, Launch, Program, parse, verify};
+use girih_ir::{Bindings, Kernel, Launch, Program, Value, parse, verify};
 use girih_tile::{Budget, Cancellation, DType, Layout, Order, Region, Result, Scalar, Tile, TileMut, TilePool};
 
 /// What a case may use. The sizes come first.
@@ -11,16 +11,28 @@ const PRELUDE: &str = "parameter %n parameter %d parameter %k
     parameter %x: float32[%n, %d] parameter %y: float64[%n, %d] parameter %h: float16[%n, %d]
     parameter %t: float32[%d, %n] parameter %m: float32[%d] parameter %c: float32[%k, %d]
     parameter %cube: int32[%k, %n, %d] parameter %keys: int64[%n]
+    parameter %w: float64[%d] parameter %means: float64[%k, %d]
     %no = constant bool false %yes = constant bool true %zero = constant int64 0 %one = constant int64 1
     %last = constant int64 9223372036854775807 %nil32 = constant float32 0 %nil = constant float64 0
-    %unit = constant float64 1 %inf = constant float32 inf %minus_inf = constant float32 -inf";
+    %unit = constant float64 1 %inf = constant float32 inf %minus_inf = constant float32 -inf
+    %highest = constant float64 inf %lowest = constant float64 -inf";
 
 /// Words that stand for the rest of a fold.
-const FOLDS: [(&str, &str); 7] = [
+const FOLDS: [(&str, &str); 9] = [
     ("SUM32", "from [%nil32] commutative (%a: float32, %b: float32) { %a = add %a, %b yield %a }"),
     ("SUM", "from [%nil] commutative (%a: float64, %b: float64) { %a = add %a, %b yield %a }"),
     ("COUNT", "from [%zero] commutative (%a, %b) { %a = add %a, %b yield %a }"),
     ("MAX", "from [%minus_inf] commutative (%a: float32, %b: float32) { %a = maximum %a, %b yield %a }"),
+    ("GREATEST", "from [%lowest] commutative (%a: float64, %b: float64) { %a = maximum %a, %b yield %a }"),
+    (
+        "FIRST_LEAST",
+        "from [%highest, %last] commutative (%a: float64, %ai, %b: float64, %bi) {
+            %less = less %b, %a %tie = equal %a, %b %earlier = less %bi, %ai
+            %wins_tie = and %tie, %earlier %wins = or %less, %wins_tie
+            %is_nan = not_equal %b, %b %is_first = equal %a, %a %is_first = or %is_first, %earlier
+            %is_first = and %is_nan, %is_first %wins = or %wins, %is_first
+            %a = select %wins, %b, %a %ai = select %wins, %bi, %ai yield %a, %ai }",
+    ),
     ("LATEST", "from [%zero] (%a, %b) { %none = equal %b, %zero %a = select %none, %a, %b yield %a }"),
     (
         "ARGMIN",
@@ -41,7 +53,7 @@ const FOLDS: [(&str, &str); 7] = [
 ];
 
 /// The kernels that most work runs on, by name.
-pub const COMMON: [(&str, &str); 14] = [
+pub const COMMON: &[(&str, &str)] = &[
     (
         "centre",
         "%r = pattern [%n, %d] (%i, %j) { %e = read %x[%i, %j] %f = read %m[%j] %g = subtract %e, %f write %g }",
@@ -92,6 +104,61 @@ pub const COMMON: [(&str, &str); 14] = [
                 fold %distance, %centre kept [] ARGMIN }
             write %nearest }",
     ),
+    (
+        "k-means",
+        "%sums, %counts = pattern [%n, %d] (%i, %j) {
+            %least, %nearest = pattern [%k] (%centre) {
+                %distance = pattern [%d] (%p) {
+                    %e = read %y[%i, %p] %f = read %means[%centre, %p] %g = subtract %e, %f %g = multiply %g, %g
+                    fold %g kept [] SUM }
+                fold %distance, %centre kept [] FIRST_LEAST }
+            %e = read %y[%i, %j]
+            keyed_fold %e key %nearest size %k kept [1] SUM keyed_fold %one key %nearest size %k kept [1] COUNT }",
+    ),
+    (
+        "gradient",
+        "%r = pattern [%n, %d] (%i, %j) {
+            %z = pattern [%d] (%p) { %e = read %y[%i, %p] %f = read %w[%p] %g = multiply %e, %f fold %g kept [] SUM }
+            %z = negate %z %z = exp %z %z = add %unit, %z %z = divide %unit, %z
+            %label = read %keys[%i] %label = cast float64 %label %error = subtract %z, %label
+            %e = read %y[%i, %j] %g = multiply %e, %error fold %g kept [1] SUM }",
+    ),
+    (
+        "column statistics",
+        "%sum, %q, %r, %s, %most, %least = pattern [%n, %d] (%i, %j) { %e = read %y[%i, %j] %f = negate %e
+            fold %e kept [1] SUM fold %unit, %e, %nil kept [1] MOMENTS
+            fold %e kept [1] GREATEST fold %f kept [1] GREATEST }",
+    ),
+    (
+        "haversine",
+        "%r = pattern [%n, %d] (%i, %j) { %e = read %y[%i, %j] %f = read %w[%j] %f = add %e, %f
+            %u = sin %e %u = multiply %u, %u %v = sin %f %v = multiply %v, %v %z = cos %e %v = multiply %v, %z
+            %u = add %u, %v %u = abs %u %z = constant float64 0.4 %u = multiply %u, %z %u = sqrt %u %u = asin %u
+            fold %u kept [] SUM }",
+    ),
+    ("exponential", "%r = pattern [%n, %d] (%i, %j) { %e = read %y[%i, %j] %e = exp %e write %e }"),
+    ("row prefixes", "%r = pattern [%n, %d] (%i, %j) { %e = read %y[%i, %j] scan %e axis 1 SUM }"),
+    (
+        "filter",
+        "%size = multiply %n, %d
+        %r = pattern [%n, %d] (%i, %j) {
+            %e = read %y[%i, %j] %big = less %nil, %e append %e if %big size %size leading 2 }",
+    ),
+    (
+        "histogram",
+        "%r = pattern [%n, %d] (%i, %j) {
+            %key = read %cube[%zero, %i, %j] %key = cast int64 %key keyed_fold %one key %key size %k kept [] COUNT }",
+    ),
+    (
+        "gather",
+        "%r = pattern [%n, %d] (%i, %j) { %at = read %cube[%zero, %i, %j] %at = cast int64 %at
+            %at = check_index %at, %k %e = read %means[%at, %zero] write %e }",
+    ),
+    (
+        "stencil",
+        "%r = pattern [%n, %d] (%i, %j) { %at = subtract %j, %one %at = check_index %at, %d
+            %e = read %y[%i, %at] %f = read %y[%i, %j] %g = subtract %f, %e write %g }",
+    ),
 ];
 
 /// How inputs lie in memory.
@@ -128,7 +195,9 @@ impl Case {
             let shape: Vec<_> = ty.shape.iter().map(|extent| sizes[extent.index()] as usize).collect();
             sample(ty.dtype, &shape, arrangement)
         };
-        let scalars = bindings.scalars.iter().map(|size| sizes[size.index()].into()).collect();
+        // The only size that is computed is that of a matrix.
+        let size = |size: &Value| sizes.get(size.index()).copied().unwrap_or(sizes[0] * sizes[1]).into();
+        let scalars = bindings.scalars.iter().map(size).collect();
         Self::with_inputs(kernel, scalars, bindings.arrays.iter().map(input).collect())
     }
 

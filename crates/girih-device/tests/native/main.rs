@@ -6,6 +6,7 @@ mod errors;
 mod maths;
 mod operators;
 mod patterns;
+mod random;
 
 use std::sync::Arc;
 
@@ -53,7 +54,9 @@ fn check(case: &Case, tiers: &Tiers) {
     for (boxes, compiled) in tiers.iter().flat_map(|compiled| [(&whole[..], compiled), (&pieces, compiled)]) {
         let [found, expected] = [Some(&**compiled), None].map(|tier| run(case, tier, boxes).unwrap());
         for (found, expected) in found.iter().zip(&expected).map(|(a, b)| (a.to_f64_vec(), b.to_f64_vec())) {
-            let agree = found.iter().zip(&expected).all(|(a, b)| a == b || (a - b).abs() <= 1e-12 * b.abs().max(1.0));
+            let is_near =
+                |(a, b): (&f64, &f64)| a == b || a.is_nan() && b.is_nan() || (a - b).abs() <= 1e-12 * b.abs().max(1.0);
+            let agree = found.iter().zip(&expected).all(is_near);
             assert!(agree, "on {boxes:?}:\n{found:?} is not\n{expected:?} in\n{}", compiled.source());
         }
     }
