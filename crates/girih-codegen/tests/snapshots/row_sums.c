@@ -4,83 +4,132 @@ typedef u16 f16; typedef float f32; typedef double f64;
 typedef struct Host { void *(*ask)(struct Host *, i64 buffer, i64 value); } Host;
 #define bool _Bool
 
+#ifndef __has_builtin
+#define __has_builtin(name) 0
+#endif
+#define VECTOR(T, lanes) typedef T T##x##lanes __attribute__((vector_size(sizeof(T) * lanes))); \
+  typedef T##x##lanes T##x##lanes##_stored __attribute__((aligned(1), may_alias));
+typedef char c8;
+VECTOR(f64, 4)
+#define ALL_f64x4(a) ((f64x4){a, a, a, a})
+VECTOR(f32, 8)
+VECTOR(f32, 4)
+static inline __attribute__((always_inline)) f32x4 pick_f32x8_0_1_2_3(f32x8 a, f32x8 b) {
+#if defined(__GNUC__) && __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, 0, 1, 2, 3);
+#endif
+  return (f32x4){a[0], a[1], a[2], a[3]};
+}
+static inline __attribute__((always_inline)) f32x4 pick_f32x8_4_5_6_7(f32x8 a, f32x8 b) {
+#if defined(__GNUC__) && __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, 4, 5, 6, 7);
+#endif
+  return (f32x4){a[4], a[5], a[6], a[7]};
+}
+VECTOR(i64, 4)
+#define ALL_i64x4(a) ((i64x4){a, a, a, a})
+static inline __attribute__((always_inline)) f64x4 select_f64x4(i64x4 a, f64x4 b, f64x4 c) {
+#if defined(__AVX__) && __has_builtin(__builtin_ia32_blendvpd256)
+  return (f64x4)__builtin_ia32_blendvpd256((f64x4)c, (f64x4)b, (f64x4)a);
+#endif
+  return (f64x4)(a & (i64x4)b | ~a & (i64x4)c);
+}
+static inline __attribute__((always_inline)) f64x4 pick_f64x4_2_3_0_1(f64x4 a, f64x4 b) {
+#if defined(__GNUC__) && __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, 2, 3, 0, 1);
+#endif
+  return (f64x4){a[2], a[3], a[0], a[1]};
+}
+static inline __attribute__((always_inline)) f64x4 pick_f64x4_1_0_3_2(f64x4 a, f64x4 b) {
+#if defined(__GNUC__) && __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, 1, 0, 3, 2);
+#endif
+  return (f64x4){a[1], a[0], a[3], a[2]};
+}
+
 static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restrict output0, i64 v0, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5, i64 v6, i64 v7, i64 v8, i64 *details, const u8 *cancelled, Host *host) {
-  f64 local2[16];
   bool v9 = v0 < v1;
   bool v10 = v2 < v3;
   bool v11 = v9 & v10;
   if (v11) {
-    i64 v12 = v3 - v2;
-    i64 v13 = v12 & (-16L);
-    i64 v14 = v2 + v13;
-    for (i64 v15 = v0; v15 < v1; v15 += 1) {
-      i64 v16 = v8 + v15;
-      f64 v17 = output0[v16];
-      #pragma omp simd
-      for (i64 v18 = 0L; v18 < 16L; v18 += 1) {
-        local2[v18] = 0.0;
-      }
-      for (i64 v19 = v2; v19 < v14; v19 += 16) {
-        #pragma omp simd
-        for (i64 v20 = 0L; v20 < 16L; v20 += 1) {
-          i64 v21 = v19 + v20;
-          i64 v22 = v15 * v7;
-          i64 v23 = v6 + v22;
-          i64 v24 = v23 + v21;
-          f32 v25 = input0[v24];
-          f64 v26 = (f64)v25;
-          f64 v27 = local2[v20];
-          f64 v28 = v27 + v26;
-          local2[v20] = v28;
+    i64 v15 = v3 - v2;
+    i64 v16 = v15 & (-8L);
+    i64 v17 = v2 + v16;
+    bool v18 = v2 < v17;
+    i64 v72 = v18 ? v2 : v3;
+    for (i64 v12 = v0; v12 < v1; v12 += 1) {
+      i64 v13 = v8 + v12;
+      f64 v14 = output0[v13];
+      if (v18) {
+        f64x4 v19 = ALL_f64x4(0.0);
+        f64x4 v20 = v19;
+        f64x4 v21 = v19;
+        i64 v23 = v12 * v7;
+        i64 v24 = v6 + v23;
+        for (i64 v22 = v2; v22 < v17; v22 += 8) {
+          i64 v25 = v24 + v22;
+          f32x8 v26 = *(f32x8_stored *)&input0[v25];
+          f32x4 v27 = pick_f32x8_0_1_2_3(v26, v26);
+          f64x4 v28 = (f64x4){v27[0], v27[1], v27[2], v27[3]};
+          f32x4 v29 = pick_f32x8_4_5_6_7(v26, v26);
+          f64x4 v30 = (f64x4){v29[0], v29[1], v29[2], v29[3]};
+          f64x4 v31 = v20;
+          f64x4 v32 = v21;
+          f64x4 v33 = v31 + v28;
+          f64x4 v34 = v32 + v30;
+          v20 = v33;
+          v21 = v34;
         }
-      }
-      for (i64 v29 = v14; v29 < v3; v29 += 1) {
-        i64 v30 = v15 * v7;
-        i64 v31 = v6 + v30;
-        i64 v32 = v31 + v29;
-        f32 v33 = input0[v32];
-        f64 v34 = (f64)v33;
-        f64 v35 = v17;
-        f64 v36 = v35 + v34;
-        v17 = v36;
-      }
-      bool v37 = v2 < v14;
-      if (v37) {
-        #pragma omp simd
-        for (i64 v38 = 0L; v38 < 8L; v38 += 1) {
-          i64 v39 = v38 + 8L;
-          f64 v40 = local2[v39];
-          f64 v41 = local2[v38];
-          f64 v42 = v41 + v40;
-          local2[v38] = v42;
+        bool v35 = v17 < v3;
+        if (v35) {
+          i64 v36 = v3 - 8L;
+          i64x4 v37 = ALL_i64x4(v17);
+          i64x4 v38 = (i64x4){0L, 1L, 2L, 3L};
+          i64x4 v39 = (i64x4){4L, 5L, 6L, 7L};
+          i64x4 v40 = ALL_i64x4(v36);
+          i64x4 v41 = v38 + v40;
+          i64x4 v42 = v39 + v40;
+          i64x4 v43 = (i64x4)(v37 <= v41);
+          i64x4 v44 = (i64x4)(v37 <= v42);
+          i64 v45 = v24 + v36;
+          f32x8 v46 = *(f32x8_stored *)&input0[v45];
+          f32x4 v47 = pick_f32x8_0_1_2_3(v46, v46);
+          f64x4 v48 = (f64x4){v47[0], v47[1], v47[2], v47[3]};
+          f32x4 v49 = pick_f32x8_4_5_6_7(v46, v46);
+          f64x4 v50 = (f64x4){v49[0], v49[1], v49[2], v49[3]};
+          f64x4 v51 = v20;
+          f64x4 v52 = v21;
+          f64x4 v53 = v51 + v48;
+          f64x4 v54 = v52 + v50;
+          f64x4 v55 = select_f64x4(v43, v53, v51);
+          f64x4 v56 = select_f64x4(v44, v54, v52);
+          v20 = v55;
+          v21 = v56;
         }
-        #pragma omp simd
-        for (i64 v43 = 0L; v43 < 4L; v43 += 1) {
-          i64 v44 = v43 + 4L;
-          f64 v45 = local2[v44];
-          f64 v46 = local2[v43];
-          f64 v47 = v46 + v45;
-          local2[v43] = v47;
-        }
-        #pragma omp simd
-        for (i64 v48 = 0L; v48 < 2L; v48 += 1) {
-          i64 v49 = v48 + 2L;
-          f64 v50 = local2[v49];
-          f64 v51 = local2[v48];
-          f64 v52 = v51 + v50;
-          local2[v48] = v52;
-        }
-        f64 v53 = local2[1L];
-        f64 v54 = local2[0L];
-        f64 v55 = v54 + v53;
-        local2[0L] = v55;
-        f64 v56 = local2[0L];
-        f64 v57 = v17;
-        f64 v58 = v57 + v56;
-        v17 = v58;
+        f64x4 v57 = v20;
+        f64x4 v58 = v21;
+        f64x4 v59 = v57 + v58;
+        f64x4 v61 = pick_f64x4_2_3_0_1(v59, v59);
+        f64x4 v63 = v59 + v61;
+        f64x4 v65 = pick_f64x4_1_0_3_2(v63, v63);
+        f64x4 v67 = v63 + v65;
+        f64 v69 = v67[0];
+        f64 v70 = v14;
+        f64 v71 = v70 + v69;
+        v14 = v71;
       }
-      f64 v59 = v17;
-      output0[v16] = v59;
+      i64 v74 = v12 * v7;
+      i64 v75 = v6 + v74;
+      for (i64 v73 = v2; v73 < v72; v73 += 1) {
+        i64 v76 = v75 + v73;
+        f32 v77 = input0[v76];
+        f64 v78 = (f64)v77;
+        f64 v79 = v14;
+        f64 v80 = v79 + v78;
+        v14 = v80;
+      }
+      f64 v81 = v14;
+      output0[v13] = v81;
     }
   }
   return 0;
