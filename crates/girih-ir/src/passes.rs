@@ -1,47 +1,153 @@
 //! The passes, in order. Each builds a new program, in time linear in the old one's size, and recurses only as deep
 //! as blocks nest. Programs lie outside the memory limit, so the old one is dropped as soon as the new one exists.
 //!
-//! A pass keeps the bits of every result. It may drop a failure along with work whose result nothing uses.
+//! A pass keeps the bits of every result, unless its rule [regroups](Rule::regroups) a sum. It may drop a failure along
+//! with work whose result nothing uses.
 
 mod algebra;
 mod blocks;
+mod distribute;
 mod fuse;
+mod hints;
+mod lift;
+mod nests;
 mod rebuild;
+mod refusals;
+mod rules;
 mod simplify;
 mod survey;
+mod tile;
+
+use std::collections::BTreeSet;
 
 use girih_tile::{Error, Result};
 
-use self::algebra::rewrite_algebra;
-use self::fuse::fuse;
+use self::hints::Sizes;
+pub use self::hints::{Assumptions, Hints};
+use self::refusals::Refusals;
+pub use self::rules::Rule;
 use self::simplify::simplify;
+use self::survey::Survey;
 use crate::{Program, verify};
+
+/// Keeps the time linear. Ordinary programs are settled in two or three rounds.
+const MOST_ROUNDS: usize = 8;
 
 /// A program after all passes.
 #[derive(Clone, Debug)]
 pub struct Optimised {
     pub program: Program,
-    /// A sentence for each fusion that a user might have expected, and that was refused.
+    /// A sentence for each rewrite that a user might have expected, and that was refused.
     pub refusals: Vec<String>,
+    /// The rules that changed the program.
+    pub rules: BTreeSet<Rule>,
+    /// The hints that any choice rested on. The program is right whether or not they hold.
+    pub assumptions: Assumptions,
 }
 
 /// Improves `program`. The root's parameters and yields keep their number and order.
-pub fn optimise(program: Program, fusion: bool) -> Result<Optimised> {
+pub fn optimise(program: Program, fusion: bool, hints: &Hints) -> Result<Optimised> {
     verify(&program)?;
     let program = checked("simplification", simplify(program))?;
-    let program = rewrite_algebra(program)?;
-    let (program, refusals) = if fusion { fuse(program)? } else { (program, Vec::new()) };
+    let context = Context { refusals: Refusals::default(), sizes: Sizes::new(hints) };
+    let mut passes = Passes { program, fusion, context, rules: BTreeSet::new() };
+
+    // Inlining can move a named node into a branch, from which it could not be lifted.
+    passes.repeat(Rule::LiftNamedNodes)?;
+    passes.fuse()?;
+    // Only a fused program shows which nests are products, and which arrays a nest really walks.
+    for _ in 0..MOST_ROUNDS {
+        let lifted = passes.repeat(Rule::LiftNamedNodes)? | passes.repeat(Rule::LiftLoops)?;
+        if !(passes.apply(&[Rule::FindProducts, Rule::RegroupChains])? || lifted) {
+            break;
+        }
+        passes.fuse()?;
+    }
+    if passes.apply(&[Rule::TileLoops])? {
+        passes.fuse()?;
+    }
+
+    let Passes { program, context: Context { refusals, sizes }, rules, .. } = passes;
     let program = simplify(program);
     verify(&program)?;
-    Ok(Optimised { program, refusals })
+    Ok(Optimised { program, refusals: refusals.sentences(), rules, assumptions: sizes.assumptions() })
 }
 
 /// Prepares the scans and appends at the top level of an optimised program to be run a block at a time.
 pub fn cut_into_blocks(program: Program) -> Result<Program> {
     match blocks::add_blocks(&program) {
-        Some(cut) => checked("simplification", simplify(checked("cutting into blocks", cut)?)),
+        Some(cut) => tidy("cutting into blocks", cut),
         None => Ok(program),
     }
+}
+
+/// What a rule consults and reports, beside the program.
+struct Context<'a> {
+    refusals: Refusals,
+    sizes: Sizes<'a>,
+}
+
+struct Passes<'a> {
+    /// Always simplified.
+    program: Program,
+    fusion: bool,
+    context: Context<'a>,
+    rules: BTreeSet<Rule>,
+}
+
+impl Passes<'_> {
+    /// Index maps go first, which lays bare who reads what, and where. The other rules then feed each other: inlining
+    /// shows that two folds read one array, and merging them leaves a map with one reader.
+    fn fuse(&mut self) -> Result<()> {
+        self.repeat(Rule::FoldTransposes)?;
+        if !self.fusion {
+            return Ok(());
+        }
+        self.apply(&[Rule::InlineIndexMaps])?;
+        for _ in 0..MOST_ROUNDS {
+            // What an earlier round refused may have been fused since.
+            self.context.refusals = Refusals::default();
+            let fused = self.apply(&[Rule::InlineMaps, Rule::MergePatterns, Rule::PushIntoFlatMaps])?;
+            if self.apply(&[Rule::PushIntoFilters])? {
+                self.apply(&[Rule::InlineIndexMaps])?;
+            // Filters merge last, since one that must stay would keep all of its record from being pushed into.
+            } else if !fused && !self.apply(&[Rule::MergeFilters])? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies a rule until it finds no more to do, and returns whether it did anything.
+    fn repeat(&mut self, rule: Rule) -> Result<bool> {
+        let mut rounds = 0;
+        while rounds < MOST_ROUNDS && self.apply(&[rule])? {
+            rounds += 1;
+        }
+        Ok(rounds > 0)
+    }
+
+    /// Applies each rule once, and returns whether any changed the program.
+    fn apply(&mut self, all: &[Rule]) -> Result<bool> {
+        let mut rules = all.iter();
+        let mut changed = false;
+        while rules.len() > 0 {
+            let survey = Survey::new(&self.program);
+            let rewrite = |&rule: &Rule| Some((rule, rule.rewrite(&survey, &mut self.context)?));
+            let Some((rule, rewritten)) = rules.find_map(rewrite) else { break };
+            drop(survey);
+            self.program = Program::default();
+            self.program = tidy(rule.name(), rewritten)?;
+            self.rules.insert(rule);
+            changed = true;
+        }
+        Ok(changed)
+    }
+}
+
+/// Each rule counts on equal reads being one node, and on each node being outside the loops that it can leave.
+fn tidy(pass: &str, rewritten: Program) -> Result<Program> {
+    checked(pass, simplify(checked(pass, rewritten)?))
 }
 
 /// In a debug build, verifies what a pass has made.

@@ -8,7 +8,7 @@ use girih_tile::DType;
 
 use super::rebuild::{Rebuilder, Rewrite};
 use super::survey::Survey;
-use crate::{BinaryOp, BlockId, Blocks, Fold, NodeId, Op, Pattern, Program, Sink, SinkKind, Type, Value, Values};
+use crate::{BinaryOp, BlockId, Blocks, Fold, NodeId, Op, Pattern, Program, Sink, SinkKind, Value, Values};
 
 /// The elements in a block, where the other axes leave the choice.
 const BLOCK_ELEMENTS: i64 = 1 << 14;
@@ -75,30 +75,23 @@ impl<'a> Rewrite<'a> for Cutter<'a> {
 type Record<'r, 'a> = &'r mut dyn FnMut(&mut Cutter<'a>, &[Value], BlockId) -> (Values, Option<Value>);
 
 impl<'a> Cutter<'a> {
-    fn integer(&mut self, value: i64) -> Value {
-        self.rebuilder.constant(value.into())
-    }
-
-    fn binary(&mut self, op: BinaryOp, left: Value, right: Value, into: BlockId) -> Value {
-        self.rebuilder.target.add_one(into, Op::Binary(op, left, right))
-    }
-
     fn block_length(&mut self, inner: &[Value], shortest: i64, into: BlockId) -> Value {
-        let (whole, shortest) = (self.integer(BLOCK_ELEMENTS), self.integer(shortest));
-        let share = inner.iter().fold(whole, |share, &extent| self.binary(BinaryOp::FloorDivide, share, extent, into));
-        self.binary(BinaryOp::Maximum, share, shortest, into)
+        let (whole, shortest) = (self.rebuilder.integer(BLOCK_ELEMENTS), self.rebuilder.integer(shortest));
+        let share = inner
+            .iter()
+            .fold(whole, |share, &extent| self.rebuilder.binary(BinaryOp::FloorDivide, share, extent, into));
+        self.rebuilder.binary(BinaryOp::Maximum, share, shortest, into)
     }
 
     /// What the original body gives its scan, or the number of items that it appends.
     fn record(&mut self, pattern: &Pattern, index: &[Value], body: BlockId) -> (Values, Option<Value>) {
         let (source, sink) = (self.rebuilder.source, &pattern.sinks[0]);
         let mut index = Values::from(index);
-        index.resize(pattern.domain.len(), self.integer(0));
-        self.rebuilder.bind(&source[pattern.body].parameters, &index);
-        self.nodes(pattern.body, body);
+        index.resize(pattern.domain.len(), self.rebuilder.integer(0));
+        self.body_at(pattern, &index, body);
         let record = match (&sink.kind, &source.type_of(sink.values[0]).shape[..]) {
             (SinkKind::Scan { .. }, _) => self.rebuilder.get_all(&sink.values),
-            (_, []) => Values::from_slice(&[self.integer(1)]),
+            (_, []) => Values::from_slice(&[self.rebuilder.integer(1)]),
             (_, length) => self.rebuilder.get_all(length),
         };
         (record, sink.guard.map(|guard| self.rebuilder.get(guard)))
@@ -106,46 +99,37 @@ impl<'a> Cutter<'a> {
 
     /// A new copy of a scan's fold, or the sum that counts an append's items.
     fn fold(&mut self, sink: &Sink, into: BlockId) -> Fold {
-        if let Some(fold) = sink.fold() {
-            let identity = self.rebuilder.get_all(&fold.identity);
-            return Fold { identity, combine: self.translate_block(fold.combine, into), ..*fold };
+        match sink.fold() {
+            Some(fold) => self.translate_fold(fold, into),
+            None => self.rebuilder.sum(DType::I64, into),
         }
-        let (combine, both) = self.open(2, into);
-        let sum = self.binary(BinaryOp::Add, both[0], both[1], combine);
-        self.rebuilder.target.set_yields(combine, [sum]);
-        Fold { identity: Values::from_slice(&[self.integer(0)]), combine, commutative: true }
-    }
-
-    fn open(&mut self, rank: usize, into: BlockId) -> (BlockId, Values) {
-        let target = &mut self.rebuilder.target;
-        let block = target.add_block(into);
-        (block, (0..rank).map(|_| target.add_parameter(block, Type::scalar(DType::I64))).collect())
     }
 
     /// The fold of each block but the last.
     fn totals(&mut self, sink: &Sink, domain: &[Value], cut: Cut, into: BlockId, record: Record<'_, 'a>) -> Values {
-        let (Cut { axis, length }, one) = (cut, self.integer(1));
-        let extent = self.binary(BinaryOp::Maximum, domain[axis], one, into);
-        let last = self.binary(BinaryOp::Subtract, extent, one, into);
+        let (Cut { axis, length }, one) = (cut, self.rebuilder.integer(1));
+        let extent = self.rebuilder.binary(BinaryOp::Maximum, domain[axis], one, into);
+        let last = self.rebuilder.binary(BinaryOp::Subtract, extent, one, into);
         let mut split = Values::from(domain);
-        split[axis] = self.binary(BinaryOp::FloorDivide, last, length, into);
+        split[axis] = self.rebuilder.binary(BinaryOp::FloorDivide, last, length, into);
         split.insert(axis + 1, length);
 
-        let (body, mut index) = self.open(split.len(), into);
-        let (start, within) = (self.binary(BinaryOp::Multiply, index[axis], length, body), index.remove(axis + 1));
-        index[axis] = self.binary(BinaryOp::Add, start, within, body);
+        let (body, mut index) = self.rebuilder.open(split.len(), into);
+        let (start, within) =
+            (self.rebuilder.binary(BinaryOp::Multiply, index[axis], length, body), index.remove(axis + 1));
+        index[axis] = self.rebuilder.binary(BinaryOp::Add, start, within, body);
         let (values, guard) = record(self, &index, body);
         let is_kept = |&other: &usize| other == axis || other != axis + 1 && sink.fold().is_some();
         let kind = SinkKind::Fold { kept: (0..split.len()).filter(is_kept).collect(), fold: self.fold(sink, into) };
         let sinks = vec![Sink { kind, values, guard }];
-        self.rebuilder.target.add(into, Pattern { domain: split, body, sinks }.into())
+        self.rebuilder.close(&split, body, sinks)
     }
 
     /// The scan of `arrays`.
     fn prefixes(&mut self, sink: &Sink, arrays: &[Value], axis: usize, in_blocks: bool, into: BlockId) -> Values {
         let domain = self.rebuilder.target.type_of(arrays[0]).shape.clone();
         let mut read = |this: &mut Self, index: &[Value], body: BlockId| {
-            let element = |&array: &Value| this.rebuilder.target.add_one(body, Op::Read { array, index: index.into() });
+            let element = |&array: &Value| this.rebuilder.read(array, index, body);
             (arrays.iter().map(element).collect::<Values>(), None)
         };
         let blocks = in_blocks.then(|| {
@@ -153,9 +137,9 @@ impl<'a> Cutter<'a> {
             let totals = self.totals(sink, &domain, Cut { axis, length }, into, &mut read);
             Blocks { length, ends: self.prefixes(sink, &totals, axis, false, into) }
         });
-        let (body, index) = self.open(domain.len(), into);
+        let (body, index) = self.rebuilder.open(domain.len(), into);
         let (values, _) = read(self, &index, body);
         let sinks = vec![Sink::new(SinkKind::Scan { axis, fold: self.fold(sink, into), blocks }, &values)];
-        self.rebuilder.target.add(into, Pattern { domain, body, sinks }.into())
+        self.rebuilder.close(&domain, body, sinks)
     }
 }

@@ -1,9 +1,9 @@
 //! The copying that every pass does around the nodes that it changes.
 
-use girih_tile::Scalar;
+use girih_tile::{DType, Scalar};
 use rustc_hash::FxHashMap;
 
-use crate::{BlockId, NodeId, Op, Program, Type, Value, Values};
+use crate::{BinaryOp, BlockId, Fold, NodeId, Op, Pattern, Program, Sink, SinkKind, Type, Value, Values};
 
 /// A new program, and the latest copy in it of each value of the old one.
 pub(super) struct Rebuilder<'a> {
@@ -65,6 +65,55 @@ impl<'a> Rebuilder<'a> {
     }
 }
 
+/// Short ways to add nodes. All values are the new program's.
+impl Rebuilder<'_> {
+    pub fn integer(&mut self, value: i64) -> Value {
+        self.constant(value.into())
+    }
+
+    pub fn zero(&mut self, dtype: DType) -> Value {
+        self.constant(Scalar::from_integer(dtype, 0))
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, left: Value, right: Value, into: BlockId) -> Value {
+        self.target.add_one(into, Op::Binary(op, left, right))
+    }
+
+    pub fn cast(&mut self, dtype: DType, value: Value, into: BlockId) -> Value {
+        self.target.add_one(into, Op::Cast(dtype, value))
+    }
+
+    /// With no index, `array` is a scalar and is itself the element.
+    pub fn read(&mut self, array: Value, index: &[Value], into: BlockId) -> Value {
+        if index.is_empty() { array } else { self.target.add_one(into, Op::Read { array, index: index.into() }) }
+    }
+
+    /// Starts the body of a pattern, and gives its index.
+    pub fn open(&mut self, rank: usize, into: BlockId) -> (BlockId, Values) {
+        let body = self.target.add_block(into);
+        (body, (0..rank).map(|_| self.target.add_parameter(body, Type::scalar(DType::I64))).collect())
+    }
+
+    /// Ends a pattern that was [opened](Self::open).
+    pub fn close(&mut self, domain: &[Value], body: BlockId, sinks: Vec<Sink>) -> Values {
+        let into = self.target[body].parent.expect("a body lies in a block");
+        self.target.add(into, Pattern { domain: domain.into(), body, sinks }.into())
+    }
+
+    /// Ends a pattern as a map.
+    pub fn write(&mut self, domain: &[Value], body: BlockId, values: &[Value]) -> Values {
+        self.close(domain, body, vec![Sink::new(SinkKind::Write, values)])
+    }
+
+    pub fn sum(&mut self, dtype: DType, into: BlockId) -> Fold {
+        let combine = self.target.add_block(into);
+        let [earlier, later] = [(); 2].map(|()| self.target.add_parameter(combine, Type::scalar(dtype)));
+        let sum = self.binary(BinaryOp::Add, earlier, later, combine);
+        self.target.set_yields(combine, [sum]);
+        Fold { identity: Values::from_slice(&[self.zero(dtype)]), combine, commutative: true }
+    }
+}
+
 /// A pass overrides the steps in which it differs from a plain copy. `into` is always a block of the new program.
 pub(super) trait Rewrite<'a>: Sized {
     fn rebuilder(&mut self) -> &mut Rebuilder<'a>;
@@ -104,6 +153,34 @@ pub(super) trait Rewrite<'a>: Sized {
         op.visit_mut(|_| {}, |block| *block = self.translate_block(*block, into));
         op.visit_mut(|value| *value = self.rebuilder().get(*value), |_| {});
         op
+    }
+
+    /// Copies the body of `pattern` into `body`, to run at `index`.
+    fn body_at(&mut self, pattern: &Pattern, index: &[Value], body: BlockId) {
+        let source = self.rebuilder().source;
+        self.rebuilder().bind(&source[pattern.body].parameters, index);
+        self.nodes(pattern.body, body);
+    }
+
+    /// The sinks of `pattern`, whose body has been copied, for a pattern in `into`.
+    fn translate_sinks(&mut self, pattern: &Pattern, into: BlockId) -> Vec<Sink> {
+        let mut op = Op::from(pattern.clone());
+        op.visit_mut(
+            |_| {},
+            |block| {
+                if *block != pattern.body {
+                    *block = self.translate_block(*block, into);
+                }
+            },
+        );
+        op.visit_mut(|value| *value = self.rebuilder().get(*value), |_| {});
+        let Op::Pattern(translated) = op else { unreachable!("it was made from a pattern") };
+        translated.sinks
+    }
+
+    fn translate_fold(&mut self, fold: &Fold, into: BlockId) -> Fold {
+        let identity = self.rebuilder().get_all(&fold.identity);
+        Fold { identity, combine: self.translate_block(fold.combine, into), ..*fold }
     }
 
     fn translate_block(&mut self, block: BlockId, parent: BlockId) -> BlockId {

@@ -12,9 +12,11 @@ mod key;
 use rustc_hash::FxHashMap;
 
 use self::dead_code::remove_dead_code;
-use self::hoisting::{Boundary, Effects};
+use self::hoisting::Boundary;
+pub(super) use self::hoisting::Effects;
 use self::identities::Reduced;
-use self::key::Key;
+pub(super) use self::key::Key;
+use super::nests::uses;
 use super::rebuild::{Rebuilder, Rewrite};
 use crate::{BlockId, NodeId, Op, Program, Value, Values};
 
@@ -57,8 +59,7 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
         if matches!(node.op, Op::Constant(_)) || self.decide_control(id, effects, into) {
             return;
         }
-        let uses = if node.op.blocks().is_empty() { node.op.operands() } else { source.free_values(id).into() };
-        let uses = self.rebuilder.get_all(&uses);
+        let uses = self.rebuilder.get_all(&uses(source, id));
         let home =
             hoisting::home(&self.rebuilder.target, into, &uses, effects, |block| self.scopes[block.index()].boundary);
         self.owners.push(&node.op);

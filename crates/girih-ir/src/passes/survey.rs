@@ -1,8 +1,12 @@
 //! Facts about a program that several passes ask for.
 
+use std::cell::OnceCell;
+
 use girih_tile::DType;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::nests::{Nests, uses};
 use crate::{BlockId, Definition, NodeId, Op, Pattern, Program, Sink, SinkKind, Value};
 
 pub(super) struct Survey<'a> {
@@ -15,6 +19,9 @@ pub(super) struct Survey<'a> {
     reads: Vec<SmallVec<[NodeId; 2]>>,
     /// For each node, whether a result is used other than by reads.
     escapes: Vec<bool>,
+    /// For each value, how often it is named.
+    use_counts: Vec<u32>,
+    nests: OnceCell<Nests>,
 }
 
 impl<'a> Survey<'a> {
@@ -25,6 +32,8 @@ impl<'a> Survey<'a> {
             extents: vec![None; program.value_count()],
             reads: vec![SmallVec::new(); program.node_count()],
             escapes: vec![false; program.node_count()],
+            use_counts: vec![0; program.value_count()],
+            nests: OnceCell::new(),
         };
         survey.block(Program::ROOT, true);
         survey
@@ -38,6 +47,7 @@ impl<'a> Survey<'a> {
             let op = &program[node].op;
             match op {
                 Op::Read { array, .. } => {
+                    op.visit(|value| self.use_counts[value.index()] += 1, |_| {});
                     producer(program, *array).into_iter().for_each(|map| self.reads[map.index()].push(node))
                 }
                 _ => op.visit(|&value| self.escape(value), |_| {}),
@@ -52,6 +62,7 @@ impl<'a> Survey<'a> {
     }
 
     fn escape(&mut self, value: Value) {
+        self.use_counts[value.index()] += 1;
         if let Some(node) = producer(self.program, value) {
             self.escapes[node.index()] = true;
         }
@@ -75,6 +86,24 @@ impl<'a> Survey<'a> {
     pub fn escapes(&self, node: NodeId) -> bool {
         self.escapes[node.index()]
     }
+
+    pub fn use_count(&self, value: Value) -> usize {
+        self.use_counts[value.index()] as usize
+    }
+
+    pub fn nests(&self) -> &Nests {
+        self.nests.get_or_init(|| Nests::new(self.program))
+    }
+
+    /// The patterns that the planner runs.
+    pub fn top_level_patterns(&self) -> Vec<(NodeId, &'a Pattern)> {
+        let (program, mut patterns) = (self.program, Vec::new());
+        program.walk(Program::ROOT, &mut |node| {
+            let pattern = program[node].op.as_pattern().filter(|_| self.is_top_level(program[node].block));
+            patterns.extend(pattern.map(|pattern| (node, pattern)));
+        });
+        patterns
+    }
 }
 
 /// The node that defines `value`, unless it is a parameter.
@@ -82,6 +111,14 @@ pub(super) fn producer(program: &Program, value: Value) -> Option<NodeId> {
     match program.definition(value) {
         Definition::Result(node, _) => Some(node),
         Definition::Parameter(..) => None,
+    }
+}
+
+/// The array and the index of a node that is known to be a read.
+pub(super) fn read_parts(program: &Program, read: NodeId) -> (Value, &[Value]) {
+    match &program[read].op {
+        Op::Read { array, index } => (*array, index),
+        op => unreachable!("{op:?} is not a read"),
     }
 }
 
@@ -136,6 +173,41 @@ pub(super) fn is_cheap_broadcast(program: &Program, map: &Pattern) -> bool {
 /// The number of nodes in the blocks of `node`.
 pub(super) fn size(program: &Program, node: NodeId) -> usize {
     let mut count = 0;
-    program[node].op.blocks().into_iter().for_each(|block| program.walk(block, &mut |_| count += 1));
+    walk_within(program, node, &mut |_| count += 1);
     count
+}
+
+/// Visits the nodes in the blocks of `node`, at any depth.
+pub(super) fn walk_within(program: &Program, node: NodeId, visit: &mut impl FnMut(NodeId)) {
+    program[node].op.blocks().into_iter().for_each(|block| program.walk(block, visit));
+}
+
+/// Every block, outer ones first.
+pub(super) fn blocks(program: &Program) -> Vec<BlockId> {
+    let mut blocks = vec![Program::ROOT];
+    program.walk(Program::ROOT, &mut |node| blocks.extend(program[node].op.blocks()));
+    blocks
+}
+
+/// The nodes of `block` that `values` are computed from, in order, without looking behind those that are `given`.
+/// `None` if there are more than `most`.
+pub(super) fn slice(
+    program: &Program,
+    block: BlockId,
+    values: &[Value],
+    most: usize,
+    given: impl Fn(NodeId) -> bool,
+) -> Option<Vec<NodeId>> {
+    let (mut pending, mut found) = (values.to_vec(), FxHashSet::default());
+    while let Some(value) = pending.pop().filter(|_| found.len() <= most) {
+        if let Some(node) = producer(program, value).filter(|&node| program[node].block == block)
+            && found.insert(node)
+            && !given(node)
+        {
+            pending.extend(uses(program, node));
+        }
+    }
+    let mut nodes: Vec<_> = found.into_iter().collect();
+    nodes.sort_unstable();
+    (nodes.len() <= most).then_some(nodes)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use girih_ir::{Kernel, Program, optimise};
+use girih_ir::{Hints, Kernel, Program, optimise};
 
 use crate::{array, bits, program, size};
 
@@ -21,7 +21,7 @@ const SUM: &str = "kept [] from [%s] (%a: float64, %b: float64) { %c = add %a, %
 fn check(text: &str) -> Vec<Kernel> {
     let work = || {
         let (before, start) = (program(&format!("{START} {text}")), Instant::now());
-        let after = optimise(before.clone(), true).unwrap().program;
+        let after = optimise(before.clone(), true, &Hints::new([Some(1 << 20)], 1 << 30, 1 << 18)).unwrap().program;
         eprintln!("{} nodes in {:?}", before.node_count(), start.elapsed());
         assert!(start.elapsed() < TIME_LIMIT);
         let arguments = [size(3), array(&[0.5], &[]), array(&[1.0, -2.0, 3.0], &[3])];
@@ -79,4 +79,37 @@ fn many_folds_of_one_array() {
         check(&format!("%total = negate %s {} yield %total", step.repeat(5_000))).len(),
         5_000usize.div_ceil(12)
     );
+}
+
+#[test]
+fn a_chain_of_maps_behind_a_filter() {
+    let filter = "%none = constant int64 0
+        %m = pattern [%n] (%i) { %e = read %x[%i] %g = less %s, %e write %g }
+        %n1 = pattern [%n] (%i) {
+          %g = read %m[%i] %k = cast int64 %g
+          fold %k kept [] from [%none] commutative (%a, %b) { %c = add %a, %b yield %c }
+        }
+        %x = pattern [%n] (%i) { %e = read %x[%i] %g = read %m[%i] append %e if %g size %n1 leading 1 }";
+    let chain = [SCALE, SHIFT].concat().replace("%n", "%n1").repeat(10_000);
+    let kernels =
+        check(&format!("{filter} {chain} %y = pattern [%n1] (%i) {{ %e = read %x[%i] fold %e {SUM} }} yield %y"));
+    assert!(kernels.iter().flat_map(Kernel::result_sinks).all(|sink| sink.kind.name() != "append"));
+}
+
+#[test]
+fn a_chain_of_products() {
+    let matrix =
+        "%w = pattern [%n, %n] (%i, %j) { %e = equal %i, %j %f = cast float64 %e write %f } %p = matmul float64 %w, %w";
+    let last =
+        "%y = pattern [%n, %n] (%i, %j) { %e = read %p[%i, %j] %f = read %x[%j] %g = multiply %e, %f fold %g kept [0]
+        from [%zero] commutative (%a: float64, %b: float64) { %c = add %a, %b yield %c } } yield %y";
+    check(&format!("%zero = constant float64 0.0 {matrix} {} {last}", "%p = matmul float64 %p, %w ".repeat(20_000)));
+}
+
+#[test]
+fn a_chain_of_sorts_inside_a_body() {
+    let first = "%x = pattern [%n] (%i) { %e = read %x[%i] %f = read %x[%k] %g = add %e, %f write %g }";
+    let chain = format!("{SHIFT} %x = sort %x ").repeat(5_000);
+    let kernels = check(&format!("%y = pattern [%n] (%k) {{ {first} {chain} %e = read %x[%k] write %e }} yield %y"));
+    assert!(kernels.iter().all(|kernel| !kernel.is_nested()));
 }

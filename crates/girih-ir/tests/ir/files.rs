@@ -1,13 +1,22 @@
 //! The passes on the programs in `tests/files`.
 //!
 //! A file starts with lines that all of its cases share, and each case starts with `## its title`. Comments say what
-//! to expect: `# nest:` gives the loops, `# refusal:` part of the one refusal, and `# becomes:` starts the whole result.
-//! Every case must also compute what it did before.
+//! to expect: `# nest:` gives the loops, `# refusal:` parts of the refusals, and `# becomes:` starts the whole result.
+//! `# sizes:` hints at the first parameters. Every case must also compute what it did before, and be left as it is by
+//! a second run of the passes. `SUM` and `MAX` abbreviate the end of a fold, and `COUNT` that of an integer sum.
 
-use girih_ir::{BlockId, Op, Program, optimise};
+use girih_ir::{BlockId, Hints, Op, Program, optimise};
 use girih_tile::DType;
 
-use crate::{array, bits, program, size};
+use crate::{agrees, array, bits, program, size};
+
+const MEMORY_BYTES: usize = 1 << 30;
+const TILE_BYTES: usize = 1 << 18;
+const ABBREVIATIONS: [(&str, &str); 3] = [
+    ("SUM", "from [%zero] commutative (%_a: float64, %_b: float64) { %_c = add %_a, %_b yield %_c }"),
+    ("MAX", "from [%zero] commutative (%_a: float64, %_b: float64) { %_c = maximum %_a, %_b yield %_c }"),
+    ("COUNT", "from [%none] commutative (%_a, %_b) { %_c = add %_a, %_b yield %_c }"),
+];
 
 #[test]
 fn simplify() {
@@ -29,7 +38,28 @@ fn merge() {
     check(include_str!("../files/merge.ir"));
 }
 
+#[test]
+fn filters() {
+    check(include_str!("../files/filters.ir"));
+}
+
+#[test]
+fn products() {
+    check(include_str!("../files/products.ir"));
+}
+
+#[test]
+fn lift() {
+    check(include_str!("../files/lift.ir"));
+}
+
+#[test]
+fn tile() {
+    check(include_str!("../files/tile.ir"));
+}
+
 fn check(file: &str) {
+    let file = ABBREVIATIONS.iter().fold(file.to_owned(), |text, (short, long)| text.replace(short, long));
     let mut parts = file.split("\n## ");
     let shared = parts.next().unwrap();
     for case in parts {
@@ -37,19 +67,23 @@ fn check(file: &str) {
         let (input, expected) = case.split_once("# becomes:").map_or((case, None), |(a, b)| (a, Some(b)));
         let directive = |name: &str| case.lines().find_map(|line| line.strip_prefix(name));
         let before = program(&format!("{shared}{input}"));
-        let optimised = optimise(before.clone(), !shared.contains("# fusion: off")).unwrap();
+        let sizes = directive("# sizes: ").into_iter().flat_map(|sizes| sizes.split(' '));
+        let hints = Hints::new(sizes.map(|size| size.parse().ok()), MEMORY_BYTES, TILE_BYTES);
+        let fusion = ![shared, case].iter().any(|text| text.contains("# fusion: off"));
+        let optimised = optimise(before.clone(), fusion, &hints).unwrap();
         let (after, refusals) = (&optimised.program, &optimised.refusals);
         match expected {
             Some(text) => assert_eq!(canonical(after), canonical(&program(&format!("{shared}{text}"))), "{title}"),
             None => assert_eq!(Some(nest(after, Program::ROOT).as_str()), directive("# nest: "), "{title}\n{after}"),
         }
-        let as_expected = match directive("# refusal: ") {
-            Some(part) => refusals.len() == 1 && refusals[0].contains(part),
-            None => refusals.is_empty(),
-        };
+        let parts: Vec<_> = directive("# refusal: ").into_iter().flat_map(|parts| parts.split("; ")).collect();
+        let as_expected = parts.iter().all(|part| refusals.iter().any(|refusal| refusal.contains(part)))
+            && refusals.iter().all(|refusal| parts.iter().any(|part| refusal.contains(part)));
         assert!(as_expected, "{title}: {refusals:?}");
         let arguments = arguments(&before);
-        assert_eq!(bits(after, &arguments).unwrap(), bits(&before, &arguments).unwrap(), "{title}");
+        assert!(agrees(&optimised, &arguments, &bits(&before, &arguments).unwrap()), "{title}\n{after}");
+        let again = optimise(after.clone(), fusion, &hints).unwrap();
+        assert!(again.rules.is_empty(), "{title}: {:?} changed\n{after}", again.rules);
     }
 }
 
@@ -71,7 +105,7 @@ fn canonical(program: &Program) -> String {
     lines.join("\n").split('%').enumerate().map(|(at, word)| if at == 0 { word.into() } else { rename(word) }).collect()
 }
 
-/// The loops, branches and products of `block`, such as `fold+fold write(fold)`.
+/// The loops, branches, copies and named nodes of `block`, such as `fold+fold write(fold)`.
 fn nest(program: &Program, block: BlockId) -> String {
     let describe = |op: &Op| {
         let name = match op {
@@ -79,6 +113,8 @@ fn nest(program: &Program, block: BlockId) -> String {
             Op::If { .. } => "if".into(),
             Op::While { .. } => "while".into(),
             Op::Matmul(product) => if product.symmetric { "symmetric" } else { "matmul" }.into(),
+            Op::Named(named, _) => named.name().into(),
+            Op::Copy(_) => "copy".into(),
             _ => return None,
         };
         let inner: String = op.blocks().into_iter().map(|block| nest(program, block)).collect();

@@ -1,15 +1,17 @@
 //! Tests of the crate through its public items, in one binary.
 
+mod blocks;
 mod chains;
 mod files;
 mod generator;
+mod hints;
 mod interpreter;
 mod kernels;
 mod random;
 mod text;
 mod verifier;
 
-use girih_ir::{Plain, Program, interpret, parse, verify};
+use girih_ir::{Optimised, Plain, Program, interpret, parse, verify};
 use girih_tile::{Element, Result, Scalar, Tile};
 
 /// Parses and verifies.
@@ -46,4 +48,20 @@ fn elements(tiles: &[Tile]) -> Elements {
 
 fn bits(program: &Program, arguments: &[Tile]) -> Result<Elements> {
     Ok(elements(&interpret(program, arguments, &Plain)?))
+}
+
+/// Whether a program still gives `expected`: to the bit, or to rounding if a sum was regrouped.
+fn agrees(optimised: &Optimised, arguments: &[Tile], expected: &Elements) -> bool {
+    let is_near = |(a, b): (&Scalar, &Scalar)| {
+        let (x, y) = (a.as_f64(), b.as_f64());
+        let tolerance = if a.dtype().size() == 4 { 1e-5 } else { 1e-12 };
+        a == b
+            || a.dtype().is_float()
+                && (x == y || x.is_nan() && y.is_nan() || (x - y).abs() < tolerance * (1.0 + x.abs()))
+    };
+    let Ok(results) = bits(&optimised.program, arguments) else { return false };
+    match optimised.rules.iter().any(|rule| rule.regroups()) {
+        true => results.iter().zip(expected).all(|(a, b)| a.0 == b.0 && a.1.iter().zip(&b.1).all(is_near)),
+        false => results == *expected,
+    }
 }

@@ -2,51 +2,77 @@
 
 use std::collections::BTreeSet;
 
-use girih_ir::{Kernel, Launch, NodeId, Op, Plain, Program, interpret, interpret_launch, optimise, verify};
+use girih_ir::{
+    Hints, Kernel, Launch, NodeId, Op, Plain, Program, Rule, interpret, interpret_launch, optimise, verify,
+};
 use girih_tile::{Budget, Cancellation, DType, Error, Order, Region, Scalar, Span, Tile, TileMut, TilePool};
 
 use crate::generator::generate;
-use crate::{bits, elements};
+use crate::{agrees, bits, elements};
 
 /// `GIRIH_TEST_PROGRAMS` asks for a longer run.
 fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("GIRIH_TEST_PROGRAMS").map_or(1000, |count| count.parse().unwrap())
 }
 
+/// Sizes far from the true ones, so that the rules for large data apply. The tile holds a few of the true rows.
+fn hints(seed: u64) -> Hints {
+    let (rows, columns, memory) =
+        [(1, 1, 1 << 30), (256, 1, 1 << 30), (1 << 12, 32, 1 << 40), (8, 1 << 20, 1 << 20), (256, 1, 1 << 30)]
+            [seed as usize % 5];
+    Hints::new([Some(rows), Some(columns)], memory, 96)
+}
+
 #[test]
 fn passes_keep_every_bit() {
-    let (mut compared, mut reached) = (0, BTreeSet::new());
+    let (mut compared, mut reached, mut rules) = (0, BTreeSet::new(), BTreeSet::new());
     for seed in seeds() {
-        let (before, arguments) = generate(seed, if seed % 4 == 0 { DType::I64 } else { DType::F64 });
+        let exact = seed % 3 > 0;
+        let (before, arguments) = generate(seed, if seed % 4 == 0 { DType::I64 } else { DType::F64 }, exact);
         verify(&before).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         assert_eq!(crate::program(&before.to_string()).to_string(), before.to_string(), "seed {seed}");
         let expected = bits(&before, &arguments);
         assert!(matches!(expected, Ok(_) | Err(Error::Index(_))), "seed {seed}: {expected:?}");
         compared += u64::from(expected.is_ok());
         for fusion in [false, true] {
-            let after = optimise(before.clone(), fusion)
-                .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{before}"))
-                .program;
-            if expected.is_ok() {
-                assert_eq!(bits(&after, &arguments), expected, "seed {seed}\n{before}\n{after}");
+            let optimised = optimise(before.clone(), fusion, &hints(seed))
+                .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{before}"));
+            let after = &optimised.program;
+            // A comparison can turn the least change in rounding into any other.
+            if let Ok(expected) = &expected
+                && (exact || !optimised.rules.iter().any(|rule| rule.regroups()))
+            {
+                assert!(
+                    agrees(&optimised, &arguments, expected),
+                    "seed {seed}: {:?}\n{before}\n{after}",
+                    optimised.rules
+                );
+                rules.extend(&optimised.rules);
             }
             after.walk(Program::ROOT, &mut |node| reached.extend(kinds(&after[node].op)));
         }
     }
-    assert!(compared > seeds().end * 3 / 4, "only {compared} programs ran to their end");
-    let all = ["append", "fold", "if", "keyed_fold", "scan", "scatter", "segment", "symmetric", "while", "write"];
-    assert_eq!(reached, all.into());
+    assert!(compared > seeds().end * 2 / 3, "only {compared} programs ran to their end");
+    let sinks = ["append", "fold", "keyed_fold", "scan", "scatter", "write"];
+    let others = ["copy", "if", "join", "named", "reinterpret", "require", "segment", "symmetric", "while"];
+    assert_eq!(reached, sinks.into_iter().chain(others).collect());
+    assert_eq!(rules.into_iter().collect::<Vec<Rule>>(), Rule::ALL);
 }
 
 fn kinds(op: &Op) -> Vec<&'static str> {
-    match op {
-        Op::Pattern(pattern) => pattern.sinks.iter().map(|sink| sink.kind.name()).collect(),
-        Op::If { .. } => vec!["if"],
-        Op::While { .. } => vec!["while"],
-        Op::Segment { .. } => vec!["segment"],
-        Op::Matmul(product) if product.symmetric => vec!["symmetric"],
-        _ => Vec::new(),
-    }
+    vec![match op {
+        Op::Pattern(pattern) => return pattern.sinks.iter().map(|sink| sink.kind.name()).collect(),
+        Op::Copy(_) => "copy",
+        Op::If { .. } => "if",
+        Op::Join { .. } => "join",
+        Op::Named(..) => "named",
+        Op::Reinterpret(..) => "reinterpret",
+        Op::Require { .. } => "require",
+        Op::Segment { .. } => "segment",
+        Op::Matmul(product) if product.symmetric => "symmetric",
+        Op::While { .. } => "while",
+        _ => return Vec::new(),
+    }]
 }
 
 /// Each launch gets only its footprint, so this also shows that the passes leave every index provably in range.
@@ -54,8 +80,8 @@ fn kinds(op: &Op) -> Vec<&'static str> {
 #[test]
 fn launches_on_boxes_add_up_to_the_whole() {
     for seed in seeds() {
-        let (before, arguments) = generate(seed, DType::I64);
-        let program = optimise(before.clone(), true).unwrap().program;
+        let (before, arguments) = generate(seed, DType::I64, true);
+        let program = optimise(before.clone(), true, &hints(seed)).unwrap().program;
         for &node in &program[Program::ROOT].nodes {
             check_tiled(&program, node, &arguments, seed);
         }

@@ -1,15 +1,16 @@
 //! Inlines slices, transposes, broadcasts, casts and fills into every reader, as an element of one costs no more to
 //! compute than to read.
 
-use super::inline::{Fate, inline, read_parts, stays_in_range};
+use super::inline::{Fate, inline, stays_in_range};
 use crate::Program;
-use crate::passes::survey::{Survey, as_map, is_index_map};
+use crate::passes::Context;
+use crate::passes::survey::{Survey, as_map, is_index_map, read_parts};
 
 /// The most nodes that one read may grow into. Every link of a chain may have readers, so with no limit the program
 /// would grow with the square of the chain's length.
 const MOST_NODES: usize = 64;
 
-pub(super) fn inline_index_maps(survey: &Survey<'_>) -> Option<Program> {
+pub(in crate::passes) fn inline_index_maps(survey: &Survey<'_>, _: &mut Context<'_>) -> Option<Program> {
     let program = survey.program;
     let mut fates = vec![Fate::Kept; program.node_count()];
     // For each node, the number that take its place.

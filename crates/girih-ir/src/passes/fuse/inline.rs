@@ -1,7 +1,7 @@
 //! Puts the bodies of maps in place of their reads, once a rule has chosen which.
 
 use crate::passes::rebuild::{Rebuilder, Rewrite};
-use crate::passes::survey::{Survey, as_map};
+use crate::passes::survey::{Survey, as_map, read_parts};
 use crate::{BlockId, Definition, NodeId, Op, Pattern, Program, Value};
 
 /// What becomes of a node.
@@ -32,14 +32,6 @@ pub(super) fn stays_in_range(survey: &Survey<'_>, map: &Pattern, index: &[Value]
             matches!(survey.program.op_of(index), Some(&Op::CheckIndex { extent: own, .. }) if own == extent);
         survey.is_top_level(survey.program.block_of(extent)) || is_checked || survey.extent_of(index) == Some(extent)
     })
-}
-
-/// The array and the index of a node that is known to be a read.
-pub(super) fn read_parts(program: &Program, read: NodeId) -> (Value, &[Value]) {
-    match &program[read].op {
-        Op::Read { array, index } => (*array, index),
-        op => unreachable!("{op:?} is not a read"),
-    }
 }
 
 struct Inliner<'a> {

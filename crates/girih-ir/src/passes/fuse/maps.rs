@@ -4,11 +4,12 @@
 //! reader's index, so the two arms of a diamond have become one *site* by the time that the map above them is decided.
 
 use super::MOST_NODES;
-use super::inline::{Fate, inline, read_parts, stays_in_range};
+use super::inline::{Fate, inline, stays_in_range};
 use super::loops::{Kind, Loop, LoopId, Loops};
-use super::refusals::{Reason, Refusals, operators};
 use super::terms::{Term, Terms};
-use crate::passes::survey::{Survey, as_map, is_cheap_broadcast, size};
+use crate::passes::Context;
+use crate::passes::refusals::{Reason, Refusals, operators};
+use crate::passes::survey::{Survey, as_map, is_cheap_broadcast, read_parts, size};
 use crate::{BlockId, NodeId, Op, Pattern, Program, Values};
 
 /// From this size a kernel is cut before a map like its last one. A chain that repeats is then cut at the same point
@@ -19,12 +20,12 @@ const FEW_NODES: usize = 16;
 /// A chain of maps that read each other in branches must not turn into nesting, on which passes recurse.
 const MOST_DEPTH: usize = 32;
 
-pub(super) fn inline_maps(survey: &Survey<'_>, refusals: &mut Refusals) -> Option<Program> {
+pub(in crate::passes) fn inline_maps(survey: &Survey<'_>, context: &mut Context<'_>) -> Option<Program> {
     let program = survey.program;
     let mut chooser = Chooser {
         program,
         survey,
-        refusals,
+        refusals: &mut context.refusals,
         terms: Terms::new(survey),
         loops: Loops::new(),
         places: vec![Loops::ROOT; program.block_count()],

@@ -8,23 +8,39 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MOST_NODES;
-use super::refusals::Refusals;
+use super::selection::Selections;
+use crate::passes::Context;
 use crate::passes::rebuild::{Rebuilder, Rewrite};
-use crate::passes::survey::{Survey, producer, size};
-use crate::{BlockId, NodeId, Op, Pattern, Program, Sink, SinkKind, Value, Values};
+use crate::passes::refusals::Refusals;
+use crate::passes::survey::{Survey, blocks, producer, size};
+use crate::{BlockId, NodeId, Program, Sink, SinkKind, Value, Values};
 
 /// More accumulators than this leave the registers, and take a C compiler seconds.
 const MOST_RESULTS: usize = 12;
 
-pub(super) fn merge_patterns(survey: &Survey<'_>, refusals: &mut Refusals) -> Option<Program> {
-    let program = survey.program;
-    let mut blocks = vec![Program::ROOT];
-    program.walk(Program::ROOT, &mut |node| blocks.extend(program[node].op.blocks()));
-    let results: FxHashSet<_> = program[Program::ROOT].yields.iter().copied().collect();
-    let mut groups = Groups::default();
-    for block in blocks {
-        let nodes = program[block].nodes.iter();
-        let forms: FxHashMap<_, _> = nodes.filter_map(|&node| Some((node, form(program, node, &results)?))).collect();
+pub(in crate::passes) fn merge_patterns(survey: &Survey<'_>, context: &mut Context<'_>) -> Option<Program> {
+    let results: FxHashSet<_> = survey.program[Program::ROOT].yields.iter().copied().collect();
+    merge(survey, &mut context.refusals, |node| form(survey.program, node, &results))
+}
+
+/// Filters that keep the same items become one filter of records.
+pub(in crate::passes) fn merge_filters(survey: &Survey<'_>, context: &mut Context<'_>) -> Option<Program> {
+    let mut selections = Selections::default();
+    merge(survey, &mut context.refusals, |node| {
+        let (selection, domain) = (selections.of(survey, node)?, &survey.program[node].op.as_pattern()?.domain);
+        Some(Form { domain, kept: None, key_count: None, selection: Some(selection) })
+    })
+}
+
+fn merge<'a>(
+    survey: &Survey<'a>,
+    refusals: &mut Refusals,
+    mut form: impl FnMut(NodeId) -> Option<Form<'a>>,
+) -> Option<Program> {
+    let (program, mut groups) = (survey.program, Groups::default());
+    for block in blocks(program) {
+        let forms: FxHashMap<_, _> =
+            program[block].nodes.iter().filter_map(|&node| Some((node, form(node)?))).collect();
         if forms.len() > 1 {
             groups.choose(survey, block, &forms, refusals);
         }
@@ -37,9 +53,10 @@ pub(super) fn merge_patterns(survey: &Survey<'_>, refusals: &mut Refusals) -> Op
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Form<'a> {
     domain: &'a [Value],
-    /// `None` for writes.
+    /// `None` for writes and filters.
     kept: Option<&'a [usize]>,
     key_count: Option<Value>,
+    selection: Option<usize>,
 }
 
 /// A write that is not a result may yet be inlined, or made a tile at a time as its reader needs it.
@@ -53,7 +70,7 @@ fn form<'a>(program: &'a Program, node: NodeId, results: &FxHashSet<Value>) -> O
             SinkKind::KeyedFold { size, kept, .. } => (Some(&kept[..]), Some(*size)),
             _ => return None,
         };
-        Some(Form { domain: &pattern.domain, kept, key_count })
+        Some(Form { domain: &pattern.domain, kept, key_count, selection: None })
     };
     pattern.sinks.iter().map(form).reduce(|first, next| first.filter(|_| first == next))?
 }
@@ -175,20 +192,18 @@ impl Merger<'_> {
         let source = self.rebuilder.source;
         let patterns = || members.iter().filter_map(|&member| source[member].op.as_pattern());
         let first = patterns().next().expect("a group holds patterns");
-        let (indices, body) = (&source[first.body].parameters, self.rebuilder.target.add_block(into));
-        self.rebuilder.copy_parameters(indices, body);
+        let ((body, index), mut sinks) = (self.rebuilder.open(first.domain.len(), into), Vec::<Sink>::new());
         for pattern in patterns() {
-            self.rebuilder.alias(&source[pattern.body].parameters, indices);
-            self.nodes(pattern.body, body);
+            self.body_at(pattern, &index, body);
+            let own = self.translate_sinks(pattern, into);
+            match &mut sinks[..] {
+                [Sink { kind: SinkKind::Append { .. }, values, .. }] => values.extend_from_slice(&own[0].values),
+                _ => sinks.extend(own),
+            }
         }
-        let sinks = patterns().flat_map(|pattern| pattern.sinks.clone()).collect();
-        let mut merged = Op::from(Pattern { sinks, ..first.clone() });
-        merged.visit_mut(
-            |_| {},
-            |block| *block = if *block == first.body { body } else { self.translate_block(*block, into) },
-        );
-        merged.visit_mut(|value| *value = self.rebuilder.get(*value), |_| {});
         let results: Values = members.iter().flat_map(|&member| source[member].results.clone()).collect();
-        self.rebuilder.define(&results, merged, into);
+        let domain = self.rebuilder.get_all(&first.domain);
+        let merged = self.rebuilder.close(&domain, body, sinks);
+        self.rebuilder.bind(&results, &merged);
     }
 }

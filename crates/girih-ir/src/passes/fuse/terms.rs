@@ -3,6 +3,7 @@
 use girih_tile::DType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::passes::nests::uses;
 use crate::passes::survey::Survey;
 use crate::{BinaryOp, NodeId, Op, UnaryOp, Value};
 
@@ -40,7 +41,7 @@ impl<'a> Terms<'a> {
     pub fn define(&mut self, id: NodeId) {
         let program = self.survey.program;
         let node = &program[id];
-        let uses = if node.op.blocks().is_empty() { node.op.operands() } else { program.free_values(id).into() };
+        let uses = uses(program, id);
         let deepest = |of: fn(Term) -> usize| uses.iter().map(|&value| of(self.get(value))).max().unwrap_or(0);
         let (level, data_level) = (deepest(|term| term.level), deepest(|term| term.data_level));
         let is_arithmetic =

@@ -4,12 +4,12 @@ use crate::{BlockId, NodeId, Op, Program, SinkKind, Value};
 
 /// What a node, or one in its blocks, does besides arithmetic.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Effects {
+pub(in crate::passes) struct Effects {
     reads: bool,
     /// It reads an element with no pattern of its own around the read.
     reads_element: bool,
     /// It can fail, or loop for ever.
-    fails: bool,
+    pub fails: bool,
 }
 
 impl Effects {

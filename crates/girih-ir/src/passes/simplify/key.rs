@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{BlockId, Op, Program, Value, Values};
+use crate::{BlockId, NodeId, Op, Program, Value, Values};
 
 /// An operation and its blocks in post-order, with each value defined inside named by its place in that order.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Key(SmallVec<[Part; 1]>);
+pub(in crate::passes) struct Key(SmallVec<[Part; 1]>);
 
 #[derive(PartialEq, Eq, Hash)]
 enum Part {
@@ -21,6 +21,13 @@ impl Key {
     pub fn new(program: &Program, op: &Op) -> Self {
         let mut writer = Writer { program, names: FxHashMap::default(), parts: SmallVec::new() };
         writer.op(op);
+        Self(writer.parts)
+    }
+
+    /// The key of the function from `parameters` to `results` that `nodes` compute.
+    pub fn of_function(program: &Program, parameters: &[Value], nodes: &[NodeId], results: &[Value]) -> Self {
+        let mut writer = Writer { program, names: FxHashMap::default(), parts: SmallVec::new() };
+        writer.function(parameters, nodes, results);
         Self(writer.parts)
     }
 }
@@ -50,13 +57,18 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, block: BlockId) {
+        let block = &self.program[block];
+        self.function(&block.parameters, &block.nodes, &block.yields);
+    }
+
+    fn function(&mut self, parameters: &[Value], nodes: &[NodeId], results: &[Value]) {
         let program = self.program;
         self.parts.push(Part::Start);
-        self.define(&program[block].parameters);
-        for &node in &program[block].nodes {
+        self.define(parameters);
+        for &node in nodes {
             self.op(&program[node].op);
             self.define(&program[node].results);
         }
-        self.parts.push(Part::End(program[block].yields.iter().map(|&value| self.name(value)).collect()));
+        self.parts.push(Part::End(results.iter().map(|&value| self.name(value)).collect()));
     }
 }

@@ -1,6 +1,6 @@
-//! Why a fusion was refused, in words for `explain`.
+//! Why a rewrite was refused, in words for `explain`.
 
-use crate::{BlockId, Op, Program};
+use crate::{BlockId, Named, Op, Program};
 
 const MOST_SENTENCES: usize = 20;
 
@@ -14,6 +14,10 @@ pub(super) enum Reason {
     InsideLoop,
     Unbounded,
     TooLarge,
+    NeedsPositions,
+    WorkOnDropped,
+    Varies,
+    Controlled,
 }
 
 impl Reason {
@@ -27,6 +31,10 @@ impl Reason {
             Self::InsideLoop => "it would be computed again in each round of a loop",
             Self::Unbounded => "its length varies, and its reads could no longer be shown to be in range",
             Self::TooLarge => "the fused loop would be too long to compile quickly",
+            Self::NeedsPositions => "the reader needs the position of each item",
+            Self::WorkOnDropped => "the reader's inner loops would run for the dropped items too",
+            Self::Varies => "its sizes or its starting values change from step to step",
+            Self::Controlled => "it lies in a branch, an iteration or a combining function",
         }
     }
 }
@@ -40,6 +48,9 @@ enum Refusal {
     /// A map, known by its last operator.
     Map(Option<&'static str>, Reason),
     Waiting,
+    Filter(Reason),
+    /// A named node, or a loop.
+    Nested(Option<Named>, Reason),
 }
 
 impl Refusals {
@@ -53,6 +64,16 @@ impl Refusals {
         self.add(Refusal::Waiting);
     }
 
+    /// Notes that the items of a filter are gathered before they are used.
+    pub fn filter(&mut self, reason: Reason) {
+        self.add(Refusal::Filter(reason));
+    }
+
+    /// Notes that a named node, or else a loop over much data, stays inside a pattern.
+    pub fn nested(&mut self, named: Option<Named>, reason: Reason) {
+        self.add(Refusal::Nested(named, reason));
+    }
+
     fn add(&mut self, refusal: Refusal) {
         if self.0.len() < MOST_SENTENCES && !self.0.contains(&refusal) {
             self.0.push(refusal);
@@ -64,6 +85,11 @@ impl Refusals {
             Refusal::Map(operator, reason) => {
                 let subject = operator.map_or("A map".into(), |name| format!("The result of `{name}`"));
                 format!("{subject} is not fused into its reader, because {}.", reason.clause())
+            }
+            Refusal::Filter(reason) => format!("A filter is not fused with its reader, because {}.", reason.clause()),
+            Refusal::Nested(named, reason) => {
+                let subject = named.map_or("loop over a large array".into(), |named| format!("`{}`", named.name()));
+                format!("A nested {subject} is not moved out of its pattern, because {}.", reason.clause())
             }
             Refusal::Waiting => {
                 "Two reductions of one array stay apart, because one must wait for an earlier result.".into()

@@ -1,5 +1,7 @@
 //! Seeded random programs: every sink, nested, under branches and loops, with indices that can be shown in range.
 
+mod idioms;
+
 use girih_ir::{BinaryOp, BlockId, Fold, Matmul, Op, Pattern, Program, Sink, SinkKind, Type, UnaryOp, Value, Values};
 use girih_tile::{DType, Scalar, Tile};
 
@@ -7,9 +9,11 @@ use crate::{array, size};
 
 const MOST_DEPTH: usize = 3;
 
-/// A program over elements of `dtype`, float64 or int64, and arguments for it.
-pub fn generate(seed: u64, dtype: DType) -> (Program, Vec<Tile>) {
-    let mut generator = Generator { state: seed, dtype, program: Program::default(), sizes: Vec::new(), offsets: None };
+/// A program over elements of `dtype`, float64 or int64, and arguments for it. If it is `exact`, its floats are whole
+/// numbers, whose sums are the same in any order.
+pub fn generate(seed: u64, dtype: DType, exact: bool) -> (Program, Vec<Tile>) {
+    let (program, sizes) = Default::default();
+    let mut generator = Generator { state: seed, dtype, exact, program, sizes, offsets: None };
     let mut scope = Scope { block: Program::ROOT, nested: false, scalars: vec![], arrays: vec![], indices: vec![] };
     let arguments = generator.parameters(&mut scope);
     for _ in 0..2 + generator.below(7) {
@@ -35,6 +39,7 @@ struct Scope {
 struct Generator {
     state: u64,
     dtype: DType,
+    exact: bool,
     program: Program,
     sizes: Vec<Value>,
     /// A segment for each index of the first size, within the second.
@@ -88,7 +93,10 @@ impl Generator {
             let values: Vec<_> = (0..shape.iter().product()).map(|_: usize| self.below(19) as i64 - 9).collect();
             arguments.push(match self.dtype {
                 DType::I64 => array(&values, &shape),
-                _ => array(&values.iter().map(|&value| value as f64 / 7.0).collect::<Vec<_>>(), &shape),
+                _ => array(
+                    &values.iter().map(|&value| value as f64 / if self.exact { 1.0 } else { 7.0 }).collect::<Vec<_>>(),
+                    &shape,
+                ),
             });
         }
         arguments
@@ -106,7 +114,7 @@ impl Generator {
 
     fn statement(&mut self, scope: &mut Scope) {
         let deep = self.program[scope.block].depth >= MOST_DEPTH;
-        let results = match self.below(20) {
+        let results = match self.below(26) {
             0 if !deep => self.branch(scope),
             1 if !deep => self.repeat(scope),
             2 if self.dtype.is_float() => self.product(scope),
@@ -118,6 +126,7 @@ impl Generator {
                 [first, self.any_pattern(scope)].concat().into()
             }
             4 if scope.indices.iter().any(|&(_, extent)| extent == self.sizes[0]) => self.segment(scope),
+            5..11 => self.idiom(scope),
             _ => self.any_pattern(scope),
         };
         self.declare(scope, &results);
@@ -172,8 +181,14 @@ impl Generator {
                 Op::Cast(self.dtype, self.add(scope, Op::Cast(dtype, operand)))
             }
             _ => {
-                let op =
-                    self.pick(&[Add, Subtract, Multiply, Maximum, if self.dtype.is_float() { Divide } else { Power }]);
+                let last = if !self.dtype.is_float() {
+                    Power
+                } else if self.exact {
+                    Minimum
+                } else {
+                    Divide
+                };
+                let op = self.pick(&[Add, Subtract, Multiply, Maximum, last]);
                 Op::Binary(op, self.scalar(scope, depth - 1), self.scalar(scope, depth - 1))
             }
         };

@@ -1,0 +1,164 @@
+//! Rewrites the readers that are pushed into filters.
+//!
+//! Each member of a selection gets a *twin*, a map with a row for every item, dropped or kept, and the guard becomes a
+//! map too. A reader walks all items, reads the twins, and guards its sinks. Nothing is inlined here: the rule for maps
+//! decides that next, and what is no longer used is dead code.
+//!
+//! A dropped item must not fail a check or start a long loop, so whatever could is computed in a branch.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::selection::Appender;
+use crate::passes::nests::uses;
+use crate::passes::rebuild::{Rebuilder, Rewrite};
+use crate::passes::simplify::Effects;
+use crate::passes::survey::{Survey, slice};
+use crate::{BinaryOp, BlockId, NodeId, Op, Pattern, Program, Sink, SinkKind, Value, Values};
+
+/// How a reader is pushed.
+#[derive(Clone, Copy)]
+pub(super) struct Push {
+    /// A filter that keeps the items which it reads.
+    pub filter: NodeId,
+    /// Its axis along the items.
+    pub axis: usize,
+    /// Whether its results have a row for each item.
+    pub keeps_items: bool,
+}
+
+pub(super) fn widen(survey: &Survey<'_>, pushes: &FxHashMap<NodeId, Push>) -> Program {
+    let (twins, masks, items) = Default::default();
+    Widener { rebuilder: Rebuilder::new(survey.program), survey, pushes, twins, masks, items }.run()
+}
+
+struct Widener<'a> {
+    rebuilder: Rebuilder<'a>,
+    survey: &'a Survey<'a>,
+    pushes: &'a FxHashMap<NodeId, Push>,
+    twins: FxHashMap<Value, Value>,
+    /// The guard of each filter, as an array.
+    masks: FxHashMap<NodeId, Value>,
+    /// The index among all items that replaces a reader's index among the kept ones.
+    items: FxHashMap<Value, Values>,
+}
+
+impl<'a> Rewrite<'a> for Widener<'a> {
+    fn rebuilder(&mut self) -> &mut Rebuilder<'a> {
+        &mut self.rebuilder
+    }
+
+    fn node(&mut self, node: NodeId, into: BlockId) {
+        let source = self.rebuilder.source;
+        match (&source[node].op, self.pushes.get(&node)) {
+            (Op::Pattern(pattern), Some(&push)) => self.push(node, pattern, push, into),
+            (Op::Read { array, index }, _) if self.items.contains_key(&index[0]) => {
+                let index = self.items[&index[0]].iter().copied().chain(self.rebuilder.get_all(&index[1..])).collect();
+                self.rebuilder.define(&source[node].results, Op::Read { array: self.twins[array], index }, into);
+            }
+            _ => {
+                self.copy_node(node, into);
+                if let Some(filter) = Appender::of(source, node).filter(|appender| appender.is_filter(source)) {
+                    self.add_twins(node, filter, into);
+                }
+            }
+        }
+    }
+}
+
+impl Widener<'_> {
+    fn add_twins(&mut self, node: NodeId, Appender { pattern, sink, leading, .. }: Appender<'_>, into: BlockId) {
+        let domain = self.rebuilder.get_all(&pattern.domain);
+        let (body, index) = self.rebuilder.open(domain.len(), into);
+        self.body_at(pattern, &index, body);
+        let values = self.rebuilder.get_all(&sink.values);
+        let twins = self.rebuilder.write(&domain, body, &values);
+        self.twins.extend(self.rebuilder.source[node].results.iter().copied().zip(twins));
+
+        let (body, mut index) = self.rebuilder.open(leading.len(), into);
+        index.resize(domain.len(), self.rebuilder.integer(0));
+        self.body_at(pattern, &index, body);
+        let guard = match sink.guard {
+            Some(guard) => self.rebuilder.get(guard),
+            None => self.rebuilder.constant(true.into()),
+        };
+        self.masks.insert(node, self.rebuilder.write(&domain[..leading.len()], body, &[guard])[0]);
+    }
+
+    fn push(&mut self, node: NodeId, pattern: &Pattern, Push { filter, axis, keeps_items }: Push, into: BlockId) {
+        let source = self.rebuilder.source;
+        let (mask, filter) = (self.masks[&filter], Appender::of(source, filter).expect("a selection has a filter"));
+        let (leading, mut domain) = (filter.leading.len(), self.rebuilder.get_all(&pattern.domain));
+        domain.remove(axis);
+        domain.insert_many(axis, self.rebuilder.get_all(filter.leading));
+
+        let (body, mut index) = self.rebuilder.open(domain.len(), into);
+        let item = Values::from(&index[axis..axis + leading]);
+        let is_kept = self.rebuilder.read(mask, &item, body);
+        self.items.insert(source[pattern.body].parameters[axis], item);
+        index.drain(axis + 1..axis + leading);
+        self.body_at(pattern, &index, body);
+        self.skip_if_dropped(pattern, is_kept, body);
+
+        let mut sinks = self.translate_sinks(pattern, into);
+        for sink in sinks.iter_mut().filter(|sink| sink.kind != SinkKind::Write) {
+            let both = sink.guard.map(|own| self.rebuilder.binary(BinaryOp::And, is_kept, own, body));
+            sink.guard = both.or(Some(is_kept));
+            let moved = |old: usize| if old > axis { old + leading - 1 } else { old };
+            match &mut sink.kind {
+                SinkKind::Fold { kept, .. } | SinkKind::KeyedFold { kept, .. } => {
+                    *kept = kept.iter().flat_map(|&old| moved(old)..moved(old + 1)).collect();
+                }
+                SinkKind::Append { leading, .. } => *leading = moved(*leading),
+                _ => {}
+            }
+        }
+        let mut results = self.rebuilder.close(&domain, body, sinks);
+        if keeps_items {
+            self.twins.extend(source[node].results.iter().copied().zip(results.clone()));
+            results = results.iter().map(|&twin| self.gather(twin, mask, filter, into)).collect();
+        }
+        self.rebuilder.bind(&source[node].results, &results);
+    }
+
+    /// Computes once more, in branches, what the sinks take and what only kept items may compute. Values that depend
+    /// on other axes get other branches, so that none runs more often than before.
+    fn skip_if_dropped(&mut self, pattern: &Pattern, is_kept: Value, body: BlockId) {
+        let (source, mut risky) = (self.rebuilder.source, FxHashSet::default());
+        for &node in &source[pattern.body].nodes {
+            if !source[node].op.blocks().is_empty()
+                || Effects::of(source, node).fails
+                || uses(source, node).iter().any(|value| risky.contains(value))
+            {
+                risky.extend(source[node].results.iter().copied());
+            }
+        }
+        let mut taken = Op::from(pattern.clone()).operands();
+        taken.retain(|value| risky.remove(value));
+        let axes = |value: &Value| self.survey.nests().of(*value);
+        taken.sort_by_key(axes);
+        let groups: Vec<_> = taken.chunk_by(|a, b| axes(a) == axes(b)).collect();
+        let branch = |values: &&[Value]| {
+            let [then, otherwise] = [(); 2].map(|()| self.rebuilder.target.add_block(body));
+            let nodes = slice(source, pattern.body, values, usize::MAX, |_| false).unwrap_or_default();
+            let outside: Vec<_> = nodes.iter().map(|&node| self.rebuilder.get_all(&source[node].results)).collect();
+            nodes.iter().for_each(|&node| self.node(node, then));
+            self.rebuilder.copy_yields(values, then);
+            nodes.iter().zip(outside).for_each(|(&node, copies)| self.rebuilder.bind(&source[node].results, &copies));
+            let zeros: Values = values.iter().map(|&value| self.rebuilder.zero(source.dtype(value))).collect();
+            self.rebuilder.target.set_yields(otherwise, zeros);
+            self.rebuilder.target.add(body, Op::If { condition: is_kept, then, otherwise })
+        };
+        let results: Values = groups.iter().flat_map(branch).collect();
+        self.rebuilder.bind(&taken, &results);
+    }
+
+    /// The kept rows of a twin, for the readers that were not pushed.
+    fn gather(&mut self, twin: Value, mask: Value, filter: Appender<'_>, into: BlockId) -> Value {
+        let (rebuilder, leading) = (&mut self.rebuilder, filter.leading.len());
+        let domain = rebuilder.target.type_of(twin).shape.clone();
+        let (body, index) = rebuilder.open(domain.len(), into);
+        let (guard, element) = (rebuilder.read(mask, &index[..leading], body), rebuilder.read(twin, &index, body));
+        let kind = SinkKind::Append { size: rebuilder.get(filter.size), leading, blocks: None };
+        rebuilder.close(&domain, body, vec![Sink { guard: Some(guard), ..Sink::new(kind, &[element]) }])[0]
+    }
+}
