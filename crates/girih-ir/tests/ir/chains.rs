@@ -21,7 +21,7 @@ const SUM: &str = "kept [] from [%s] (%a: float64, %b: float64) { %c = add %a, %
 fn check(text: &str) -> Vec<Kernel> {
     let work = || {
         let (before, start) = (program(&format!("{START} {text}")), Instant::now());
-        let after = optimise(before.clone(), true, &Hints::new([Some(1 << 20)], 1 << 30, 1 << 18)).unwrap().program;
+        let after = optimise(before.clone(), true, &Hints::new([Some(64)], 1 << 30, 1 << 18)).unwrap().program;
         eprintln!("{} nodes in {:?}", before.node_count(), start.elapsed());
         assert!(start.elapsed() < TIME_LIMIT);
         let arguments = [size(3), array(&[0.5], &[]), array(&[1.0, -2.0, 3.0], &[3])];

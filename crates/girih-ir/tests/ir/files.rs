@@ -62,6 +62,9 @@ fn check(file: &str) {
     let file = ABBREVIATIONS.iter().fold(file.to_owned(), |text, (short, long)| text.replace(short, long));
     let mut parts = file.split("\n## ");
     let shared = parts.next().unwrap();
+    let leaves = shared.lines().filter(|line| line.starts_with("parameter") || line.contains(" = constant "));
+    let leaves = leaves.collect::<Vec<_>>().join("\n");
+    let mut failures = Vec::new();
     for case in parts {
         let (title, case) = case.split_once('\n').unwrap();
         let (input, expected) = case.split_once("# becomes:").map_or((case, None), |(a, b)| (a, Some(b)));
@@ -72,19 +75,23 @@ fn check(file: &str) {
         let fusion = ![shared, case].iter().any(|text| text.contains("# fusion: off"));
         let optimised = optimise(before.clone(), fusion, &hints).unwrap();
         let (after, refusals) = (&optimised.program, &optimised.refusals);
-        match expected {
-            Some(text) => assert_eq!(canonical(after), canonical(&program(&format!("{shared}{text}"))), "{title}"),
-            None => assert_eq!(Some(nest(after, Program::ROOT).as_str()), directive("# nest: "), "{title}\n{after}"),
-        }
         let parts: Vec<_> = directive("# refusal: ").into_iter().flat_map(|parts| parts.split("; ")).collect();
-        let as_expected = parts.iter().all(|part| refusals.iter().any(|refusal| refusal.contains(part)))
+        let has_form = match expected {
+            Some(text) => canonical(after) == canonical(&program(&format!("{leaves}{text}"))),
+            None => Some(nest(after, Program::ROOT).as_str()) == directive("# nest: "),
+        };
+        let has_refusals = parts.iter().all(|part| refusals.iter().any(|refusal| refusal.contains(part)))
             && refusals.iter().all(|refusal| parts.iter().any(|part| refusal.contains(part)));
-        assert!(as_expected, "{title}: {refusals:?}");
         let arguments = arguments(&before);
-        assert!(agrees(&optimised, &arguments, &bits(&before, &arguments).unwrap()), "{title}\n{after}");
-        let again = optimise(after.clone(), fusion, &hints).unwrap();
-        assert!(again.rules.is_empty(), "{title}: {:?} changed\n{after}", again.rules);
+        let is_right = agrees(&optimised, &arguments, &bits(&before, &arguments).unwrap());
+        let later_rules = optimise(after.clone(), fusion, &hints).unwrap().rules;
+        if !(has_form && has_refusals && is_right && later_rules.is_empty()) {
+            let nest = nest(after, Program::ROOT);
+            println!("## {title}\n{after}nest: {nest}\n{refusals:?}\nright: {is_right}, and then: {later_rules:?}\n");
+            failures.push(title);
+        }
     }
+    assert!(failures.is_empty(), "{failures:#?}");
 }
 
 /// The text with each constant's value in place of its name and the other values renumbered, so that it does not matter

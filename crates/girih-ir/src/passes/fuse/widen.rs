@@ -12,7 +12,7 @@ use super::selection::Appender;
 use crate::passes::nests::uses;
 use crate::passes::rebuild::{Rebuilder, Rewrite};
 use crate::passes::simplify::Effects;
-use crate::passes::survey::{Survey, slice};
+use crate::passes::survey::{Survey, producer, slice};
 use crate::{BinaryOp, BlockId, NodeId, Op, Pattern, Program, Sink, SinkKind, Value, Values};
 
 /// How a reader is pushed.
@@ -96,8 +96,8 @@ impl Widener<'_> {
         let is_kept = self.rebuilder.read(mask, &item, body);
         self.items.insert(source[pattern.body].parameters[axis], item);
         index.drain(axis + 1..axis + leading);
-        self.body_at(pattern, &index, body);
-        self.skip_if_dropped(pattern, is_kept, body);
+        self.rebuilder.bind(&source[pattern.body].parameters, &index);
+        self.guarded_body(pattern, is_kept, body);
 
         let mut sinks = self.translate_sinks(pattern, into);
         for sink in sinks.iter_mut().filter(|sink| sink.kind != SinkKind::Write) {
@@ -120,35 +120,35 @@ impl Widener<'_> {
         self.rebuilder.bind(&source[node].results, &results);
     }
 
-    /// Computes once more, in branches, what the sinks take and what only kept items may compute. Values that depend
-    /// on other axes get other branches, so that none runs more often than before.
-    fn skip_if_dropped(&mut self, pattern: &Pattern, is_kept: Value, body: BlockId) {
+    /// Copies a reader's body, with what only kept items may compute in branches. Values that depend on other axes get
+    /// other branches, so that none runs more often than before.
+    fn guarded_body(&mut self, pattern: &Pattern, is_kept: Value, body: BlockId) {
         let (source, mut risky) = (self.rebuilder.source, FxHashSet::default());
+        let is_among = |nodes: &FxHashSet<_>, value| producer(source, value).is_some_and(|node| nodes.contains(&node));
         for &node in &source[pattern.body].nodes {
-            if !source[node].op.blocks().is_empty()
+            let is_risky = !source[node].op.blocks().is_empty()
                 || Effects::of(source, node).fails
-                || uses(source, node).iter().any(|value| risky.contains(value))
-            {
-                risky.extend(source[node].results.iter().copied());
+                || uses(source, node).iter().any(|&value| is_among(&risky, value));
+            if is_risky {
+                risky.insert(node);
+            } else {
+                self.node(node, body);
             }
         }
-        let mut taken = Op::from(pattern.clone()).operands();
-        taken.retain(|value| risky.remove(value));
-        let axes = |value: &Value| self.survey.nests().of(*value);
-        taken.sort_by_key(axes);
-        let groups: Vec<_> = taken.chunk_by(|a, b| axes(a) == axes(b)).collect();
-        let branch = |values: &&[Value]| {
+        let (mut taken, nests) = (Op::from(pattern.clone()).operands(), self.survey.nests());
+        taken.retain(|value| is_among(&risky, *value));
+        taken.sort_by_key(|&value| (nests.of(value), value));
+        taken.dedup();
+        let branch = |values: &[Value]| {
             let [then, otherwise] = [(); 2].map(|()| self.rebuilder.target.add_block(body));
-            let nodes = slice(source, pattern.body, values, usize::MAX, |_| false).unwrap_or_default();
-            let outside: Vec<_> = nodes.iter().map(|&node| self.rebuilder.get_all(&source[node].results)).collect();
-            nodes.iter().for_each(|&node| self.node(node, then));
+            let nodes = slice(source, pattern.body, values, usize::MAX, |node| !risky.contains(&node));
+            nodes.into_iter().flatten().filter(|node| risky.contains(node)).for_each(|node| self.node(node, then));
             self.rebuilder.copy_yields(values, then);
-            nodes.iter().zip(outside).for_each(|(&node, copies)| self.rebuilder.bind(&source[node].results, &copies));
             let zeros: Values = values.iter().map(|&value| self.rebuilder.zero(source.dtype(value))).collect();
             self.rebuilder.target.set_yields(otherwise, zeros);
             self.rebuilder.target.add(body, Op::If { condition: is_kept, then, otherwise })
         };
-        let results: Values = groups.iter().flat_map(branch).collect();
+        let results: Values = taken.chunk_by(|&a, &b| nests.of(a) == nests.of(b)).flat_map(branch).collect();
         self.rebuilder.bind(&taken, &results);
     }
 

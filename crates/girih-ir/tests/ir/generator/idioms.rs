@@ -103,7 +103,12 @@ impl Generator {
             });
             Sink::new(SinkKind::Append { size, leading: shape.len(), blocks: None }, &[vector])
         });
-        [joined][..].into()
+        if self.below(2) == 0 {
+            return [joined][..].into();
+        }
+        self.pattern(scope, self.shape(joined), joined, |this, _, item| {
+            vec![Sink::new(SinkKind::Fold { kept: Vec::new(), fold: this.fold(scope, 1) }, &[item])]
+        })
     }
 
     fn copy(&mut self, scope: &Scope, array: Value) -> Values {
