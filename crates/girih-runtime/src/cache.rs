@@ -1,22 +1,26 @@
 //! The plan cache. A program is optimised once for its structure, and planned once for each set of sizes.
+//!
+//! Where a pass has looked at a size, its program serves the sizes that round to the same power of two.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use girih_ir::Program;
-use girih_tile::{Cancellation, Error, PerProcess, Result};
+use girih_ir::{Hints, Program};
+use girih_tile::{Cancellation, DType, Error, PerProcess, Result};
 use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
 
 use crate::plan::Plan;
 use crate::request::Request;
 use crate::structure::Structure;
-use crate::{Job, Settings};
+use crate::{Job, Settings, Stored};
 
 /// Each cache holds programs of at most this many nodes in all, since it lies outside the memory limit.
 const MOST_NODES: usize = 50_000;
 /// The least that an entry counts for.
 const LEAST_NODES: usize = 200;
+/// The cache that a core has to itself, on most processors. It is fixed, so that every machine adds in one order.
+const CHIP_BYTES: usize = 256 << 10;
 
 static STRUCTURES: Recent<[u8; 32], Structure> = Recent::new();
 static PLANS: Recent<([u8; 32], Request), Plan> = Recent::new();
@@ -34,12 +38,27 @@ pub(crate) fn plan(
     }
     let mut digester = Digester(Sha256::new());
     (&program, settings.fusion).hash(&mut digester);
-    let optimise = |digest: &[u8; 32]| Structure::new(program, settings.fusion, *digest);
-    let (structure, _) = STRUCTURES.get_or_make(digester.0.finalize().into(), nodes, optimise)?;
+    let (source, hints) = (digester.0.clone().finalize().into(), hints(&job.arguments, settings));
+    let optimise = |_: &_| {
+        let optimised = girih_ir::optimise(program, settings.fusion, &hints)?;
+        optimised.assumptions.hash(&mut digester);
+        Structure::new(optimised, digester.0.finalize().into())
+    };
+    let (structure, _) = STRUCTURES.get_or_make(source, nodes, |known| known.assumptions.hold(&hints), optimise)?;
     let key = (structure.digest, Request::new(&job.arguments, &job.destinations, &structure.shaping, settings));
     let make = |(_, request): &(_, Request)| Plan::new(&structure, request, cancellation);
-    let (plan, made) = PLANS.get_or_make(key, structure.program.node_count(), make)?;
+    let (plan, made) = PLANS.get_or_make(key, structure.program.node_count(), |_| true, make)?;
     Ok((structure, plan, made))
+}
+
+fn hints(arguments: &[Stored], settings: &Settings) -> Hints {
+    let size = |argument: &Stored| match argument {
+        Stored::Memory(tile) if tile.region().is_empty() && tile.dtype() == DType::I64 => {
+            Some(tile.get(&[]).as_integer() as i64)
+        }
+        _ => None,
+    };
+    Hints::new(arguments.iter().map(size), settings.memory, CHIP_BYTES)
 }
 
 /// Digests a value without a copy or a text of it.
@@ -70,10 +89,18 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         Self(PerProcess::new())
     }
 
-    fn get_or_make(&'static self, key: K, nodes: usize, make: impl FnOnce(&K) -> Result<V>) -> Result<(Arc<V>, bool)> {
+    /// One key may have several values, of which at most one `suits`.
+    fn get_or_make(
+        &'static self,
+        key: K,
+        nodes: usize,
+        suits: impl Fn(&V) -> bool,
+        make: impl FnOnce(&K) -> Result<V>,
+    ) -> Result<(Arc<V>, bool)> {
         let hash = FxBuildHasher.hash_one(&key);
         let mut entries = self.0.lock();
-        if let Some(position) = entries.iter().rposition(|entry| entry.hash == hash && entry.key == key) {
+        let is_wanted = |entry: &Entry<K, V>| entry.hash == hash && entry.key == key && suits(&entry.value);
+        if let Some(position) = entries.iter().rposition(is_wanted) {
             entries[position..].rotate_left(1);
             return Ok((entries[entries.len() - 1].value.clone(), false));
         }

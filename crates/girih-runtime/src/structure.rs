@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use girih_ir::{Bindings, BlockId, Definition, Kernel, NodeId, Op, Program, Value};
+use girih_ir::{Assumptions, Bindings, BlockId, Definition, Kernel, NodeId, Op, Optimised, Program, Value};
 use girih_tile::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,18 +14,20 @@ pub(crate) struct Structure {
     pub kernels: FxHashMap<NodeId, (Arc<Kernel>, Bindings)>,
     /// For each parameter, whether its value sets a size or an index, so that a plan depends on it.
     pub shaping: Vec<bool>,
+    /// The rough sizes for which the program was optimised.
+    pub assumptions: Assumptions,
     /// The same in every process.
     pub digest: [u8; 32],
 }
 
 impl Structure {
-    pub fn new(source: Program, fusion: bool, digest: [u8; 32]) -> Result<Self> {
-        let girih_ir::Optimised { program, refusals } = girih_ir::optimise(source, fusion)?;
+    pub fn new(optimised: Optimised, digest: [u8; 32]) -> Result<Self> {
+        let Optimised { program, refusals, assumptions, .. } = optimised;
         let mut finder = Finder { program: &program, distinct: FxHashSet::default(), kernels: FxHashMap::default() };
         let mut shaping = extents(&program, &program[Program::ROOT].parameters).collect();
         finder.block(Program::ROOT, &mut shaping)?;
         let (kernels, shaping) = (finder.kernels, parameters_behind(&program, shaping));
-        Ok(Self { program, refusals, kernels, shaping, digest })
+        Ok(Self { program, refusals, kernels, shaping, assumptions, digest })
     }
 }
 
