@@ -230,6 +230,11 @@ impl Sink {
         }
     }
 
+    /// Whether it folds the whole domain into one record of scalars.
+    pub(crate) fn is_total(&self) -> bool {
+        matches!(&self.kind, SinkKind::Fold { kept, .. } if kept.is_empty())
+    }
+
     /// The block that combines two records, for a fold or a scatter.
     pub fn combine(&self) -> Option<BlockId> {
         match self.kind {

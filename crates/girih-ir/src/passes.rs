@@ -8,6 +8,7 @@ mod algebra;
 mod blocks;
 mod distribute;
 mod fuse;
+mod guard;
 mod hints;
 mod lift;
 mod nests;
@@ -63,7 +64,15 @@ pub fn optimise(program: Program, fusion: bool, hints: &Hints) -> Result<Optimis
         }
         passes.fuse()?;
     }
-    if passes.apply(&[Rule::TileLoops])? {
+    // What is left is no product, and may now be nested again where it is small.
+    for _ in 0..MOST_ROUNDS {
+        if !(fusion && passes.apply(&[Rule::NestBroadcastFolds])?) {
+            break;
+        }
+        passes.fuse()?;
+    }
+    // Both put loops where the rules above could not reach them.
+    if passes.apply(&[Rule::TileLoops])? | passes.repeat(Rule::HoistUnderGuards)? {
         passes.fuse()?;
     }
 
@@ -110,8 +119,9 @@ impl Passes<'_> {
             let fused = self.apply(&[Rule::InlineMaps, Rule::MergePatterns, Rule::PushIntoFlatMaps])?;
             if self.apply(&[Rule::PushIntoFilters])? {
                 self.apply(&[Rule::InlineIndexMaps])?;
-            // Filters merge last, since one that must stay would keep all of its record from being pushed into.
-            } else if !fused && !self.apply(&[Rule::MergeFilters])? {
+            // Filters merge last, since one that must stay would keep all of its record from being pushed into. Folds
+            // are nested last, since they could no longer merge.
+            } else if !fused && !self.apply(&[Rule::MergeFilters, Rule::NestInnerFolds])? {
                 break;
             }
         }

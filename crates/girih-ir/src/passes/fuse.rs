@@ -12,6 +12,7 @@ mod inline;
 mod loops;
 mod maps;
 mod merge;
+mod row_folds;
 mod selection;
 mod terms;
 mod widen;
@@ -21,6 +22,7 @@ pub(super) use self::flat_maps::push_into_flat_maps;
 pub(super) use self::index_maps::inline_index_maps;
 pub(super) use self::maps::inline_maps;
 pub(super) use self::merge::{merge_filters, merge_patterns};
+pub(super) use self::row_folds::{nest_broadcast_folds, nest_inner_folds};
 
 /// The most nodes in a fused body. The time to compile a kernel grows faster than its length.
 pub(super) const MOST_NODES: usize = 300;

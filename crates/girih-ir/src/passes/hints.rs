@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::{BinaryOp, Definition, Op, Program, Value};
+use girih_tile::DType;
+
+use crate::{BinaryOp, Definition, Op, Pattern, Program, Value};
 
 /// An extent that takes more steps of arithmetic than this to compute is unknown.
 const MOST_STEPS: usize = 6;
@@ -57,8 +59,21 @@ impl Assumptions {
 /// The room that there is, in bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Room {
-    pub memory: f64,
+    memory: f64,
     pub tile: f64,
+}
+
+impl Room {
+    /// What one step of a pattern may need for itself, since each thread takes a step of its own. One that needs many
+    /// tiles on the chip is worth cutting however much memory there is.
+    pub fn for_step(self) -> f64 {
+        (self.memory / 64.0).min(self.tile * 16.0)
+    }
+
+    /// What all the steps may need in common.
+    pub fn for_all(self) -> f64 {
+        self.memory / 8.0
+    }
 }
 
 /// The passes' one way to the hints.
@@ -81,7 +96,7 @@ impl<'a> Sizes<'a> {
         Some(Room { memory: f64::from(memory_class).exp2(), tile: tile_bytes as f64 })
     }
 
-    /// About how many elements have this shape, unless that depends on the data.
+    /// About how many elements have this shape. A filter is taken to keep every item, and nothing else is known of data.
     pub fn volume(&mut self, program: &Program, shape: &[Value]) -> Option<f64> {
         shape.iter().map(|&extent| self.estimate(program, extent, MOST_STEPS)).product()
     }
@@ -92,14 +107,14 @@ impl<'a> Sizes<'a> {
     }
 
     fn estimate(&mut self, program: &Program, value: Value, steps: usize) -> Option<f64> {
-        let op = match program.definition(value) {
+        let (op, position) = match program.definition(value) {
             Definition::Parameter(Program::ROOT, position) => {
                 let class = self.hints.class(position);
                 self.assumptions.classes.insert(position, class);
                 return Some(f64::from(class?).exp2());
             }
             Definition::Parameter(..) => return None,
-            Definition::Result(node, _) => &program[node].op,
+            Definition::Result(node, position) => (&program[node].op, position),
         };
         let mut of = |operand| self.estimate(program, operand, steps.checked_sub(1)?);
         let size = match *op {
@@ -111,8 +126,17 @@ impl<'a> Sizes<'a> {
             Op::Binary(BinaryOp::FloorDivide, left, right) => of(left)? / of(right)?,
             Op::Binary(BinaryOp::Minimum, left, right) => of(left)?.min(of(right)?),
             Op::Binary(BinaryOp::Maximum, left, right) => of(left)?.max(of(right)?),
+            Op::Pattern(ref pattern) if counts(program, pattern, position) => {
+                pattern.domain.iter().copied().map(of).product::<Option<f64>>()?
+            }
             _ => return None,
         };
         Some(size.max(1.0))
     }
+}
+
+/// Whether the result at `position` folds a bool for each index, as the size of a filter does.
+fn counts(program: &Program, pattern: &Pattern, position: usize) -> bool {
+    let (sink, field) = pattern.sink_of(position);
+    matches!(program.op_of(sink.values[field]), Some(&Op::Cast(_, truth)) if program.dtype(truth) == DType::Bool)
 }

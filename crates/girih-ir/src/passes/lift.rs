@@ -16,13 +16,6 @@ use super::refusals::{Reason, Refusals};
 use super::survey::{Survey, walk_within};
 use crate::{Named, NodeId, Op, Program};
 
-/// The share of the memory that one step may need for itself, since each thread takes a step of its own.
-const MEMORY_PER_STEP: f64 = 1.0 / 64.0;
-/// The share that all steps may need together.
-const MEMORY_FOR_ALL: f64 = 1.0 / 8.0;
-/// A step that needs this many tiles on the chip is worth cutting however much memory there is.
-const MOST_TILES_PER_STEP: f64 = 16.0;
-
 pub(super) fn lift_named_nodes(survey: &Survey<'_>, context: &mut Context<'_>) -> Option<Program> {
     let mut moves = Moves::new(survey);
     for node in nested_nodes(survey) {
@@ -101,9 +94,8 @@ fn is_too_large(survey: &Survey<'_>, node: NodeId, room: Room, sizes: &mut Sizes
         let arrays = program[inner].results.iter().filter(|&&result| !program.type_of(result).is_scalar());
         made = arrays.filter_map(|&array| sizes.bytes(program, array)).fold(made, f64::max);
     });
-    let for_step = (room.memory * MEMORY_PER_STEP).min(room.tile * MOST_TILES_PER_STEP);
-    let limit = |walk: &Walk| if walk.is_shared { room.memory * MEMORY_FOR_ALL } else { for_step };
-    made > for_step || walks(survey, node, sizes).iter().any(|walk| walk.bytes > limit(walk))
+    let limit = |walk: &Walk| if walk.is_shared { room.for_all() } else { room.for_step() };
+    made > room.for_step() || walks(survey, node, sizes).iter().any(|walk| walk.bytes > limit(walk))
 }
 
 /// What a nested node goes through by one read, each time that it runs.

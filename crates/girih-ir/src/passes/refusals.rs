@@ -16,6 +16,7 @@ pub(super) enum Reason {
     TooLarge,
     NeedsPositions,
     WorkOnDropped,
+    Waits,
     Varies,
     Controlled,
 }
@@ -33,6 +34,7 @@ impl Reason {
             Self::TooLarge => "the fused loop would be too long to compile quickly",
             Self::NeedsPositions => "the reader needs the position of each item",
             Self::WorkOnDropped => "the reader's inner loops would run for the dropped items too",
+            Self::Waits => "one must wait for an earlier result",
             Self::Varies => "its sizes or its starting values change from step to step",
             Self::Controlled => "it lies in a branch, an iteration or a combining function",
         }
@@ -47,7 +49,7 @@ pub(super) struct Refusals(Vec<Refusal>);
 enum Refusal {
     /// A map, known by its last operator.
     Map(Option<&'static str>, Reason),
-    Waiting,
+    Apart(Reason),
     Filter(Reason),
     /// A named node, or a loop.
     Nested(Option<Named>, Reason),
@@ -59,9 +61,9 @@ impl Refusals {
         self.add(Refusal::Map(operators(program, body).last(), reason));
     }
 
-    /// Notes that two folds over one array stay apart because they cannot start together.
-    pub fn waiting(&mut self) {
-        self.add(Refusal::Waiting);
+    /// Notes that two patterns over one array are not merged.
+    pub fn apart(&mut self, reason: Reason) {
+        self.add(Refusal::Apart(reason));
     }
 
     /// Notes that the items of a filter are gathered before they are used.
@@ -91,9 +93,7 @@ impl Refusals {
                 let subject = named.map_or("loop over a large array".into(), |named| format!("`{}`", named.name()));
                 format!("A nested {subject} is not moved out of its pattern, because {}.", reason.clause())
             }
-            Refusal::Waiting => {
-                "Two reductions of one array stay apart, because one must wait for an earlier result.".into()
-            }
+            Refusal::Apart(reason) => format!("Two loops over one array stay apart, because {}.", reason.clause()),
         };
         self.0.into_iter().map(sentence).collect()
     }

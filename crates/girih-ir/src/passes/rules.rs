@@ -1,7 +1,7 @@
 //! The rewrites by name.
 
 use super::survey::Survey;
-use super::{Context, algebra, fuse, lift, tile};
+use super::{Context, algebra, fuse, guard, lift, tile};
 use crate::Program;
 
 macro_rules! rules {
@@ -37,6 +37,9 @@ rules! {
     MergeFilters "merging filters" fuse::merge_filters,
     PushIntoFilters "pushing into filters" fuse::push_into_filters,
     PushIntoFlatMaps "pushing into flat maps" fuse::push_into_flat_maps,
+    NestInnerFolds "nesting inner folds" fuse::nest_inner_folds,
+    NestBroadcastFolds "nesting folds of broadcasts" fuse::nest_broadcast_folds,
+    HoistUnderGuards "hoisting under guards" guard::hoist_under_guards,
     LiftNamedNodes "lifting named nodes" lift::lift_named_nodes,
     LiftLoops "lifting loops" lift::lift_loops,
     TileLoops "tiling loops" tile::tile_loops,

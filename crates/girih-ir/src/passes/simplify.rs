@@ -82,9 +82,15 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
             Op::Pattern(pattern) if pattern.body == block => {
                 let domain = self.rebuilder.get_all(&pattern.domain);
                 self.extents.extend(self.rebuilder.target[copy].parameters.iter().copied().zip(domain.clone()));
-                Boundary::of_body(&self.rebuilder.target, &domain)
+                Boundary::of_body(&self.rebuilder.target, &domain, |block| self.scopes[block.index()].boundary)
             }
-            _ => Boundary::of_other(owner, self.scopes[parent.index()].boundary),
+            Op::Pattern(_) => Boundary::of_combine(),
+            Op::While { condition, .. } => {
+                let condition = self.rebuilder.get(*condition);
+                let runs = self.rebuilder.target.constant(condition).is_some_and(|holds| holds.is_true());
+                Boundary::of_rounds(runs, self.scopes[parent.index()].boundary)
+            }
+            _ => Boundary::of_branch(self.scopes[parent.index()].boundary),
         };
         self.scopes.push(Scope { boundary, available: FxHashMap::default() });
         self.skip_unchanged(owner, &source[block].parameters);

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::nests::{Nests, uses};
-use crate::{BlockId, Definition, NodeId, Op, Pattern, Program, Sink, SinkKind, Value};
+use crate::{BlockId, Definition, NodeId, Op, Pattern, Program, SinkKind, Value};
 
 pub(super) struct Survey<'a> {
     pub program: &'a Program,
@@ -122,10 +122,10 @@ pub(super) fn read_parts(program: &Program, read: NodeId) -> (Value, &[Value]) {
     }
 }
 
-/// The pattern, if it makes arrays by one write.
+/// The pattern, if it makes arrays by writes alone.
 pub(super) fn as_map(op: &Op) -> Option<&Pattern> {
     op.as_pattern()
-        .filter(|map| !map.domain.is_empty() && matches!(map.sinks[..], [Sink { kind: SinkKind::Write, .. }]))
+        .filter(|map| !map.domain.is_empty() && map.sinks.iter().all(|sink| sink.kind == SinkKind::Write))
 }
 
 /// Whether an element of `map` costs no more than reading one: it is index arithmetic, at most one read, and casts.

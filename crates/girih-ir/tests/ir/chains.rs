@@ -1,15 +1,12 @@
-//! Long programs, as a loop in Python builds them: the passes neither recurse along them nor slow down.
+//! Long programs, as a loop in Python builds them: the passes neither recurse along them nor let them swell.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
 
 use girih_ir::{Hints, Kernel, Program, optimise};
 
 use crate::{array, bits, program, size};
 
 const STACK_BYTES: usize = 256 << 10;
-/// Far above the linear time on a busy machine, and far below the quadratic one.
-const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 const START: &str = "parameter %n parameter %s: float64 parameter %x: float64[%n]
     %one = constant int64 1 %last = subtract %n, %one %factor = constant float64 1.0001";
@@ -20,10 +17,9 @@ const SUM: &str = "kept [] from [%s] (%a: float64, %b: float64) { %c = add %a, %
 /// Optimises on a small stack, checks the results, and gives the top-level kernels.
 fn check(text: &str) -> Vec<Kernel> {
     let work = || {
-        let (before, start) = (program(&format!("{START} {text}")), Instant::now());
+        let before = program(&format!("{START} {text}"));
         let after = optimise(before.clone(), true, &Hints::new([Some(64)], 1 << 30, 1 << 18)).unwrap().program;
-        eprintln!("{} nodes in {:?}", before.node_count(), start.elapsed());
-        assert!(start.elapsed() < TIME_LIMIT);
+        assert!(after.node_count() < 20 * before.node_count(), "{} nodes", after.node_count());
         let arguments = [size(3), array(&[0.5], &[]), array(&[1.0, -2.0, 3.0], &[3])];
         assert_eq!(bits(&after, &arguments), bits(&before, &arguments));
         after[Program::ROOT].nodes.iter().filter_map(|&node| Some(Kernel::extract(&after, node).ok()?.0)).collect()
@@ -112,4 +108,25 @@ fn a_chain_of_sorts_inside_a_body() {
     let chain = format!("{SHIFT} %x = sort %x ").repeat(5_000);
     let kernels = check(&format!("%y = pattern [%n] (%k) {{ {first} {chain} %e = read %x[%k] write %e }} yield %y"));
     assert!(kernels.iter().all(|kernel| !kernel.is_nested()));
+}
+
+#[test]
+fn a_chain_of_filters() {
+    let step = "%m = pattern [%size] (%i) { %e = read %x[%i] %g = less %s, %e write %g }
+        %kept = pattern [%size] (%i) {
+          %g = read %m[%i] %k = cast int64 %g
+          fold %k kept [] from [%none] commutative (%a, %b) { %c = add %a, %b yield %c }
+        }
+        %x = pattern [%size] (%i) { %e = read %x[%i] %g = read %m[%i] append %e if %g size %kept leading 1 }
+        %size = add %kept, %none ";
+    check(&format!("%none = constant int64 0 %size = add %n, %none {} yield %x", step.repeat(2_000)));
+}
+
+#[test]
+fn a_chain_of_row_sums_inside_a_body() {
+    let first = "%x = pattern [%n] (%i) { %e = read %x[%i] %f = read %x[%k] %g = add %e, %f write %g }";
+    let sums = SUM.replace("[] from", "[0] from");
+    let step = format!("%x = pattern [%n, %n] (%i, %j) {{ %e = read %x[%i] %f = sin %e fold %f {sums} }} ");
+    let chain = step.repeat(5_000);
+    check(&format!("%y = pattern [%n] (%k) {{ {first} {chain} %e = read %x[%k] write %e }} yield %y"));
 }

@@ -2,10 +2,12 @@
 //!
 //! A file starts with lines that all of its cases share, and each case starts with `## its title`. Comments say what
 //! to expect: `# nest:` gives the loops, `# refusal:` parts of the refusals, and `# becomes:` starts the whole result.
-//! `# sizes:` hints at the first parameters. Every case must also compute what it did before, and be left as it is by
-//! a second run of the passes. `SUM` and `MAX` abbreviate the end of a fold, and `COUNT` that of an integer sum.
+//! `# sizes:` hints at the first parameters, and `# blocks: on` cuts the result into blocks. Every case must also compute
+//! what it did before, and be left as it is by a second run of the passes.
+//!
+//! `SUM` and `MAX` abbreviate the end of a fold, and `COUNT` that of an integer sum.
 
-use girih_ir::{BlockId, Hints, Op, Program, optimise};
+use girih_ir::{BlockId, Hints, Op, Program, cut_into_blocks, optimise};
 use girih_tile::DType;
 
 use crate::{agrees, array, bits, program, size};
@@ -18,45 +20,16 @@ const ABBREVIATIONS: [(&str, &str); 3] = [
     ("COUNT", "from [%none] commutative (%_a, %_b) { %_c = add %_a, %_b yield %_c }"),
 ];
 
-#[test]
-fn simplify() {
-    check(include_str!("../files/simplify.ir"));
+macro_rules! files {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            check(include_str!(concat!("../files/", stringify!($name), ".ir")));
+        }
+    )*};
 }
 
-#[test]
-fn algebra() {
-    check(include_str!("../files/algebra.ir"));
-}
-
-#[test]
-fn inline() {
-    check(include_str!("../files/inline.ir"));
-}
-
-#[test]
-fn merge() {
-    check(include_str!("../files/merge.ir"));
-}
-
-#[test]
-fn filters() {
-    check(include_str!("../files/filters.ir"));
-}
-
-#[test]
-fn products() {
-    check(include_str!("../files/products.ir"));
-}
-
-#[test]
-fn lift() {
-    check(include_str!("../files/lift.ir"));
-}
-
-#[test]
-fn tile() {
-    check(include_str!("../files/tile.ir"));
-}
+files!(simplify, motion, algebra, inline, merge, filters, rows, products, lift, tile, blocks, formulas);
 
 fn check(file: &str) {
     let file = ABBREVIATIONS.iter().fold(file.to_owned(), |text, (short, long)| text.replace(short, long));
@@ -73,7 +46,11 @@ fn check(file: &str) {
         let sizes = directive("# sizes: ").into_iter().flat_map(|sizes| sizes.split(' '));
         let hints = Hints::new(sizes.map(|size| size.parse().ok()), MEMORY_BYTES, TILE_BYTES);
         let fusion = ![shared, case].iter().any(|text| text.contains("# fusion: off"));
-        let optimised = optimise(before.clone(), fusion, &hints).unwrap();
+        let mut optimised = optimise(before.clone(), fusion, &hints).unwrap();
+        let later_rules = optimise(optimised.program.clone(), fusion, &hints).unwrap().rules;
+        if shared.contains("# blocks: on") {
+            optimised.program = cut_into_blocks(optimised.program).unwrap();
+        }
         let (after, refusals) = (&optimised.program, &optimised.refusals);
         let parts: Vec<_> = directive("# refusal: ").into_iter().flat_map(|parts| parts.split("; ")).collect();
         let has_form = match expected {
@@ -84,7 +61,6 @@ fn check(file: &str) {
             && refusals.iter().all(|refusal| parts.iter().any(|part| refusal.contains(part)));
         let arguments = arguments(&before);
         let is_right = agrees(&optimised, &arguments, &bits(&before, &arguments).unwrap());
-        let later_rules = optimise(after.clone(), fusion, &hints).unwrap().rules;
         if !(has_form && has_refusals && is_right && later_rules.is_empty()) {
             let nest = nest(after, Program::ROOT);
             println!("## {title}\n{after}nest: {nest}\n{refusals:?}\nright: {is_right}, and then: {later_rules:?}\n");
@@ -124,7 +100,8 @@ fn nest(program: &Program, block: BlockId) -> String {
             Op::Copy(_) => "copy".into(),
             _ => return None,
         };
-        let inner: String = op.blocks().into_iter().map(|block| nest(program, block)).collect();
+        let blocks = op.blocks().into_iter().map(|block| nest(program, block));
+        let inner = blocks.filter(|inner| !inner.is_empty()).collect::<Vec<_>>().join(" | ");
         Some(if inner.is_empty() { name } else { format!("{name}({inner})") })
     };
     program[block].nodes.iter().filter_map(|&node| describe(&program[node].op)).collect::<Vec<_>>().join(" ")

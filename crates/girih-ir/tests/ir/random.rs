@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use girih_ir::{
-    Hints, Kernel, Launch, NodeId, Op, Plain, Program, Rule, interpret, interpret_launch, optimise, verify,
+    Hints, Kernel, Launch, NodeId, Op, Optimised, Plain, Program, Rule, cut_into_blocks, interpret, interpret_launch, optimise, verify,
 };
 use girih_tile::{Budget, Cancellation, DType, Error, Order, Region, Scalar, Span, Tile, TileMut, TilePool};
 
@@ -36,6 +36,7 @@ fn passes_keep_every_bit() {
         compared += u64::from(expected.is_ok());
         for fusion in [false, true] {
             let optimised = optimise(before.clone(), fusion, &hints(seed))
+                .and_then(|optimised| Ok(Optimised { program: cut_into_blocks(optimised.program)?, ..optimised }))
                 .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{before}"));
             let after = &optimised.program;
             // A comparison can turn the least change in rounding into any other.
@@ -53,25 +54,32 @@ fn passes_keep_every_bit() {
         }
     }
     assert!(compared > seeds().end * 2 / 3, "only {compared} programs ran to their end");
-    let sinks = ["append", "fold", "keyed_fold", "scan", "scatter", "write"];
-    let others = ["copy", "if", "join", "named", "reinterpret", "require", "segment", "symmetric", "while"];
-    assert_eq!(reached, sinks.into_iter().chain(others).collect());
+    let all = "append binary cast check constant copy fold if join keyed_fold matmul named read reinterpret require scan \
+               scatter segment select symmetric unary while write";
+    assert_eq!(reached, all.split(' ').collect());
     assert_eq!(rules.into_iter().collect::<Vec<Rule>>(), Rule::ALL);
 }
 
 fn kinds(op: &Op) -> Vec<&'static str> {
     vec![match op {
         Op::Pattern(pattern) => return pattern.sinks.iter().map(|sink| sink.kind.name()).collect(),
+        Op::Binary(..) => "binary",
+        Op::Cast(..) => "cast",
+        Op::CheckIndex { .. } => "check",
+        Op::Constant(_) => "constant",
         Op::Copy(_) => "copy",
         Op::If { .. } => "if",
         Op::Join { .. } => "join",
+        Op::Matmul(product) if product.symmetric => "symmetric",
+        Op::Matmul(_) => "matmul",
         Op::Named(..) => "named",
+        Op::Read { .. } => "read",
         Op::Reinterpret(..) => "reinterpret",
         Op::Require { .. } => "require",
         Op::Segment { .. } => "segment",
-        Op::Matmul(product) if product.symmetric => "symmetric",
+        Op::Select { .. } => "select",
+        Op::Unary(..) => "unary",
         Op::While { .. } => "while",
-        _ => return Vec::new(),
     }]
 }
 
@@ -81,7 +89,7 @@ fn kinds(op: &Op) -> Vec<&'static str> {
 fn launches_on_boxes_add_up_to_the_whole() {
     for seed in seeds() {
         let (before, arguments) = generate(seed, DType::I64, true);
-        let program = optimise(before.clone(), true, &hints(seed)).unwrap().program;
+        let program = cut_into_blocks(optimise(before, true, &hints(seed)).unwrap().program).unwrap();
         for &node in &program[Program::ROOT].nodes {
             check_tiled(&program, node, &arguments, seed);
         }

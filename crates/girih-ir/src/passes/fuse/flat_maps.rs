@@ -7,7 +7,7 @@ use super::selection::Appender;
 use crate::passes::Context;
 use crate::passes::rebuild::{Rebuilder, Rewrite};
 use crate::passes::survey::Survey;
-use crate::{BlockId, NodeId, Pattern, Program, Sink, SinkKind};
+use crate::{BlockId, NodeId, Pattern, Program, Sink};
 
 pub(in crate::passes) fn push_into_flat_maps(survey: &Survey<'_>, _: &mut Context<'_>) -> Option<Program> {
     let (program, mut flat_maps) = (survey.program, FxHashMap::default());
@@ -36,9 +36,8 @@ fn only_reader(survey: &Survey<'_>, node: NodeId) -> Option<BlockId> {
 
 /// Whether `reader` reduces all of the items to one record, wherever each of them stands.
 fn is_legal(survey: &Survey<'_>, reader: &Pattern, flat_map: NodeId) -> bool {
-    let is_total = |sink: &Sink| matches!(&sink.kind, SinkKind::Fold { kept, .. } if kept.is_empty());
     Appender::of(survey.program, flat_map).is_some_and(|appender| reader.domain[..] == [appender.size])
-        && reader.sinks.iter().all(is_total)
+        && reader.sinks.iter().all(Sink::is_total)
         && item_axis(survey, reader, survey.reads(flat_map)).is_some()
 }
 

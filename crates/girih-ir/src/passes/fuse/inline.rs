@@ -75,9 +75,10 @@ impl Inliner<'_> {
     fn expand(&mut self, read: NodeId, fate: Fate, steps: &mut Vec<Step>) {
         let source = self.rebuilder.source;
         let (array, index) = read_parts(source, read);
-        let Definition::Result(node, field) = source.definition(array) else { unreachable!("a map is a node") };
+        let Definition::Result(node, position) = source.definition(array) else { unreachable!("a map is a node") };
         let map = as_map(&source[node].op).expect("only maps are inlined");
-        steps.push(Step::Finish { result: source[read].results[0], written: map.sinks[0].values[field] });
+        let (sink, field) = map.sink_of(position);
+        steps.push(Step::Finish { result: source[read].results[0], written: sink.values[field] });
         if !std::mem::replace(&mut self.expanded[node.index()], true) || fate == Fate::Expanded {
             self.rebuilder.alias(&source[map.body].parameters, index);
             steps.extend(source[map.body].nodes.iter().rev().map(|&node| Step::Node(node)));

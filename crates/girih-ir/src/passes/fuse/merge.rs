@@ -11,7 +11,7 @@ use super::MOST_NODES;
 use super::selection::Selections;
 use crate::passes::Context;
 use crate::passes::rebuild::{Rebuilder, Rewrite};
-use crate::passes::refusals::Refusals;
+use crate::passes::refusals::{Reason, Refusals};
 use crate::passes::survey::{Survey, blocks, producer, size};
 use crate::{BlockId, NodeId, Program, Sink, SinkKind, Value, Values};
 
@@ -112,13 +112,17 @@ impl Groups {
             if let Some(&form) = forms.get(&node) {
                 let arrays = || uses.iter().copied().filter(|&value| !program.type_of(value).is_scalar());
                 let size = (size(program, node).max(1), program[node].results.len());
-                let mut sharing = arrays().filter_map(|array| open.get(&(form, timing, array)).copied());
-                let group = self.join(sharing.find(|&group| self.is_profitable(group, size)), node, size);
+                let sharing = || arrays().filter_map(|array| open.get(&(form, timing, array)).copied());
+                let chosen = sharing().find(|&group| self.is_profitable(group, size));
+                if chosen.is_none() && sharing().next().is_some() {
+                    refusals.apart(Reason::TooLarge);
+                }
+                let group = self.join(chosen, node, size);
                 for array in arrays() {
                     open.insert((form, timing, array), group);
                     if *first_stages.entry((form, array)).or_insert(timing.stage) != timing.stage && form.kept.is_some()
                     {
-                        refusals.waiting();
+                        refusals.apart(Reason::Waits);
                     }
                 }
                 timing.stage += 1;

@@ -10,6 +10,8 @@ pub(in crate::passes) struct Effects {
     reads_element: bool,
     /// It can fail, or loop for ever.
     pub fails: bool,
+    /// It has a loop, and so may take any time.
+    pub is_costly: bool,
 }
 
 impl Effects {
@@ -17,11 +19,13 @@ impl Effects {
         let op = &program[node].op;
         let mut effects = Self::default();
         match op {
-            Op::Read { .. } => effects = Self { reads: true, reads_element: true, fails: false },
-            Op::Copy(_) => effects = Self { reads: true, reads_element: true, fails: true },
-            Op::CheckIndex { .. } | Op::Segment { .. } | Op::Require { .. } | Op::While { .. } => effects.fails = true,
-            Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => effects.reads = true,
+            Op::Read { .. } => effects = Self { reads: true, reads_element: true, ..effects },
+            Op::Copy(_) => effects = Self { reads: true, reads_element: true, fails: true, is_costly: true },
+            Op::CheckIndex { .. } | Op::Segment { .. } | Op::Require { .. } => effects.fails = true,
+            Op::While { .. } => effects = Self { fails: true, is_costly: true, ..effects },
+            Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => effects = Self { reads: true, is_costly: true, ..effects },
             Op::Pattern(pattern) => pattern.sinks.iter().for_each(|sink| {
+                effects.is_costly |= !pattern.domain.is_empty();
                 effects.reads |= matches!(sink.kind, SinkKind::Scatter { .. });
                 effects.fails |= matches!(sink.kind, SinkKind::KeyedFold { .. });
             }),
@@ -32,6 +36,7 @@ impl Effects {
             effects.reads |= inner.reads;
             effects.reads_element |= inner.reads_element && op.as_pattern().is_none();
             effects.fails |= inner.fails;
+            effects.is_costly |= inner.is_costly;
         }
         effects
     }
@@ -45,29 +50,41 @@ pub(super) struct Boundary {
     is_loop: bool,
     releases_reads: bool,
     releases_failures: bool,
+    releases_work: bool,
 }
 
 impl Boundary {
-    pub const ROOT: Self = Self { top_level: true, is_loop: false, releases_reads: false, releases_failures: false };
+    pub const ROOT: Self =
+        Self { top_level: true, is_loop: false, releases_reads: false, releases_failures: false, releases_work: false };
 
     /// A read is in range whether or not its loop runs. A check is made even for an empty argument, as in NumPy, but
     /// not for an extent that the program computes: an empty segment is ordinary, and may be why an index is unusable.
-    pub fn of_body(program: &Program, domain: &[Value]) -> Self {
+    /// Costly work leaves a loop whose extents are the same everywhere, which runs unless a whole array is empty.
+    pub fn of_body(program: &Program, domain: &[Value], boundary: impl Fn(BlockId) -> Self) -> Self {
         let is_given = |&extent: &Value| match program.constant(extent) {
             Some(extent) => extent.as_integer() > 0,
             None => program.op_of(extent).is_none() && program.block_of(extent) == Program::ROOT,
         };
-        Self { top_level: false, is_loop: true, releases_reads: true, releases_failures: domain.iter().all(is_given) }
+        Self {
+            top_level: false,
+            is_loop: true,
+            releases_reads: true,
+            releases_failures: domain.iter().all(is_given),
+            releases_work: domain.iter().all(|&extent| boundary(program.block_of(extent)).top_level),
+        }
     }
 
-    /// The boundary of a branch, a loop's body or a combine.
-    pub fn of_other(owner: &Op, parent: Self) -> Self {
-        Self {
-            top_level: parent.top_level && owner.as_pattern().is_none(),
-            is_loop: !matches!(owner, Op::If { .. }),
-            releases_reads: matches!(owner, Op::While { .. }),
-            releases_failures: false,
-        }
+    /// The boundary of an iteration's body, which `runs` at least once or may not.
+    pub fn of_rounds(runs: bool, parent: Self) -> Self {
+        Self { is_loop: true, releases_reads: true, releases_failures: runs, releases_work: runs, ..parent }
+    }
+
+    pub fn of_branch(parent: Self) -> Self {
+        Self { top_level: parent.top_level, ..Self::ROOT }
+    }
+
+    pub fn of_combine() -> Self {
+        Self { top_level: false, is_loop: true, ..Self::ROOT }
     }
 
     /// The planner, which runs the top level, reads arrays only through patterns.
@@ -76,7 +93,7 @@ impl Boundary {
     }
 
     fn releases(self, effects: Effects) -> bool {
-        (self.releases_reads || !effects.reads) && (self.releases_failures || !effects.fails)
+        (self.releases_reads || !effects.reads) && (self.releases_failures || !effects.fails) && (self.releases_work || !effects.is_costly)
     }
 }
 

@@ -1,0 +1,106 @@
+//! Turns a fold that keeps its first axes into a map over those, of a fold over the rest. It can then be inlined.
+//!
+//! `argmin(sum((X[:, None] - C) ** 2, axis=2), axis=1)` thus becomes the nest that it would be if it were written with
+//! maps: it makes no array of distances, and the vectoriser can keep several of them in registers. Other top-level folds
+//! stay flat, where the planner can cut every axis and each is vectorised along its own best one.
+
+use rustc_hash::FxHashMap;
+
+use crate::passes::Context;
+use crate::passes::hints::Sizes;
+use crate::passes::nests::{MOST_AXES, select};
+use crate::passes::rebuild::{Rebuilder, Rewrite};
+use crate::passes::survey::{Survey, walk_within};
+use crate::{BlockId, NodeId, Op, Pattern, Program, Sink, SinkKind};
+
+/// In a body, where an array would be made anew for each step.
+pub(in crate::passes) fn nest_inner_folds(survey: &Survey<'_>, _: &mut Context<'_>) -> Option<Program> {
+    nest(survey, |node, _| !survey.is_top_level(survey.program[node].block) && has_one_reader(survey, node))
+}
+
+/// At the top level, where each row meets all of a small matrix.
+pub(in crate::passes) fn nest_broadcast_folds(survey: &Survey<'_>, context: &mut Context<'_>) -> Option<Program> {
+    let program = survey.program;
+    nest(survey, |node, fold| {
+        let has_loops = program[fold.body].nodes.iter().any(|&inner| program[inner].op.as_pattern().is_some());
+        survey.is_top_level(program[node].block)
+            && (has_loops || has_one_reader(survey, node))
+            && shares_small_matrix(survey, node, &mut context.sizes)
+    })
+}
+
+fn nest(survey: &Survey<'_>, mut is_profitable: impl FnMut(NodeId, &Pattern) -> bool) -> Option<Program> {
+    let (program, mut ranks) = (survey.program, FxHashMap::default());
+    program.walk(Program::ROOT, &mut |node| {
+        if let Some(fold) = program[node].op.as_pattern()
+            && let Some(rank) = legal(survey, fold)
+            && is_profitable(node, fold)
+        {
+            ranks.insert(node, rank);
+        }
+    });
+    (!ranks.is_empty()).then(|| Nester { rebuilder: Rebuilder::new(program), ranks }.run())
+}
+
+/// The number of first axes that every sink keeps, if they keep no other and leave some to fold.
+fn legal(survey: &Survey<'_>, fold: &Pattern) -> Option<usize> {
+    let rank_of = |sink: &Sink| match &sink.kind {
+        SinkKind::Fold { kept, .. } if kept.iter().copied().eq(0..kept.len()) => Some(kept.len()),
+        _ => None,
+    };
+    let rank = fold.sinks.iter().map(rank_of).reduce(|first, next| first.filter(|_| first == next))??;
+    ((1..fold.domain.len()).contains(&rank) && survey.nests().extents(fold.body).len() <= MOST_AXES).then_some(rank)
+}
+
+fn has_one_reader(survey: &Survey<'_>, node: NodeId) -> bool {
+    let mut blocks = survey.reads(node).iter().map(|&read| survey.program[read].block);
+    !survey.escapes(node) && blocks.next().is_some_and(|first| blocks.all(|block| block == first))
+}
+
+/// Whether the steps along the first axis read one matrix in common, and all that a step walks stays on the chip.
+fn shares_small_matrix(survey: &Survey<'_>, node: NodeId, sizes: &mut Sizes<'_>) -> bool {
+    let (program, nests, mut reads) = (survey.program, survey.nests(), Vec::new());
+    walk_within(program, node, &mut |inner| {
+        if let Op::Read { array, ref index } = program[inner].op {
+            reads.push((array, nests.of_all(index), nests.extents(program[inner].block)));
+        }
+    });
+    reads.iter().any(|&(_, axes, _)| axes & 1 == 0 && axes.count_ones() > 1)
+        && sizes.room().is_some_and(|room| {
+            let bytes = reads.iter().map(|&(array, axes, extents)| {
+                Some(sizes.volume(program, &select(extents, axes & !1))? * program.dtype(array).size() as f64)
+            });
+            bytes.sum::<Option<f64>>().is_some_and(|bytes| bytes <= room.tile.min(room.for_step()))
+        })
+}
+
+struct Nester<'a> {
+    rebuilder: Rebuilder<'a>,
+    /// The number of axes that each fold's map takes.
+    ranks: FxHashMap<NodeId, usize>,
+}
+
+impl<'a> Rewrite<'a> for Nester<'a> {
+    fn rebuilder(&mut self) -> &mut Rebuilder<'a> {
+        &mut self.rebuilder
+    }
+
+    fn node(&mut self, node: NodeId, into: BlockId) {
+        let Some(&rank) = self.ranks.get(&node) else { return self.copy_node(node, into) };
+        let source = self.rebuilder.source;
+        let fold = source[node].op.as_pattern().expect("only folds are nested");
+        let domain = self.rebuilder.get_all(&fold.domain);
+        let (outer, row) = self.rebuilder.open(rank, into);
+        let (inner, rest) = self.rebuilder.open(domain.len() - rank, outer);
+        self.body_at(fold, &[row, rest].concat(), inner);
+        let mut sinks = self.translate_sinks(fold, outer);
+        for sink in &mut sinks {
+            if let SinkKind::Fold { kept, .. } = &mut sink.kind {
+                kept.clear();
+            }
+        }
+        let totals = self.rebuilder.close(&domain[rank..], inner, sinks);
+        let results = self.rebuilder.write(&domain[..rank], outer, &totals);
+        self.rebuilder.bind(&source[node].results, &results);
+    }
+}
