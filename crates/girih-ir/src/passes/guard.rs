@@ -20,7 +20,8 @@ pub(super) fn hoist_under_guards(survey: &Survey<'_>, _: &mut Context<'_>) -> Op
             loops.insert(node, invariants);
         }
     });
-    (!loops.is_empty()).then(|| Guarder { rebuilder: Rebuilder::new(program), loops, moved: FxHashSet::default() }.run())
+    (!loops.is_empty())
+        .then(|| Guarder { rebuilder: Rebuilder::new(program), loops, moved: FxHashSet::default() }.run())
 }
 
 /// The body of a loop whose results are plain if it does not run. The planner must see a top-level pattern as it is.
@@ -97,7 +98,8 @@ impl Guarder<'_> {
             Some(fold) => rebuilder.get_all(&fold.identity),
             None => {
                 let zeros: Values = sink.values.iter().map(|&of| rebuilder.zero(rebuilder.source.dtype(of))).collect();
-                let (domain, (body, _)) = (rebuilder.get_all(&pattern.domain), rebuilder.open(pattern.domain.len(), into));
+                let (domain, (body, _)) =
+                    (rebuilder.get_all(&pattern.domain), rebuilder.open(pattern.domain.len(), into));
                 rebuilder.write(&domain, body, &zeros)
             }
         };

@@ -124,8 +124,7 @@ pub(super) fn read_parts(program: &Program, read: NodeId) -> (Value, &[Value]) {
 
 /// The pattern, if it makes arrays by writes alone.
 pub(super) fn as_map(op: &Op) -> Option<&Pattern> {
-    op.as_pattern()
-        .filter(|map| !map.domain.is_empty() && map.sinks.iter().all(|sink| sink.kind == SinkKind::Write))
+    op.as_pattern().filter(|map| !map.domain.is_empty() && map.sinks.iter().all(|sink| sink.kind == SinkKind::Write))
 }
 
 /// Whether an element of `map` costs no more than reading one: it is index arithmetic, at most one read, and casts.

@@ -47,7 +47,8 @@ pub(super) fn tile_loops(survey: &Survey<'_>, context: &mut Context<'_>) -> Opti
 /// The pattern, if the results of its strips can be folded into its own.
 fn legal<'a>(survey: &Survey<'a>, moves: &Moves<'_>, node: NodeId) -> Option<&'a Pattern> {
     let pattern = survey.program[node].op.as_pattern()?;
-    (!pattern.domain.is_empty() && pattern.sinks.iter().all(Sink::is_total) && moves.legal(node).is_ok()).then_some(pattern)
+    (!pattern.domain.is_empty() && pattern.sinks.iter().all(Sink::is_total) && moves.legal(node).is_ok())
+        .then_some(pattern)
 }
 
 fn profitable(survey: &Survey<'_>, node: NodeId, fold: &Pattern, room: Room, sizes: &mut Sizes<'_>) -> Option<Tiling> {

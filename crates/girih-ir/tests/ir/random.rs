@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use girih_ir::{
-    Hints, Kernel, Launch, NodeId, Op, Optimised, Plain, Program, Rule, cut_into_blocks, interpret, interpret_launch, optimise, verify,
+    Hints, Kernel, Launch, NodeId, Op, Optimised, Plain, Program, Rule, cut_into_blocks, interpret, interpret_launch,
+    optimise, verify,
 };
 use girih_tile::{Budget, Cancellation, DType, Error, Order, Region, Scalar, Span, Tile, TileMut, TilePool};
 

@@ -23,7 +23,9 @@ impl Effects {
             Op::Copy(_) => effects = Self { reads: true, reads_element: true, fails: true, is_costly: true },
             Op::CheckIndex { .. } | Op::Segment { .. } | Op::Require { .. } => effects.fails = true,
             Op::While { .. } => effects = Self { fails: true, is_costly: true, ..effects },
-            Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => effects = Self { reads: true, is_costly: true, ..effects },
+            Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => {
+                effects = Self { reads: true, is_costly: true, ..effects }
+            }
             Op::Pattern(pattern) => pattern.sinks.iter().for_each(|sink| {
                 effects.is_costly |= !pattern.domain.is_empty();
                 effects.reads |= matches!(sink.kind, SinkKind::Scatter { .. });
@@ -93,7 +95,9 @@ impl Boundary {
     }
 
     fn releases(self, effects: Effects) -> bool {
-        (self.releases_reads || !effects.reads) && (self.releases_failures || !effects.fails) && (self.releases_work || !effects.is_costly)
+        (self.releases_reads || !effects.reads)
+            && (self.releases_failures || !effects.fails)
+            && (self.releases_work || !effects.is_costly)
     }
 }
 
