@@ -25,7 +25,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Print a file's shape, type, density and size
+    /// Print a file's shape, type, density, count of NaN and size
     Info { file: PathBuf },
     /// Compute the Gram matrix XᵀX, or XXᵀ with --rows
     Gram {
@@ -120,7 +120,7 @@ pub struct Common {
     /// auto or cpu
     #[arg(long, global = true)]
     device: Option<OsString>,
-    /// auto, native (needs a C compiler) or interpreter
+    /// auto, native (needs a C compiler), quick or interpreter
     #[arg(long, global = true)]
     tier: Option<OsString>,
     /// Whether loops are merged: true or false

@@ -6,14 +6,14 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use girih_ir::{Hints, Program};
-use girih_tile::{Cancellation, DType, Error, PerProcess, Result};
+use girih_tile::{Cancellation, DType, PerProcess, Result};
 use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
 
 use crate::plan::Plan;
 use crate::request::Request;
-use crate::structure::Structure;
-use crate::{Job, Settings, Stored};
+use crate::structure::{Phase, Structure};
+use crate::{Settings, Stored};
 
 /// Each cache holds programs of at most this many nodes in all, since it lies outside the memory limit.
 const MOST_NODES: usize = 50_000;
@@ -25,40 +25,30 @@ const CHIP_BYTES: usize = 256 << 10;
 static STRUCTURES: Recent<[u8; 32], Structure> = Recent::new();
 static PLANS: Recent<([u8; 32], Request), Plan> = Recent::new();
 
-/// The plan for `job`, and whether it had to be made. It takes the job's program, which can be large.
-pub(crate) fn plan(
-    job: &mut Job,
-    settings: &Settings,
-    cancellation: &Cancellation,
-) -> Result<(Arc<Structure>, Arc<Plan>, bool)> {
-    let program = std::mem::take(&mut job.program);
-    let (root, nodes) = (&program[Program::ROOT], program.node_count());
-    if (root.parameters.len(), root.yields.len()) != (job.arguments.len(), job.destinations.len()) {
-        return Err(Error::Internal("a job does not match its program's parameters and results".into()));
-    }
-    let mut digester = Digester(Sha256::new());
-    (&program, settings.fusion).hash(&mut digester);
-    let (source, hints) = (digester.0.clone().finalize().into(), hints(&job.arguments, settings));
-    let optimise = |_: &_| {
-        let optimised = girih_ir::optimise(program, settings.fusion, &hints)?;
-        optimised.assumptions.hash(&mut digester);
-        Structure::new(optimised, digester.0.finalize().into())
-    };
-    let (structure, _) = STRUCTURES.get_or_make(source, nodes, |known| known.assumptions.hold(&hints), optimise)?;
-    let key = (structure.digest, Request::new(&job.arguments, &job.destinations, &structure.shaping, settings));
-    let make = |(_, request): &(_, Request)| Plan::new(&structure, request, cancellation);
-    let (plan, made) = PLANS.get_or_make(key, structure.program.node_count(), |_| true, make)?;
-    Ok((structure, plan, made))
-}
-
-fn hints(arguments: &[Stored], settings: &Settings) -> Hints {
+pub(crate) fn structure(program: Program, arguments: &[Stored], settings: &Settings) -> Result<Arc<Structure>> {
     let size = |argument: &Stored| match argument {
         Stored::Memory(tile) if tile.region().is_empty() && tile.dtype() == DType::I64 => {
             Some(tile.get(&[]).as_integer() as i64)
         }
         _ => None,
     };
-    Hints::new(arguments.iter().map(size), settings.memory, CHIP_BYTES)
+    let hints = Hints::new(arguments.iter().map(size), settings.memory, CHIP_BYTES);
+    let (digest, nodes) = (digest(&(&program, settings.fusion)), program.node_count());
+    let make = |_: &_| Structure::new(program, settings.fusion, &hints);
+    Ok(STRUCTURES.get_or_make(digest, nodes, |known| known.assumptions.hold(&hints), make)?.0)
+}
+
+/// The plan, and whether it had to be made.
+pub(crate) fn plan(phase: &Phase, request: Request, cancellation: &Cancellation) -> Result<(Arc<Plan>, bool)> {
+    let make = |(_, request): &(_, Request)| Plan::new(phase, request, cancellation);
+    PLANS.get_or_make((phase.digest, request), phase.program.node_count(), |_| true, make)
+}
+
+/// The same in every process.
+pub(crate) fn digest(value: &impl Hash) -> [u8; 32] {
+    let mut digester = Digester(Sha256::new());
+    value.hash(&mut digester);
+    digester.0.finalize().into()
 }
 
 /// Digests a value without a copy or a text of it.
@@ -89,7 +79,7 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         Self(PerProcess::new())
     }
 
-    /// One key may have several values, of which at most one `suits`.
+    /// One key may have several values, and any that `suits` will do.
     fn get_or_make(
         &'static self,
         key: K,
