@@ -103,6 +103,7 @@ from ._patterns import (
 from ._reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
 from ._reports import Explanation, Report, explain, last_run
 from ._run import compute, open, options, save
+from ._scans import cumulative_prod, cumulative_sum
 from ._shaping import (
     broadcast_to,
     concat,
@@ -115,6 +116,7 @@ from ._shaping import (
     stack,
     take,
 )
+from ._sorting import argsort, sort
 
 __version__ = _girih.VERSION
 newaxis = None
@@ -137,6 +139,7 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argsort",
     "asarray",
     "asin",
     "asinh",
@@ -159,6 +162,8 @@ __all__ = [
     "copysign",
     "cos",
     "cosh",
+    "cumulative_prod",
+    "cumulative_sum",
     "divide",
     "e",
     "equal",
@@ -239,6 +244,7 @@ __all__ = [
     "signbit",
     "sin",
     "sinh",
+    "sort",
     "sqrt",
     "square",
     "squeeze",

@@ -37,17 +37,19 @@ def real(name: str, value: Any) -> float:
     return float(value)
 
 
-def _listed(values: Any) -> Any:
+def listed(values: Any) -> Any:
     is_several = isinstance(values, Sequence) or (isinstance(values, np.ndarray) and values.ndim > 0)
     return values if is_several else [values]
 
 
 def integers(name: str, values: Integers) -> list[int]:
-    return [integer(name, value) for value in _listed(values)]
+    return [integer(name, value) for value in listed(values)]
 
 
-def lengths(shape: Integers) -> list[int]:
-    return [count("the length of an axis", length) for length in _listed(shape)]
+def known_length(length: object) -> int:
+    if length is None:
+        raise TypeError("a length cannot be None; where x.shape has None, use x.length(axis) or gr.zeros_like(x)")
+    return count("the length of an axis", length)
 
 
 def axes(axis: Axes) -> list[int] | None:

@@ -74,9 +74,13 @@ class Array(Lazy):
         raise TypeError("make an array with gr.asarray or gr.open")
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        """The length of each axis."""
+    def shape(self) -> tuple[int | None, ...]:
+        """The length of each axis, with `None` for one that depends on the data."""
         return tuple(self._node.shape)
+
+    def length(self, axis: SupportsIndex = 0) -> Array:
+        """The length of an axis as a lazy scalar. It can stand in a shape even where it depends on the data."""
+        return wrap(self._node.length(_arguments.integer("axis", axis)))
 
     @property
     def ndim(self) -> int:
@@ -84,9 +88,10 @@ class Array(Lazy):
         return len(self._node.shape)
 
     @property
-    def size(self) -> int:
-        """The number of elements."""
-        return math.prod(self._node.shape)
+    def size(self) -> int | None:
+        """The number of elements, or `None` if that depends on the data."""
+        known = [length for length in self.shape if length is not None]
+        return math.prod(known) if len(known) == self.ndim else None
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -114,7 +119,9 @@ class Array(Lazy):
     def __len__(self) -> int:
         if self.ndim == 0:
             raise TypeError("an array of rank 0 has no length")
-        return self.shape[0]
+        if (length := self.shape[0]) is None and self.length()._node.is_traced:
+            raise TypeError("this length differs from item to item, so it is no Python int; use x.length()")
+        return int(self.length()) if length is None else length
 
     def __iter__(self) -> Iterator[Array]:
         return (self[position] for position in range(len(self)))
@@ -155,7 +162,7 @@ class Array(Lazy):
                 f"a traced value stands for every item at once, so it cannot become a Python {kind}; "
                 "use gr.where in place of `if`, & and | in place of `and` and `or`, and girih's own functions"
             )
-        if self.size != 1:
+        if (self.size if self.size is not None else math.prod(int(self.length(a)) for a in range(self.ndim))) != 1:
             if kind == "bool":
                 raise ValueError(f"the truth of an array of shape {self.shape} is ambiguous; use gr.any or gr.all")
             raise TypeError(f"an array of shape {self.shape} cannot become one Python {kind}")

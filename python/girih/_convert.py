@@ -6,11 +6,12 @@ import operator
 import sys
 from collections.abc import Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
 from . import _girih
+from ._arguments import integer, known_length, listed
 from ._dtypes import name_of
 from ._frames import is_pandas, pandas_node
 from ._girih import Node
@@ -95,7 +96,9 @@ def index_item(item: object) -> Node | slice | EllipsisType | None:
     if item is None or isinstance(item, EllipsisType):
         return item
     if isinstance(item, slice):
-        return slice(_bound(item.start), _bound(item.stop), 1 if item.step is None else _bound(item.step))
+        bound = _bound_node if isinstance(item.start, Lazy) or isinstance(item.stop, Lazy) else _clamped
+        start, stop = (None if end is None else bound(end) for end in (item.start, item.stop))
+        return slice(start, stop, 1 if item.step is None else _clamped(item.step))
     if isinstance(item, (list, tuple)) and not item:
         return _girih.zeros([0], "int64")
     if isinstance(item, (bool, Lazy, np.bool_, np.ndarray, list, tuple, range)):
@@ -111,10 +114,24 @@ def _clamped(position: Any) -> int:
     return max(-sys.maxsize, min(operator.index(position), sys.maxsize))
 
 
-def _bound(bound: object) -> int | None:
-    if isinstance(bound, Lazy) and bound._node.is_traced:
-        raise TypeError("the bounds of a slice cannot be traced values; use x[i + gr.arange(n)] for x[i:i + n]")
-    return None if bound is None else _clamped(bound)
+def _bound_node(bound: object) -> Node:
+    return bound._node if isinstance(bound, Lazy) else _girih.number(_clamped(bound))
+
+
+def length_nodes(shape: object) -> list[Node]:
+    """Each length of a shape, which is a number or an integer scalar that is computed or traced."""
+    return [
+        length._node if isinstance(length, Lazy) else _girih.number(known_length(length)) for length in listed(shape)
+    ]
+
+
+def lengths_of(node: Node) -> list[Node]:
+    return [node.length(axis) for axis in range(len(node.shape))]
+
+
+def along(x: object, axis: SupportsIndex | None) -> tuple[Node, int]:
+    """An array and one of its axes. Without an axis, the array is flattened."""
+    return (array_node(x).reshape([-1]), 0) if axis is None else (array_node(x), integer("axis", axis))
 
 
 def computed(nodes: Sequence[Node]) -> list[NDArray[Any]]:

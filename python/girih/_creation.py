@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, SupportsIndex
 
 from . import _girih
-from ._arguments import Integers, check_device, count, integer, lengths, real
+from ._arguments import Integers, check_device, count, integer
 from ._array import Array, Operand, wrap
-from ._convert import array_node
+from ._convert import array_node, length_nodes, lengths_of, operand
 from ._dtypes import name_of
 
 if TYPE_CHECKING:
@@ -33,24 +33,24 @@ def asarray(
 def zeros(shape: Integers, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
     """An array of zeros, float64 by default. It takes no memory."""
     check_device(device)
-    return wrap(_girih.zeros(lengths(shape), name_of(dtype)))
+    return wrap(_girih.zeros([], name_of(dtype)).broadcast_to(length_nodes(shape)))
 
 
 def ones(shape: Integers, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
     """An array of ones, float64 by default. It takes no memory."""
     check_device(device)
-    return wrap(_girih.ones(lengths(shape), name_of(dtype)))
+    return wrap(_girih.ones([], name_of(dtype)).broadcast_to(length_nodes(shape)))
 
 
 def full(shape: Integers, fill_value: Operand, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
     """`fill_value`, broadcast to `shape`."""
     check_device(device)
-    return wrap(array_node(fill_value, dtype).broadcast_to(lengths(shape)))
+    return wrap(array_node(fill_value, dtype).broadcast_to(length_nodes(shape)))
 
 
-def _like(x: Operand, dtype: DTypeLike | None) -> tuple[list[int], DTypeLike]:
+def _like(x: Operand, dtype: DTypeLike | None) -> tuple[list[Array], DTypeLike]:
     node = array_node(x)
-    return node.shape, node.dtype if dtype is None else dtype
+    return [wrap(length) for length in lengths_of(node)], node.dtype if dtype is None else dtype
 
 
 def zeros_like(x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
@@ -74,26 +74,21 @@ def full_like(
 
 
 def arange(
-    start: float,
+    start: float | Array,
     /,
-    stop: float | None = None,
-    step: float = 1,
+    stop: float | Array | None = None,
+    step: float | Array = 1,
     *,
     dtype: DTypeLike | None = None,
     device: str | None = None,
 ) -> Array:
     """The values from `start` up to but not including `stop`; with one argument, from zero up to that.
 
-    They are int64 if the arguments are integers and float64 otherwise, unless `dtype` converts them.
+    They are int64 if the arguments are integers and float64 otherwise, unless `dtype` converts them. An argument may
+    be a scalar that is traced or yet to be computed.
     """
     bounds = (0, start, step) if stop is None else (start, stop, step)
-    start, stop, step = map(_number, bounds)
-    return asarray(wrap(_girih.arange(start, stop, step)), dtype=dtype, device=device)
-
-
-def _number(value: object) -> float:
-    is_integer = value.dtype.kind in "iu" if hasattr(value, "dtype") else isinstance(value, int)
-    return (integer if is_integer else real)("an argument of arange", value)
+    return asarray(wrap(_girih.arange(*map(operand, bounds))), dtype=dtype, device=device)
 
 
 def eye(

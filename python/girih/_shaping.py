@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import SupportsIndex
 
 from . import _girih
-from ._arguments import Axes, Integers, axes, integer, integers, lengths
+from ._arguments import Axes, Integers, axes, integer, integers
 from ._array import Array, Operand, wrap
-from ._convert import array_node
+from ._convert import along, array_node, length_nodes
 
 
 def reshape(x: Operand, /, shape: Integers, *, copy: bool | None = None) -> Array:
@@ -38,7 +38,7 @@ def squeeze(x: Operand, /, axis: Axes = None) -> Array:
 
 def broadcast_to(x: Operand, /, shape: Integers) -> Array:
     """The array repeated along new leading axes, and along its axes of length 1, to fill `shape`."""
-    return wrap(array_node(x).broadcast_to(lengths(shape)))
+    return wrap(array_node(x).broadcast_to(length_nodes(shape)))
 
 
 def flip(x: Operand, /, *, axis: Axes = None) -> Array:
@@ -48,8 +48,8 @@ def flip(x: Operand, /, *, axis: Axes = None) -> Array:
 
 def take(x: Operand, indices: Operand, /, *, axis: SupportsIndex | None = None) -> Array:
     """The items at `indices` along `axis`, or in the flattened array. Indices are checked when it is computed."""
-    node = array_node(x).reshape([-1]) if axis is None else array_node(x)
-    return wrap(node.take(array_node(indices), 0 if axis is None else integer("axis", axis)))
+    node, position = along(x, axis)
+    return wrap(node.take(array_node(indices), position))
 
 
 def concat(arrays: Iterable[Operand], /, *, axis: SupportsIndex | None = 0) -> Array:

@@ -48,16 +48,8 @@ pub fn eye(rows: usize, columns: usize, diagonal: isize, dtype: &str) -> Result<
 }
 
 #[pyfunction]
-pub fn arange(start: &Bound<'_, PyAny>, stop: &Bound<'_, PyAny>, step: &Bound<'_, PyAny>) -> Result<Node> {
-    let typed = |value: &Bound<'_, PyAny>| -> Result<Scalar> {
-        if value.is_instance_of::<PyFloat>() {
-            Ok(value.extract::<f64>()?.into())
-        } else {
-            Ok(value.extract::<i64>().map_err(|_| too_large())?.into())
-        }
-    };
-    let (start, stop, step) = (typed(start)?, typed(stop)?, typed(step)?);
-    Node::build(|| Array::arange(start, stop, step))
+pub fn arange(start: &Node, stop: &Node, step: &Node) -> Result<Node> {
+    Node::build(|| Array::arange(&start.0, &stop.0, &step.0))
 }
 
 #[pyfunction]

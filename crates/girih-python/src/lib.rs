@@ -10,6 +10,7 @@ mod helper;
 mod memory;
 mod ml;
 mod node;
+mod operations;
 mod options;
 mod patterns;
 mod progress;
@@ -42,7 +43,8 @@ mod _girih {
     use crate::run::{Report, begin_last_run_with, command, compute, explain, last_run, open, persist, save};
 
     #[pymodule_init]
-    fn add_version(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    fn initialise(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::operations::register(module)?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -35,15 +35,19 @@ fn listed(axes: Option<Vec<isize>>) -> Axes {
     axes.map_or(Axes::ALL, Axes::from)
 }
 
-/// Takes a node, `None`, an ellipsis, or a slice whose step is given and whose bounds fit `isize`.
+/// Takes a node, `None`, an ellipsis, or a slice whose step is given and whose bounds are all nodes or all fit `isize`.
 fn index(item: &Bound<'_, PyAny>) -> PyResult<Index> {
     if item.is_none() {
         Ok(Index::NewAxis)
     } else if item.is(item.py().Ellipsis()) {
         Ok(Index::Ellipsis)
     } else if item.is_instance_of::<PySlice>() {
-        let (start, stop) = (item.getattr("start")?.extract()?, item.getattr("stop")?.extract()?);
-        Ok(Index::Slice { start, stop, step: item.getattr("step")?.extract()? })
+        let (start, stop, step) = (item.getattr("start")?, item.getattr("stop")?, item.getattr("step")?.extract()?);
+        if start.is_instance_of::<Node>() || stop.is_instance_of::<Node>() {
+            let bound = |bound: Bound<'_, PyAny>| PyResult::Ok(bound.extract::<Option<Node>>()?.map(|node| node.0));
+            return Ok(Index::Between { start: bound(start)?, stop: bound(stop)?, step });
+        }
+        Ok(Index::Slice { start: start.extract()?, stop: stop.extract()?, step })
     } else {
         Ok(Index::At(item.extract::<Node>()?.0))
     }
@@ -52,8 +56,12 @@ fn index(item: &Bound<'_, PyAny>) -> PyResult<Index> {
 #[pymethods]
 impl Node {
     #[getter]
-    fn shape(&self) -> Result<Vec<usize>> {
-        Ok(self.0.shape()?.to_vec())
+    fn shape(&self) -> Result<Vec<Option<usize>>> {
+        Ok(self.0.partial_shape()?)
+    }
+
+    fn length(&self, axis: isize) -> Result<Self> {
+        Self::build(|| self.0.length(axis))
     }
 
     #[getter]
@@ -142,8 +150,8 @@ impl Node {
         Self::build(|| self.0.reshape(&shape))
     }
 
-    fn broadcast_to(&self, shape: Vec<usize>) -> Result<Self> {
-        Self::build(|| self.0.broadcast_to(&shape))
+    fn broadcast_to(&self, lengths: Vec<Self>) -> Result<Self> {
+        Self::build(|| self.0.broadcast_to_lengths(&arrays(lengths)))
     }
 
     fn eigh(&self) -> Result<(Self, Self)> {

@@ -1,11 +1,11 @@
 //! Arrays from values in memory, from numbers and from formulas.
 
-use girih_ir::BinaryOp;
+use girih_ir::{BinaryOp, UnaryOp};
 use girih_runtime::Stored;
 use girih_tile::{DType, Element, Error, Region, Result, Scalar, Tile};
 
 use super::Array;
-use crate::graph::{Number, Term, describe, known_shape, tabulate, volume};
+use crate::graph::{Extent, Kind, Number, Term, describe, known_shape, tabulate, volume};
 
 impl Array {
     /// Takes over `values`, which are in row-major order.
@@ -48,10 +48,13 @@ impl Array {
     }
 
     /// The values from `start` up to but not including `stop`, `step` apart. They are int64 if all three are integers,
-    /// and float64 otherwise.
-    pub fn arange(start: impl Into<Scalar>, stop: impl Into<Scalar>, step: impl Into<Scalar>) -> Self {
+    /// and float64 otherwise. If one is a scalar that is yet to be computed, the length depends on the data.
+    pub fn arange(start: impl Into<Self>, stop: impl Into<Self>, step: impl Into<Self>) -> Self {
         let (start, stop, step) = (start.into(), stop.into(), step.into());
-        Self::attempt(|| arange(start, stop, step))
+        Self::attempt(|| match [start.term()?, stop.term()?, step.term()?].map(Term::known_value) {
+            [Some(start), Some(stop), Some(step)] => arange(start, stop, step),
+            _ => computed_arange([start.term()?, stop.term()?, step.term()?]),
+        })
     }
 
     /// A matrix with ones on one diagonal and zeros elsewhere. Diagonal 0 is the main one, and 1 is the next above.
@@ -84,7 +87,46 @@ fn arange(start: Scalar, stop: Scalar, step: Scalar) -> Result<Term> {
     tabulate(&[count.into()], |index| index[0].cast(dtype).stepped(start.cast(dtype), step.cast(dtype)))
 }
 
+fn computed_arange(bounds: [&Term; 3]) -> Result<Term> {
+    use BinaryOp::{And, FloorDivide, Less, Maximum, NotEqual};
+    if let Some(bound) = bounds.iter().find(|bound| bound.rank() > 0) {
+        return Err(Error::Type(format!("arange takes scalars, not the shape {}", describe(bound.shape()))));
+    }
+    let dtype = if bounds.iter().any(|bound| bound.dtype().is_float()) { DType::F64 } else { DType::I64 };
+    let [start, stop, step] = bounds.map(|bound| bound.typed(dtype).map(|bound| bound.cast(dtype)));
+    let (start, stop, step, zero) = (start?, stop?, step?, Term::zero(dtype));
+    let is = |bound: &Term, value: f64| bound.known_value().is_some_and(|known| known.as_f64() == value);
+    let count = match dtype {
+        DType::I64 if is(&step, 1.0) => {
+            let count = if is(&start, 0.0) { stop } else { stop.minus(&start) };
+            let count = match count.kind() {
+                Kind::Size => Extent::Open(count),
+                _ => Extent::open(&count.binary(Maximum, &zero)),
+            };
+            return tabulate(&[count], |index| if is(&start, 0.0) { index[0].clone() } else { start.plus(&index[0]) });
+        }
+        // Rounding the negated quotient down rounds the quotient up.
+        DType::I64 => zero.minus(&start.minus(&stop).binary(FloorDivide, &step)),
+        _ => stop.minus(&start).over(&step).unary(UnaryOp::Ceil),
+    };
+    let is_finite = count.cast(DType::F64).unary(UnaryOp::Abs).binary(Less, &Term::constant(i64::MAX as f64));
+    let is_valid = step.binary(NotEqual, &zero).binary(And, &is_finite);
+    let count = count.binary(Maximum, &zero).cast(DType::I64);
+    let count = count.required(&is_valid, "arange needs finite values and a step other than zero", &[]);
+    tabulate(&[Extent::open(&count)], |index| start.plus(&index[0].cast(dtype).times(&step)))
+}
+
 impl Term {
+    /// The value of a scalar that needs no computing.
+    pub(crate) fn known_value(&self) -> Option<Scalar> {
+        match *self.kind() {
+            Kind::Number(number) => Some(number.on_its_own()),
+            Kind::Argument(value) | Kind::Constant(value) => Some(value),
+            Kind::Extent(length) => Some((length as i64).into()),
+            _ => None,
+        }
+    }
+
     /// `start + self * step`. The usual starts and steps are part of the program, so that the code is simpler.
     pub(super) fn stepped(&self, start: Scalar, step: Scalar) -> Self {
         let scaled = match step.as_f64() {

@@ -65,6 +65,14 @@ impl Array {
     pub fn broadcast_to(&self, shape: &[usize]) -> Self {
         Self::attempt(|| self.term()?.broadcast(&known_shape(shape)))
     }
+
+    /// [`broadcast_to`](Self::broadcast_to), where each length is an integer scalar that may be yet to be computed.
+    pub fn broadcast_to_lengths(&self, lengths: &[Self]) -> Self {
+        Self::attempt(|| {
+            let shape = lengths.iter().map(|length| Extent::of(length.term()?)).collect::<Result<Shape>>()?;
+            self.term()?.broadcast(&shape)
+        })
+    }
 }
 
 fn infer_shape(own: &[Extent], wanted: &[isize]) -> Result<Shape> {
