@@ -1,34 +1,47 @@
 //! The plan cache. A program is optimised once for its structure, and planned once for each set of sizes.
+//!
+//! Where a pass has looked at a size, its program serves the sizes that round to the same power of two.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use girih_ir::Program;
-use girih_tile::{Cancellation, PerProcess, Result};
+use girih_ir::{Hints, Program};
+use girih_tile::{Cancellation, DType, PerProcess, Result};
 use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
 
 use crate::plan::Plan;
 use crate::request::Request;
 use crate::structure::{Phase, Structure};
+use crate::{Settings, Stored};
 
 /// Each cache holds programs of at most this many nodes in all, since it lies outside the memory limit.
 const MOST_NODES: usize = 50_000;
 /// The least that an entry counts for.
 const LEAST_NODES: usize = 200;
+/// The cache that a core has to itself, on most processors. It is fixed, so that every machine adds in one order.
+const CHIP_BYTES: usize = 256 << 10;
 
 static STRUCTURES: Recent<[u8; 32], Structure> = Recent::new();
 static PLANS: Recent<([u8; 32], Request), Plan> = Recent::new();
 
-pub(crate) fn structure(program: Program, fusion: bool) -> Result<Arc<Structure>> {
-    let (digest, nodes) = (digest(&(&program, fusion)), program.node_count());
-    Ok(STRUCTURES.get_or_make(digest, nodes, |digest| Structure::new(program, fusion, *digest))?.0)
+pub(crate) fn structure(program: Program, arguments: &[Stored], settings: &Settings) -> Result<Arc<Structure>> {
+    let size = |argument: &Stored| match argument {
+        Stored::Memory(tile) if tile.region().is_empty() && tile.dtype() == DType::I64 => {
+            Some(tile.get(&[]).as_integer() as i64)
+        }
+        _ => None,
+    };
+    let hints = Hints::new(arguments.iter().map(size), settings.memory, CHIP_BYTES);
+    let (digest, nodes) = (digest(&(&program, settings.fusion)), program.node_count());
+    let make = |_: &_| Structure::new(program, settings.fusion, &hints);
+    Ok(STRUCTURES.get_or_make(digest, nodes, |known| known.assumptions.hold(&hints), make)?.0)
 }
 
 /// The plan, and whether it had to be made.
 pub(crate) fn plan(phase: &Phase, request: Request, cancellation: &Cancellation) -> Result<(Arc<Plan>, bool)> {
     let make = |(_, request): &(_, Request)| Plan::new(phase, request, cancellation);
-    PLANS.get_or_make((phase.digest, request), phase.program.node_count(), make)
+    PLANS.get_or_make((phase.digest, request), phase.program.node_count(), |_| true, make)
 }
 
 /// The same in every process.
@@ -66,10 +79,18 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         Self(PerProcess::new())
     }
 
-    fn get_or_make(&'static self, key: K, nodes: usize, make: impl FnOnce(&K) -> Result<V>) -> Result<(Arc<V>, bool)> {
+    /// One key may have several values, and any that `suits` will do.
+    fn get_or_make(
+        &'static self,
+        key: K,
+        nodes: usize,
+        suits: impl Fn(&V) -> bool,
+        make: impl FnOnce(&K) -> Result<V>,
+    ) -> Result<(Arc<V>, bool)> {
         let hash = FxBuildHasher.hash_one(&key);
         let mut entries = self.0.lock();
-        if let Some(position) = entries.iter().rposition(|entry| entry.hash == hash && entry.key == key) {
+        let is_wanted = |entry: &Entry<K, V>| entry.hash == hash && entry.key == key && suits(&entry.value);
+        if let Some(position) = entries.iter().rposition(is_wanted) {
             entries[position..].rotate_left(1);
             return Ok((entries[entries.len() - 1].value.clone(), false));
         }

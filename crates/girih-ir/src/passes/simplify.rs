@@ -12,9 +12,11 @@ mod key;
 use rustc_hash::FxHashMap;
 
 use self::dead_code::remove_dead_code;
-use self::hoisting::{Boundary, Effects};
+use self::hoisting::Boundary;
+pub(super) use self::hoisting::Effects;
 use self::identities::Reduced;
-use self::key::Key;
+pub(super) use self::key::Key;
+use super::nests::uses;
 use super::rebuild::{Rebuilder, Rewrite};
 use crate::{BlockId, NodeId, Op, Program, Value, Values};
 
@@ -57,8 +59,7 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
         if matches!(node.op, Op::Constant(_)) || self.decide_control(id, effects, into) {
             return;
         }
-        let uses = if node.op.blocks().is_empty() { node.op.operands() } else { source.free_values(id).into() };
-        let uses = self.rebuilder.get_all(&uses);
+        let uses = self.rebuilder.get_all(&uses(source, id));
         let home =
             hoisting::home(&self.rebuilder.target, into, &uses, effects, |block| self.scopes[block.index()].boundary);
         self.owners.push(&node.op);
@@ -81,9 +82,15 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
             Op::Pattern(pattern) if pattern.body == block => {
                 let domain = self.rebuilder.get_all(&pattern.domain);
                 self.extents.extend(self.rebuilder.target[copy].parameters.iter().copied().zip(domain.clone()));
-                Boundary::of_body(&self.rebuilder.target, &domain)
+                Boundary::of_body(&self.rebuilder.target, &domain, |block| self.scopes[block.index()].boundary)
             }
-            _ => Boundary::of_other(owner, self.scopes[parent.index()].boundary),
+            Op::Pattern(_) => Boundary::of_combine(),
+            Op::While { condition, .. } => {
+                let condition = self.rebuilder.get(*condition);
+                let runs = self.rebuilder.target.constant(condition).is_some_and(|holds| holds.is_true());
+                Boundary::of_rounds(runs, self.scopes[parent.index()].boundary)
+            }
+            _ => Boundary::of_branch(self.scopes[parent.index()].boundary),
         };
         self.scopes.push(Scope { boundary, available: FxHashMap::default() });
         self.skip_unchanged(owner, &source[block].parameters);

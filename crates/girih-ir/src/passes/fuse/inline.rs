@@ -1,7 +1,7 @@
 //! Puts the bodies of maps in place of their reads, once a rule has chosen which.
 
 use crate::passes::rebuild::{Rebuilder, Rewrite};
-use crate::passes::survey::{Survey, as_map};
+use crate::passes::survey::{Survey, as_map, read_parts};
 use crate::{BlockId, Definition, NodeId, Op, Pattern, Program, Value};
 
 /// What becomes of a node.
@@ -32,14 +32,6 @@ pub(super) fn stays_in_range(survey: &Survey<'_>, map: &Pattern, index: &[Value]
             matches!(survey.program.op_of(index), Some(&Op::CheckIndex { extent: own, .. }) if own == extent);
         survey.is_top_level(survey.program.block_of(extent)) || is_checked || survey.extent_of(index) == Some(extent)
     })
-}
-
-/// The array and the index of a node that is known to be a read.
-pub(super) fn read_parts(program: &Program, read: NodeId) -> (Value, &[Value]) {
-    match &program[read].op {
-        Op::Read { array, index } => (*array, index),
-        op => unreachable!("{op:?} is not a read"),
-    }
 }
 
 struct Inliner<'a> {
@@ -83,9 +75,10 @@ impl Inliner<'_> {
     fn expand(&mut self, read: NodeId, fate: Fate, steps: &mut Vec<Step>) {
         let source = self.rebuilder.source;
         let (array, index) = read_parts(source, read);
-        let Definition::Result(node, field) = source.definition(array) else { unreachable!("a map is a node") };
+        let Definition::Result(node, position) = source.definition(array) else { unreachable!("a map is a node") };
         let map = as_map(&source[node].op).expect("only maps are inlined");
-        steps.push(Step::Finish { result: source[read].results[0], written: map.sinks[0].values[field] });
+        let (sink, field) = map.sink_of(position);
+        steps.push(Step::Finish { result: source[read].results[0], written: sink.values[field] });
         if !std::mem::replace(&mut self.expanded[node.index()], true) || fate == Fate::Expanded {
             self.rebuilder.alias(&source[map.body].parameters, index);
             steps.extend(source[map.body].nodes.iter().rev().map(|&node| Step::Node(node)));
