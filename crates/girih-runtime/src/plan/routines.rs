@@ -62,7 +62,7 @@ impl Routines {
                     node.scalars.iter().map(|scalar| known(scalar).map(|known| known.bits() as i64)).collect();
                 let operations = rounds * stage.usage.get(&id).map_or(0.0, |usage| usage.operations);
                 let (paged, has_all_keys) = (paged(graph, places, id).collect(), storage.accumulates[id.0]);
-                let offer = Specialisation { unit_axes, scalars, paged, has_all_keys };
+                let offer = Specialisation { unit_axes, scalars, paged, has_all_keys, ..Specialisation::default() };
                 let position = add(&mut routines.all, kernel.clone(), offer, operations);
                 routines.of_node.insert(id, position);
 
