@@ -68,13 +68,20 @@ impl Zipper {
             return lists.concat();
         }
         let (mut lists, mut zipped): (Vec<_>, _) = (lists.into_iter().map(Vec::into_iter).collect(), Vec::new());
+        // Steps between loops stay with their copy, since fewer values are then live at once.
+        let mut steps = vec![Vec::new(); lists.len()];
         for _ in 0..length {
-            let mut row: Vec<_> = lists.iter_mut().flat_map(Iterator::next).collect();
-            if row[1..].iter().all(|other| self.agree(&row[0], other)) {
-                self.merge(&mut row);
+            let row: Vec<_> = lists.iter_mut().flat_map(Iterator::next).collect();
+            let agrees = row[1..].iter().all(|other| self.agree(&row[0], other));
+            let aliases = if agrees { self.identify(&row) } else { Vec::new() };
+            if agrees && row[0].bodies().next().is_some() {
+                steps.iter_mut().for_each(|steps| zipped.append(steps));
+                zipped.push(self.merge(row, aliases));
+            } else {
+                steps.iter_mut().zip(row).for_each(|(steps, statement)| steps.push(statement));
             }
-            zipped.append(&mut row);
         }
+        zipped.extend(steps.into_iter().flatten());
         zipped
     }
 
@@ -96,27 +103,24 @@ impl Zipper {
         }
     }
 
-    /// Moves the bodies of all of `row` into the first.
-    fn merge(&mut self, row: &mut Vec<Statement>) {
+    /// Notes that what each of `row` defines equals what the first does, and gives statements that say so.
+    fn identify(&mut self, row: &[Statement]) -> Vec<Statement> {
         let defined = |statement: &Statement| match *statement {
             Statement::Let(variable, _) | Statement::For(Loop { index: variable, .. }) => Some(variable),
             _ => None,
         };
-        let mut aliases = Vec::new();
-        for (variable, original) in row[1..].iter().filter_map(|other| defined(other).zip(defined(&row[0]))) {
-            self.originals.insert(variable, original);
-            aliases.push(Statement::Let(variable, Expression::Copy(original.into())));
-        }
-        let sides = row[0].bodies().count();
-        for side in 0..sides {
+        let pairs = row[1..].iter().filter_map(|other| defined(other).zip(defined(&row[0])));
+        self.originals.extend(pairs.clone());
+        pairs.map(|(variable, original)| Statement::Let(variable, Expression::Copy(original.into()))).collect()
+    }
+
+    /// The first of `row`, with the bodies of all. A loop's body starts with `aliases`.
+    fn merge(&mut self, mut row: Vec<Statement>, mut aliases: Vec<Statement>) -> Statement {
+        for side in 0..row[0].bodies().count() {
             let bodies = row.iter_mut().filter_map(|statement| statement.bodies_mut().nth(side)).map(std::mem::take);
-            let mut zipped = self.zip(bodies.collect());
-            row[0].bodies_mut().nth(side).into_iter().for_each(|body| {
-                body.append(&mut aliases);
-                body.append(&mut zipped);
-            });
+            aliases.append(&mut self.zip(bodies.collect()));
+            row[0].bodies_mut().nth(side).into_iter().for_each(|body| body.append(&mut aliases));
         }
-        row.truncate(1);
-        row.append(&mut aliases);
+        row.swap_remove(0)
     }
 }
