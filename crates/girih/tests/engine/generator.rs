@@ -10,7 +10,7 @@ use girih::{Array, DType, Index, linalg};
 const MOST_ELEMENTS: usize = 60_000;
 
 pub struct Generator<'a> {
-    state: u64,
+    pub state: u64,
     folder: &'a Path,
     /// Few, so that shapes often agree.
     extents: Vec<usize>,
@@ -76,7 +76,7 @@ impl<'a> Generator<'a> {
     }
 
     /// An earlier matrix of this shape, or else a new one, in memory or in a file, by rows or by columns.
-    fn input(&mut self, rows: usize, columns: usize) -> Array {
+    pub fn input(&mut self, rows: usize, columns: usize) -> Array {
         let earlier = self.matrices.iter().flat_map(|x| [x.clone(), x.transpose()]);
         let earlier: Vec<_> = earlier.filter(|x| x.shape().unwrap() == [rows, columns]).collect();
         if !earlier.is_empty() && self.below(4) > 0 {

@@ -1,6 +1,7 @@
 //! The planner and the runtime, through the public API.
 
 mod generator;
+mod nested;
 mod passes;
 mod properties;
 

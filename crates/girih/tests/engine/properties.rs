@@ -1,95 +1,149 @@
 //! Random programs, shapes, memory limits and thread counts, against the plain interpreter.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
 use girih::{Array, DType, Error, HostArray, Options, Report, Result, Tier};
+use girih_ir::{Op, Program};
 
 use crate::generator::Generator;
+use crate::nested;
 
 /// Leases pass the projection a little, where a buffer is reused for a smaller tile.
 const PEAK_TOLERANCE: f64 = 1.1;
 
 #[test]
-fn interpreted_tiles_agree_with_the_interpreter() {
-    let Coverage { all, spilled, cut, refused } = check_seeds(0..200, Tier::Interpreter);
+fn matrix_programs_agree_with_the_interpreter() {
+    let mut coverage = Coverage::default();
+    for seed in seeds(0..200) {
+        let folder = tempfile::tempdir().unwrap();
+        let mut generator = Generator::new(seed, folder.path());
+        let (results, fusion) = (generator.results(), generator.below(4) > 0);
+        let tier = [Tier::Native, Tier::Interpreter, Tier::Interpreter, Tier::Quick][(seed % 10).min(3) as usize];
+        check(&format!("seed {seed}"), &mut generator, &results, &[(tier, fusion)], folder.path(), &mut coverage);
+    }
+    let Coverage { all, spilled, cut, refused, .. } = coverage;
     assert!(spilled >= all / 20 && cut >= all / 4 && refused <= all / 3, "{spilled}, {cut}, {refused} of {all}");
 }
 
+/// The C compiler takes most of the time, so it gets one program in twenty, or in `GIRIH_TEST_NATIVE_EVERY`.
 #[test]
-fn compiled_tiles_agree_with_the_interpreter() {
-    let coverage = check_seeds(1_000_000..1_000_030, Tier::Native);
-    assert!(coverage.cut >= coverage.all / 6, "{coverage:?}");
+fn nested_programs_agree_on_every_tier() {
+    let mut coverage = Coverage::default();
+    for seed in seeds(0..300) {
+        let folder = tempfile::tempdir().unwrap();
+        let mut generator = Generator::new(seed, folder.path());
+        let results = nested::results(&mut generator);
+        let native_every = std::env::var("GIRIH_TEST_NATIVE_EVERY").map_or(20, |every| every.parse().unwrap());
+        let tiers = [Tier::Interpreter, Tier::Quick, Tier::Native].into_iter().take(2 + usize::from(seed % native_every == 0));
+        let variants: Vec<_> = tiers.flat_map(|tier| [(tier, true), (tier, false)]).collect();
+        check(&format!("seed {seed}"), &mut generator, &results, &variants, folder.path(), &mut coverage);
+    }
+    println!("{coverage:#?}");
+    let missing: Vec<_> = expected_kinds().into_iter().filter(|kind| !coverage.reached.contains(kind)).collect();
+    assert!(missing.is_empty(), "never reached: {missing:?}");
 }
 
-/// How many programs ran, spilled, were cut into several tasks, and were refused their first limit.
+/// How many programs ran, spilled, were cut into several tasks, and were refused their first limit; and the kinds of
+/// node and of step that they had.
 #[derive(Debug, Default)]
 struct Coverage {
     all: usize,
     spilled: usize,
     cut: usize,
     refused: usize,
+    reached: BTreeSet<String>,
+}
+
+const PLAN_WORDS: [&str; 6] = ["phase 2", "= merge", "by pages", "in place", "in pieces", "spilled"];
+
+fn expected_kinds() -> Vec<String> {
+    let anywhere = ["write", "fold", "keyed_fold", "append", "scan", "scatter", "While", "If", "sort"];
+    let anywhere = anywhere.into_iter().flat_map(|kind| [kind.to_owned(), format!("nested {kind}")]);
+    let inside = ["Unary", "Binary", "Select", "Cast", "Reinterpret", "Read", "CheckIndex", "Segment"];
+    let outside = ["Constant", "Matmul", "Join", "first_in_block"].into_iter().chain(PLAN_WORDS).map(str::to_owned);
+    anywhere.chain(inside.map(|kind| format!("nested {kind}"))).chain(outside).collect()
+}
+
+impl Coverage {
+    fn add_program(&mut self, program: &Program) {
+        program.walk(Program::ROOT, &mut |node| {
+            let kinds = match &program[node].op {
+                Op::Pattern(pattern) => pattern.sinks.iter().map(|sink| sink.kind.name().to_owned()).collect(),
+                Op::Named(named, _) => vec![named.name().to_owned()],
+                op => vec![format!("{op:?}").chars().take_while(|letter| letter.is_alphabetic()).collect()],
+            };
+            let place = if program[node].block == Program::ROOT { "" } else { "nested " };
+            self.reached.extend(kinds.iter().map(|kind| format!("{place}{kind}")));
+        });
+    }
 }
 
 /// `GIRIH_TEST_SEEDS=start..end` tries other programs.
-fn check_seeds(seeds: Range<u64>, tier: Tier) -> Coverage {
-    let chosen = std::env::var("GIRIH_TEST_SEEDS").ok().map(|text| {
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    std::env::var("GIRIH_TEST_SEEDS").map_or(usual, |text| {
         let (start, end) = text.split_once("..").expect("seeds are written as start..end");
         start.parse().unwrap()..end.parse().unwrap()
-    });
-    let mut coverage = Coverage::default();
-    chosen.unwrap_or(seeds).for_each(|seed| check(seed, tier, &mut coverage));
-    coverage
+    })
 }
 
-fn check(seed: u64, tier: Tier, coverage: &mut Coverage) {
-    let folder = tempfile::tempdir().unwrap();
-    let mut generator = Generator::new(seed, folder.path());
-    let results = generator.results();
-    let wanted = girih::internal::interpret(&results).unwrap();
-
+/// Each variant is a tier, and whether to fuse.
+fn check(
+    name: &str,
+    generator: &mut Generator<'_>,
+    results: &[Array],
+    variants: &[(Tier, bool)],
+    folder: &Path,
+    coverage: &mut Coverage,
+) {
     let first_limit = generator.pick(&[100_000, 200_000, 300_000, 500_000, 1_000_000, 1_000_000_000]);
-    let way = generator.pick(&["compute", "persist", "npy", "npy", "csv"]);
-    let base = crate::options().tier(tier).fusion(generator.below(4) > 0);
-    let threads = generator.pick(&[2, 3, 7]);
-    let context = format!("seed {seed}, {way} of {results:?}, {base:?}\n{}", generator.story.join("\n"));
-    let run = |memory, threads| deliver(&results, way, folder.path(), &base.clone().memory(memory).threads(threads));
+    let (way, threads) = (generator.pick(&["compute", "persist", "npy", "npy", "csv"]), generator.pick(&[2, 3, 7]));
+    let story = format!("{name}, {way} of {results:?}\n{}", generator.story.join("\n"));
+    let wanted = girih::internal::interpret(results).unwrap_or_else(|error| panic!("{error}\n{story}"));
+    let is_empty = wanted.iter().any(|result| result.shape().contains(&0));
+    let way = if is_empty && way == "csv" { "npy" } else { way };
+    coverage.add_program(&girih::internal::program(results).unwrap());
 
     let mut memory = first_limit;
-    let (got, report) = loop {
-        match run(memory, threads) {
-            // A refusal must come from the plan, before any work.
-            Err(Error::MemoryLimit(message)) if message.contains("limit is") && memory < 20_000_000 => memory *= 2,
-            other => break other.unwrap_or_else(|error| panic!("{error}\nin {memory} bytes, {context}")),
+    for (position, &(tier, fusion)) in variants.iter().enumerate() {
+        let base = crate::options().tier(tier).fusion(fusion);
+        let run = |memory, threads| deliver(results, way, folder, &base.clone().memory(memory).threads(threads));
+        let outcome = loop {
+            match run(memory, threads) {
+                // A refusal must come from a plan, and not from a lease.
+                Err(Error::MemoryLimit(message)) if message.contains("limit is") && memory < 20_000_000 => memory *= 2,
+                other => break other,
+            }
+        };
+        let plan = base.clone().memory(memory).scope(|| girih::explain(results));
+        let plan = plan.map_or_else(|error| error.to_string(), |plan| plan.to_string());
+        let context = format!("in {memory} bytes, {tier:?}, fusion {fusion}, {story}\n{plan}");
+        let (got, report) = outcome.unwrap_or_else(|error| panic!("{error}\n{context}"));
+        assert!(got.iter().zip(&wanted).all(|(got, wanted)| agree(got, wanted)), "a wrong result {context}");
+        assert!(report.peak_memory() as f64 <= PEAK_TOLERANCE * memory as f64, "held {} {context}", report.peak_memory());
+        coverage.reached.extend(PLAN_WORDS.into_iter().filter(|word| plan.contains(word)).map(str::to_owned));
+        if position == variants.len() / 2 {
+            let bits = |all: &[HostArray]| all.iter().flat_map(|a| a.to_vec::<f64>()).map(f64::to_bits).collect::<Vec<_>>();
+            assert!(bits(&got) == bits(&run(memory, 1).unwrap().0), "other bits on one thread {context}");
+            coverage.all += 1;
+            coverage.spilled += usize::from(report.bytes_spilled() > 0);
+            coverage.cut += usize::from(report.stages().any(|stage| stage.tiles > stage.runs));
+            coverage.refused += usize::from(memory > first_limit);
         }
-    };
-    let plan = base.clone().memory(memory).scope(|| girih::explain(&results));
-    let context = format!(
-        "in {memory} bytes, {context}\n{}",
-        plan.map_or_else(|error| error.to_string(), |plan| plan.to_string())
-    );
-    for (got, wanted) in got.iter().zip(&wanted) {
-        let tolerance = if wanted.dtype() == DType::F32 { 1e-5 } else { 1e-11 };
-        let (got, wanted) = (got.to_vec::<f64>(), wanted.to_vec::<f64>());
-        let agree = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * (1.0 + b.abs()) || a.is_nan() && b.is_nan();
-        assert!(got.len() == wanted.len() && got.iter().zip(&wanted).all(agree), "a wrong result {context}");
     }
-    assert!(report.peak_memory() as f64 <= PEAK_TOLERANCE * memory as f64, "held {} {context}", report.peak_memory());
-    let bits =
-        |arrays: &[HostArray]| arrays.iter().flat_map(|a| a.to_vec::<f64>()).map(f64::to_bits).collect::<Vec<_>>();
-    assert!(bits(&got) == bits(&run(memory, 1).unwrap().0), "other bits on one thread {context}");
+}
 
-    coverage.all += 1;
-    coverage.spilled += usize::from(report.bytes_spilled() > 0);
-    coverage.cut += usize::from(report.stages().any(|stage| stage.tiles > stage.runs));
-    coverage.refused += usize::from(memory > first_limit);
+fn agree(got: &HostArray, wanted: &HostArray) -> bool {
+    let tolerance = if wanted.dtype() == DType::F32 { 1e-5 } else { 1e-11 };
+    let (got, wanted) = (got.to_vec::<f64>(), wanted.to_vec::<f64>());
+    let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * (1.0 + b.abs()) || a.is_nan() && b.is_nan();
+    got.len() == wanted.len() && got.iter().zip(&wanted).all(is_near)
 }
 
 /// Computes `results` in one of the ways that a user can, and fetches them.
 fn deliver(results: &[Array], way: &str, folder: &Path, options: &Options) -> Result<(Vec<HostArray>, Report)> {
-    let is_empty = results.iter().any(|result| result.shape().unwrap().contains(&0));
-    let extension = if is_empty { "npy" } else { way };
-    let path = |position: usize| folder.join(format!("result{position}.{extension}"));
+    let path = |position: usize| folder.join(format!("result{position}.{way}"));
     let (delivered, report) = girih::measure(|| match way {
         "compute" => Ok(options.scope(|| girih::compute(results))?.into_iter().map(Array::from).collect()),
         "persist" => options.scope(|| girih::persist(results)),
