@@ -88,7 +88,7 @@ impl Job {
                 *argument = Stored::Memory(tile.freeze());
             }
         }
-        Ok((cache::structure(program, settings.fusion)?, arguments, destinations))
+        Ok((cache::structure(program, &arguments, settings)?, arguments, destinations))
     }
 }
 

@@ -1,17 +1,20 @@
-//! All that follows from a program alone, whatever its arguments: its optimised form and its kernels.
+//! All that follows from a program and from the rough sizes of its arguments: its optimised form and its kernels.
 
 use std::sync::Arc;
 
-use girih_ir::{Bindings, BlockId, Definition, Kernel, Named, NodeId, Op, Program, Value};
+use girih_ir::{Assumptions, Bindings, BlockId, Definition, Hints, Kernel, Named, NodeId, Op, Program, Value};
 use girih_tile::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::cache;
 use crate::phases::Script;
 
 pub(crate) struct Structure {
     pub course: Course,
     /// Why patterns were not fused.
     pub refusals: Vec<String>,
+    /// The rough sizes for which the program was optimised.
+    pub assumptions: Assumptions,
 }
 
 pub(crate) enum Course {
@@ -33,13 +36,16 @@ pub(crate) struct Phase {
 }
 
 impl Structure {
-    pub fn new(source: Program, fusion: bool, digest: [u8; 32]) -> Result<Self> {
-        let girih_ir::Optimised { program, refusals, .. } = girih_ir::optimise(source, fusion)?;
+    pub fn new(source: Program, fusion: bool, hints: &Hints) -> Result<Self> {
+        let girih_ir::Optimised { program, refusals, assumptions, .. } = girih_ir::optimise(source, fusion, hints)?;
         let course = match Script::new(&program)? {
             Some(script) => Course::Phased(program, script),
-            None => Course::Straight(Phase::new(program, digest)?),
+            None => {
+                let digest = cache::digest(&program);
+                Course::Straight(Phase::new(program, digest)?)
+            }
         };
-        Ok(Self { course, refusals })
+        Ok(Self { course, refusals, assumptions })
     }
 }
 

@@ -1,56 +1,73 @@
 //! The passes on the programs in `tests/files`.
 //!
 //! A file starts with lines that all of its cases share, and each case starts with `## its title`. Comments say what
-//! to expect: `# nest:` gives the loops, `# refusal:` part of the one refusal, and `# becomes:` starts the whole result.
-//! Every case must also compute what it did before.
+//! to expect: `# nest:` gives the loops, `# refusal:` parts of the refusals, and `# becomes:` starts the whole result.
+//! `# sizes:` hints at the first parameters, and `# blocks: on` cuts the result into blocks. Every case must also compute
+//! what it did before, and be left as it is by a second run of the passes.
+//!
+//! `SUM` and `MAX` abbreviate the end of a fold, and `COUNT` that of an integer sum.
 
-use girih_ir::{BlockId, Op, Program, optimise};
+use girih_ir::{BlockId, Hints, Op, Program, cut_into_blocks, optimise};
 use girih_tile::DType;
 
-use crate::{array, bits, program, size};
+use crate::{agrees, array, bits, program, size};
 
-#[test]
-fn simplify() {
-    check(include_str!("../files/simplify.ir"));
+const MEMORY_BYTES: usize = 1 << 30;
+const TILE_BYTES: usize = 1 << 18;
+const ABBREVIATIONS: [(&str, &str); 3] = [
+    ("SUM", "from [%zero] commutative (%_a: float64, %_b: float64) { %_c = add %_a, %_b yield %_c }"),
+    ("MAX", "from [%zero] commutative (%_a: float64, %_b: float64) { %_c = maximum %_a, %_b yield %_c }"),
+    ("COUNT", "from [%none] commutative (%_a, %_b) { %_c = add %_a, %_b yield %_c }"),
+];
+
+macro_rules! files {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            check(include_str!(concat!("../files/", stringify!($name), ".ir")));
+        }
+    )*};
 }
 
-#[test]
-fn algebra() {
-    check(include_str!("../files/algebra.ir"));
-}
-
-#[test]
-fn inline() {
-    check(include_str!("../files/inline.ir"));
-}
-
-#[test]
-fn merge() {
-    check(include_str!("../files/merge.ir"));
-}
+files!(simplify, motion, algebra, inline, merge, filters, rows, products, lift, tile, blocks, formulas);
 
 fn check(file: &str) {
+    let file = ABBREVIATIONS.iter().fold(file.to_owned(), |text, (short, long)| text.replace(short, long));
     let mut parts = file.split("\n## ");
     let shared = parts.next().unwrap();
+    let leaves = shared.lines().filter(|line| line.starts_with("parameter") || line.contains(" = constant "));
+    let leaves = leaves.collect::<Vec<_>>().join("\n");
+    let mut failures = Vec::new();
     for case in parts {
         let (title, case) = case.split_once('\n').unwrap();
         let (input, expected) = case.split_once("# becomes:").map_or((case, None), |(a, b)| (a, Some(b)));
         let directive = |name: &str| case.lines().find_map(|line| line.strip_prefix(name));
         let before = program(&format!("{shared}{input}"));
-        let optimised = optimise(before.clone(), !shared.contains("# fusion: off")).unwrap();
-        let (after, refusals) = (&optimised.program, &optimised.refusals);
-        match expected {
-            Some(text) => assert_eq!(canonical(after), canonical(&program(&format!("{shared}{text}"))), "{title}"),
-            None => assert_eq!(Some(nest(after, Program::ROOT).as_str()), directive("# nest: "), "{title}\n{after}"),
+        let sizes = directive("# sizes: ").into_iter().flat_map(|sizes| sizes.split(' '));
+        let hints = Hints::new(sizes.map(|size| size.parse().ok()), MEMORY_BYTES, TILE_BYTES);
+        let fusion = ![shared, case].iter().any(|text| text.contains("# fusion: off"));
+        let mut optimised = optimise(before.clone(), fusion, &hints).unwrap();
+        let later_rules = optimise(optimised.program.clone(), fusion, &hints).unwrap().rules;
+        if shared.contains("# blocks: on") {
+            optimised.program = cut_into_blocks(optimised.program).unwrap();
         }
-        let as_expected = match directive("# refusal: ") {
-            Some(part) => refusals.len() == 1 && refusals[0].contains(part),
-            None => refusals.is_empty(),
+        let (after, refusals) = (&optimised.program, &optimised.refusals);
+        let parts: Vec<_> = directive("# refusal: ").into_iter().flat_map(|parts| parts.split("; ")).collect();
+        let has_form = match expected {
+            Some(text) => canonical(after) == canonical(&program(&format!("{leaves}{text}"))),
+            None => Some(nest(after, Program::ROOT).as_str()) == directive("# nest: "),
         };
-        assert!(as_expected, "{title}: {refusals:?}");
+        let has_refusals = parts.iter().all(|part| refusals.iter().any(|refusal| refusal.contains(part)))
+            && refusals.iter().all(|refusal| parts.iter().any(|part| refusal.contains(part)));
         let arguments = arguments(&before);
-        assert_eq!(bits(after, &arguments).unwrap(), bits(&before, &arguments).unwrap(), "{title}");
+        let is_right = agrees(&optimised, &arguments, &bits(&before, &arguments).unwrap());
+        if !(has_form && has_refusals && is_right && later_rules.is_empty()) {
+            let nest = nest(after, Program::ROOT);
+            println!("## {title}\n{after}nest: {nest}\n{refusals:?}\nright: {is_right}, and then: {later_rules:?}\n");
+            failures.push(title);
+        }
     }
+    assert!(failures.is_empty(), "{failures:#?}");
 }
 
 /// The text with each constant's value in place of its name and the other values renumbered, so that it does not matter
@@ -71,7 +88,7 @@ fn canonical(program: &Program) -> String {
     lines.join("\n").split('%').enumerate().map(|(at, word)| if at == 0 { word.into() } else { rename(word) }).collect()
 }
 
-/// The loops, branches and products of `block`, such as `fold+fold write(fold)`.
+/// The loops, branches, copies and named nodes of `block`, such as `fold+fold write(fold)`.
 fn nest(program: &Program, block: BlockId) -> String {
     let describe = |op: &Op| {
         let name = match op {
@@ -79,9 +96,12 @@ fn nest(program: &Program, block: BlockId) -> String {
             Op::If { .. } => "if".into(),
             Op::While { .. } => "while".into(),
             Op::Matmul(product) => if product.symmetric { "symmetric" } else { "matmul" }.into(),
+            Op::Named(named, _) => named.name().into(),
+            Op::Copy(_) => "copy".into(),
             _ => return None,
         };
-        let inner: String = op.blocks().into_iter().map(|block| nest(program, block)).collect();
+        let blocks = op.blocks().into_iter().map(|block| nest(program, block));
+        let inner = blocks.filter(|inner| !inner.is_empty()).collect::<Vec<_>>().join(" | ");
         Some(if inner.is_empty() { name } else { format!("{name}({inner})") })
     };
     program[block].nodes.iter().filter_map(|&node| describe(&program[node].op)).collect::<Vec<_>>().join(" ")
