@@ -127,11 +127,13 @@ impl Analysis {
         self.rules.iter().filter_map(|rule| if let Rule::Scalar(position) = rule { Some(*position) } else { None })
     }
 
-    /// The interval of each rule. A `typical` one is no bound: it takes segments to share their values evenly.
+    /// The interval of each rule. A `typical` one is no bound: it takes segments to share their values evenly, and
+    /// numbers from the data to be small.
     fn intervals(&self, axis: impl Fn(usize) -> Interval, scalars: &[Scalar], typical: bool) -> Vec<Interval> {
         let mut known: Vec<Interval> = Vec::with_capacity(self.rules.len());
         for rule in &self.rules {
             known.push(match *rule {
+                Rule::Known(Interval::ANY) if typical => Interval::TYPICAL,
                 Rule::Known(interval) => interval,
                 Rule::Scalar(position) => Interval::point(scalars[position].bits() as i64),
                 Rule::Axis(position) => axis(position),
@@ -154,8 +156,8 @@ impl Analysis {
         let middle = |axis: usize| Interval::point(domain[axis].start.midpoint(domain[axis].end) as i64);
         let known = self.intervals(spans, scalars, false);
         // Work is priced at the middle of the box, since the bounds of a sliding window lie far apart over all of it.
-        let has_segments = self.rules.iter().any(|rule| matches!(rule, Rule::Length { .. }));
-        let typical = has_segments.then(|| self.intervals(middle, scalars, true));
+        let follows_data = self.rules.iter().any(|rule| matches!(rule, Rule::Length { .. } | Rule::Known(Interval::ANY)));
+        let typical = follows_data.then(|| self.intervals(middle, scalars, true));
         let typical = typical.as_ref().unwrap_or(&known);
         let wraps = self.wraps(&known);
         let mut in_range = true;

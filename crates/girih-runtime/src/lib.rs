@@ -51,7 +51,7 @@ pub fn explain(job: Job, settings: &Settings, cancellation: &Cancellation) -> Re
         let (structure, arguments, mut destinations) = job.prepare(settings, cancellation)?;
         let mut rehearsal = Rehearsal::new(cancellation);
         phases::drive(&structure, arguments, &mut destinations, settings, &mut rehearsal)?;
-        Ok(rehearsal.finish(&structure.refusals))
+        Ok(rehearsal.finish(&structure.remarks))
     })
 }
 

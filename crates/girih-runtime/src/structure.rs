@@ -11,8 +11,8 @@ use crate::phases::Script;
 
 pub(crate) struct Structure {
     pub course: Course,
-    /// Why patterns were not fused.
-    pub refusals: Vec<String>,
+    /// For an explanation: the rules that fired, and why others did not.
+    pub remarks: Vec<String>,
     /// The rough sizes for which the program was optimised.
     pub assumptions: Assumptions,
 }
@@ -37,7 +37,7 @@ pub(crate) struct Phase {
 
 impl Structure {
     pub fn new(source: Program, fusion: bool, hints: &Hints) -> Result<Self> {
-        let girih_ir::Optimised { program, refusals, assumptions, .. } = girih_ir::optimise(source, fusion, hints)?;
+        let girih_ir::Optimised { program, refusals, assumptions, rules } = girih_ir::optimise(source, fusion, hints)?;
         let course = match Script::new(&program)? {
             Some(script) => Course::Phased(program, script),
             None => {
@@ -45,7 +45,10 @@ impl Structure {
                 Course::Straight(Phase::new(program, digest)?)
             }
         };
-        Ok(Self { course, refusals, assumptions })
+        let names: Vec<_> = rules.iter().map(|rule| rule.name()).collect();
+        let fired = (!names.is_empty()).then(|| format!("rewritten by {}", names.join(", ")));
+        let remarks = fired.into_iter().chain(refusals.iter().map(|refusal| format!("not fused: {refusal}"))).collect();
+        Ok(Self { course, remarks, assumptions })
     }
 }
 

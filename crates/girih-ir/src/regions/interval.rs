@@ -13,6 +13,7 @@ pub(super) struct Interval {
 }
 
 impl Interval {
+    pub const TYPICAL: Self = Self::new(0, ASSUMED_EXTENT as i64);
     pub const ANY: Self = Self::new(i64::MIN, i64::MAX);
     pub const EMPTY: Self = Self::new(0, -1);
 

@@ -26,7 +26,7 @@ impl<'a> Rehearsal<'a> {
         Self { cancellation, phases: Vec::new() }
     }
 
-    pub fn finish(self, refusals: &[String]) -> Explanation {
+    pub fn finish(self, remarks: &[String]) -> Explanation {
         let (mut whole, mut lines, is_phased) = (Explanation::default(), Vec::new(), self.phases.len() > 1);
         if is_phased {
             lines.push(
@@ -40,7 +40,7 @@ impl<'a> Rehearsal<'a> {
             whole.peak_memory = whole.peak_memory.max(phase.peak_memory);
             whole.plans.extend(phase.plans);
         }
-        lines.extend(refusals.iter().map(|refusal| format!("not fused: {refusal}")));
+        lines.extend_from_slice(remarks);
         Explanation { text: lines.join("\n"), ..whole }
     }
 }

@@ -39,7 +39,6 @@ fn wrong_indices_are_refused() {
     refused(x.at((Index::Ellipsis, Index::Ellipsis)), Error::Index, "ellipsis");
     refused(x.at(Index::every(0)), Error::Value, "zero");
     refused(x.at(1.0), Error::Type, "integer");
-    refused(x.at(x.less(3)), Error::Unsupported, "mask");
     refused(x.take(0, 2), Error::Value, "axis 2");
     fails_when_computed(x.at(vector(&[0, 3])), Error::Index, "3");
     fails_when_computed(x.at(Array::scalar(u64::MAX)), Error::Index, "out of range");

@@ -69,5 +69,5 @@ fn wrong_shapes_are_refused() {
     refused(counting(&[2, 1, 1]).matmul(counting(&[3, 1, 1])), Error::Value, "broadcast");
     refused(gram(&counting(&[3])), Error::Value, "(3,)");
     refused(eigh(&x).1, Error::Value, "square");
-    fails_when_computed(map(counting(&[1, 2, 2]), |matrix| eigh(&matrix).0), Error::Unsupported, "eigh");
+    check(map(Array::eye(2, 2, 0, DType::F64).expand_dims(0), |matrix| eigh(&matrix).0), &[1, 2], &[1, 1]);
 }

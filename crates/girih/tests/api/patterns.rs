@@ -47,13 +47,13 @@ fn reduce_keeps_the_order() {
 }
 
 #[test]
-fn array_items_are_reduced_element_by_element() {
+fn items_that_are_arrays_are_reduced() {
     let (x, cap) = (counting(&[3, 2]), counting(&[8]).max(..));
     check(reduce(&x, 0, |a, b| (a + b).minimum(&cap)), &[2], &[6, 7]);
-    refused(reduce(&x, 0, |a, b| a.sum(..).greater(b.sum(..)).select(a, b)), Error::Unsupported, "element by element");
-    refused(reduce(&x, 0, |a, b| a.flip(0) + b), Error::Unsupported, "element by element");
-    refused(reduce(&x, 0, |a, b| a + b * counting(&[2])), Error::Unsupported, "element by element");
-    refused(reduce(&x, counting(&[2]), |a, b| a + b), Error::Value, "identity");
+    check(reduce(&x, 0, |a, b| a.sum(..).greater(b.sum(..)).select(a, b)), &[2], &[4, 5]);
+    let steps = Array::from_vec([1.0, 1.0, 1.0, 0.0].repeat(10), &[10, 2, 2]);
+    check(reduce(&steps, Array::eye(2, 2, 0, DType::F64), |a, b| a.matmul(b)), &[2, 2], &[89, 55, 55, 34]);
+    refused(reduce(&x, counting(&[3]), |a, b| a + b), Error::Value, "(3,)");
     refused(reduce(vector(&[1]), 0, |a, b| a / b), Error::Type, "int32");
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use girih::{Array, DType, Error, HostArray, Options, Report, Result, Tier};
-use girih_ir::{Op, Program};
+use girih_ir::{Op, Program, Rule};
 
 use crate::generator::Generator;
 use crate::nested;
@@ -56,13 +56,17 @@ struct Coverage {
     reached: BTreeSet<String>,
 }
 
-const PLAN_WORDS: [&str; 6] = ["phase 2", "= merge", "by pages", "in place", "in pieces", "spilled"];
+/// How a plan names its kinds of step, and the rules that fired. Tiling loops is what makes `copy` nodes.
+fn plan_words() -> impl Iterator<Item = &'static str> {
+    let steps = ["phase 2", "= merge", "by pages", "in place", "in pieces", "spilled"];
+    steps.into_iter().chain(Rule::ALL.iter().map(|rule| rule.name()))
+}
 
 fn expected_kinds() -> Vec<String> {
     let anywhere = ["write", "fold", "keyed_fold", "append", "scan", "scatter", "While", "If", "sort"];
     let anywhere = anywhere.into_iter().flat_map(|kind| [kind.to_owned(), format!("nested {kind}")]);
     let inside = ["Unary", "Binary", "Select", "Cast", "Reinterpret", "Read", "CheckIndex", "Segment"];
-    let outside = ["Constant", "Matmul", "Join", "first_in_block"].into_iter().chain(PLAN_WORDS).map(str::to_owned);
+    let outside = ["Constant", "Matmul", "Join", "first_in_block"].into_iter().chain(plan_words()).map(str::to_owned);
     anywhere.chain(inside.map(|kind| format!("nested {kind}"))).chain(outside).collect()
 }
 
@@ -122,7 +126,7 @@ fn check(
         let (got, report) = outcome.unwrap_or_else(|error| panic!("{error}\n{context}"));
         assert!(got.iter().zip(&wanted).all(|(got, wanted)| agree(got, wanted)), "a wrong result {context}");
         assert!(report.peak_memory() as f64 <= PEAK_TOLERANCE * memory as f64, "held {} {context}", report.peak_memory());
-        coverage.reached.extend(PLAN_WORDS.into_iter().filter(|word| plan.contains(word)).map(str::to_owned));
+        coverage.reached.extend(plan_words().filter(|word| plan.contains(word)).map(str::to_owned));
         if position == variants.len() / 2 {
             let bits = |all: &[HostArray]| all.iter().flat_map(|a| a.to_vec::<f64>()).map(f64::to_bits).collect::<Vec<_>>();
             assert!(bits(&got) == bits(&run(memory, 1).unwrap().0), "other bits on one thread {context}");
