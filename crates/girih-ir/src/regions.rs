@@ -156,7 +156,8 @@ impl Analysis {
         let middle = |axis: usize| Interval::point(domain[axis].start.midpoint(domain[axis].end) as i64);
         let known = self.intervals(spans, scalars, false);
         // Work is priced at the middle of the box, since the bounds of a sliding window lie far apart over all of it.
-        let follows_data = self.rules.iter().any(|rule| matches!(rule, Rule::Length { .. } | Rule::Known(Interval::ANY)));
+        let follows_data =
+            self.rules.iter().any(|rule| matches!(rule, Rule::Length { .. } | Rule::Known(Interval::ANY)));
         let typical = follows_data.then(|| self.intervals(middle, scalars, true));
         let typical = typical.as_ref().unwrap_or(&known);
         let wraps = self.wraps(&known);

@@ -117,14 +117,15 @@ impl Demand<'_> {
                 if let Some(target) = node.target().filter(|_| !is_fetched(array) && !self.in_place.contains(&id)) {
                     want(&mut wanted, target, region);
                 }
+                let domain = || node.domain_for(region, self.values.is_empty());
                 actions.push(if is_fetched(array) {
                     Action::Fetch(array, region.clone())
                 } else if node.is_symmetric() && boxes[..position].contains(&region.select(&[1, 0])) {
                     Action::Mirror(array, region.clone())
-                } else if let Some(call) = self.only_call(id, node.domain_for(region)) {
+                } else if let Some(call) = self.only_call(id, domain()) {
                     Action::Compute(supply(&mut wanted, call))
                 } else {
-                    Action::Chunked(id, node.domain_for(region))
+                    Action::Chunked(id, domain())
                 });
             }
         }

@@ -318,14 +318,16 @@ impl Node {
         self.kept.iter().copied().filter(move |axis| axes >> axis & 1 == 1)
     }
 
-    /// The box of its extents that gives `region` of its outputs, and maybe more.
-    pub fn domain_for(&self, region: &Region) -> Region {
+    /// The box of its extents that gives `region` of its outputs, and maybe more. A scan can stop within a block, but a
+    /// box that `may_move` must allow for ending anywhere in it.
+    pub fn domain_for(&self, region: &Region, may_move: bool) -> Region {
         let span = |axis| self.kept.iter().position(|&kept| kept == axis).map(|position| region[position]);
         let spans = (0..self.extents.len()).map(|axis| span(axis).unwrap_or(Span::new(0, self.extents[axis])));
         let mut domain: Region = spans.collect();
         if let Some(Granule { axis, length }) = self.granule {
             let Span { start, end } = domain[axis];
-            let end = if self.is_scan() { end } else { end.next_multiple_of(length).min(self.extents[axis]) };
+            let end =
+                if self.is_scan() && !may_move { end } else { end.next_multiple_of(length).min(self.extents[axis]) };
             domain[axis] = Span::new(start - start % length, end);
         }
         domain

@@ -196,7 +196,9 @@ impl Nested<'_, '_> {
         if size == 0 {
             return match self.dice.below(5) {
                 0 => small(self.dice.below(7) as i64),
-                _ if scope.scalars.is_empty() || self.dice.below(4) == 0 => self.recent(&scope.arrays).sum(..).astype(DType::I64),
+                _ if scope.scalars.is_empty() || self.dice.below(4) == 0 => {
+                    self.recent(&scope.arrays).sum(..).astype(DType::I64)
+                }
                 _ => small(self.recent(&scope.scalars)),
             };
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use girih::{Array, DType, Error, HostArray, Options, Report, Result, Tier};
@@ -30,16 +31,20 @@ fn matrix_programs_agree_with_the_interpreter() {
 /// The C compiler takes most of the time, so it gets one program in twenty, or in `GIRIH_TEST_NATIVE_EVERY`.
 #[test]
 fn nested_programs_agree_on_every_tier() {
-    let mut coverage = Coverage::default();
+    let (mut coverage, mut failed) = (Coverage::default(), Vec::new());
     for seed in seeds(0..300) {
         let folder = tempfile::tempdir().unwrap();
         let mut generator = Generator::new(seed, folder.path());
         let results = nested::results(&mut generator);
         let native_every = std::env::var("GIRIH_TEST_NATIVE_EVERY").map_or(20, |every| every.parse().unwrap());
-        let tiers = [Tier::Interpreter, Tier::Quick, Tier::Native].into_iter().take(2 + usize::from(seed % native_every == 0));
+        let tiers =
+            [Tier::Interpreter, Tier::Quick, Tier::Native].into_iter().take(2 + usize::from(seed % native_every == 0));
         let variants: Vec<_> = tiers.flat_map(|tier| [(tier, true), (tier, false)]).collect();
-        check(&format!("seed {seed}"), &mut generator, &results, &variants, folder.path(), &mut coverage);
+        let checked =
+            || check(&format!("seed {seed}"), &mut generator, &results, &variants, folder.path(), &mut coverage);
+        failed.extend(catch_unwind(AssertUnwindSafe(checked)).is_err().then_some(seed));
     }
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     println!("{coverage:#?}");
     let missing: Vec<_> = expected_kinds().into_iter().filter(|kind| !coverage.reached.contains(kind)).collect();
     assert!(missing.is_empty(), "never reached: {missing:?}");
@@ -125,10 +130,15 @@ fn check(
         let context = format!("in {memory} bytes, {tier:?}, fusion {fusion}, {story}\n{plan}");
         let (got, report) = outcome.unwrap_or_else(|error| panic!("{error}\n{context}"));
         assert!(got.iter().zip(&wanted).all(|(got, wanted)| agree(got, wanted)), "a wrong result {context}");
-        assert!(report.peak_memory() as f64 <= PEAK_TOLERANCE * memory as f64, "held {} {context}", report.peak_memory());
+        assert!(
+            report.peak_memory() as f64 <= PEAK_TOLERANCE * memory as f64,
+            "held {} {context}",
+            report.peak_memory()
+        );
         coverage.reached.extend(plan_words().filter(|word| plan.contains(word)).map(str::to_owned));
         if position == variants.len() / 2 {
-            let bits = |all: &[HostArray]| all.iter().flat_map(|a| a.to_vec::<f64>()).map(f64::to_bits).collect::<Vec<_>>();
+            let bits =
+                |all: &[HostArray]| all.iter().flat_map(|a| a.to_vec::<f64>()).map(f64::to_bits).collect::<Vec<_>>();
             assert!(bits(&got) == bits(&run(memory, 1).unwrap().0), "other bits on one thread {context}");
             coverage.all += 1;
             coverage.spilled += usize::from(report.bytes_spilled() > 0);
