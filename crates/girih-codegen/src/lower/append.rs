@@ -112,14 +112,6 @@ impl Lowerer<'_> {
         })
     }
 
-    /// The next `count` positions.
-    fn advance(&mut self, next: Variable, count: Operand) -> Bounds {
-        let start = self.read(Place::Variable(next));
-        let end = self.binary(BinaryOp::Add, start, count);
-        self.write(Place::Variable(next), end);
-        Bounds { start, end }
-    }
-
     /// The positions that lie in `window`, with an end that is not before the start.
     fn clipped(&mut self, positions: Bounds, window: Bounds) -> Bounds {
         let start = self.binary(BinaryOp::Maximum, positions.start, window.start);

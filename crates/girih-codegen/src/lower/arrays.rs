@@ -144,7 +144,7 @@ impl Lowerer<'_> {
 
     /// Sets all of `target`, which has the type of `like`, to `value`.
     pub fn fill(&mut self, target: &Destination, like: Value, value: Operand) -> Result<()> {
-        self.tabulate(target, &self.program.type_of(like).shape, Vec::new(), true, &|_, _| Ok(value))
+        self.tabulate(target, &self.program.type_of(like).shape, true, &|_, _| Ok(value))
     }
 
     /// Copies `source` to `target`, which has the type of `like`.
@@ -156,7 +156,7 @@ impl Lowerer<'_> {
         if !shape.iter().map(|&e| self.facts.extent(e)).eq(source_shape.iter().map(|&e| self.facts.extent(e))) {
             return Err(unsupported("a branch or a loop that changes an array's shape"));
         }
-        self.tabulate(target, shape, Vec::new(), !self.facts.is_paged(source), &|this, index| this.load(source, index))
+        self.tabulate(target, shape, !self.facts.is_paged(source), &|this, index| this.load(source, index))
     }
 
     /// Makes `result` a dense copy of part of an array.
@@ -167,7 +167,7 @@ impl Lowerer<'_> {
             self.segment([start[axis], end, self.scalar(limit)]);
         }
         let target = self.allocate(result)?;
-        self.tabulate(&target, &part.shape, Vec::new(), !self.facts.is_paged(part.array), &|this, index| {
+        self.tabulate(&target, &part.shape, !self.facts.is_paged(part.array), &|this, index| {
             let shifted = index.iter().zip(&start).map(|(&offset, &start)| this.binary(BinaryOp::Add, start, offset));
             let position: Vec<_> = shifted.collect();
             this.load(part.array, &position)
@@ -176,30 +176,29 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// Writes each element whose index starts with `index`.
+    /// Writes each element. A straight `element` cannot fail.
     fn tabulate(
         &mut self,
         target: &Destination,
         shape: &[Value],
-        index: Vec<Operand>,
         is_straight: bool,
         element: &dyn Fn(&mut Self, &[Operand]) -> Result<Operand>,
     ) -> Result<()> {
-        let Some(&extent) = shape.get(index.len()) else {
-            let (value, places) = (element(self, &index)?, self.places(std::slice::from_ref(target), &index));
-            self.write(places[0], value);
-            return Ok(());
+        let write = |this: &mut Self, index: &[Operand]| {
+            let (value, places) = (element(this, index)?, this.places(std::slice::from_ref(target), index));
+            this.write(places[0], value);
+            Ok(())
         };
-        let round = |this: &mut Self, position: Operand| {
-            this.tabulate(target, shape, [&index[..], &[position]].concat(), is_straight, element)
+        let extents = self.scalars(shape);
+        let (Destination::Array(view), Some((&length, rows)), true) = (target, extents.split_last(), is_straight)
+        else {
+            return self.for_each_index(&extents, Vec::new(), &write);
         };
-        match (target, Bounds::below(self.scalar(extent))) {
-            (Destination::Array(view), bounds) if is_straight && index.len() + 1 == shape.len() => {
-                let end = self.binary(BinaryOp::Maximum, bounds.end, 0);
-                self.elementwise(Bounds::below(end), self.signature.buffers[view.buffer.0].dtype.size(), round)
-            }
-            (_, bounds) => self.repeat(bounds, 1, round),
-        }
+        let (length, size) =
+            (self.binary(BinaryOp::Maximum, length, 0), self.signature.buffers[view.buffer.0].dtype.size());
+        self.for_each_index(rows, Vec::new(), &|this, row| {
+            this.elementwise(Bounds::below(length), size, |this, at| write(this, &[row, &[at]].concat()))
+        })
     }
 }
 

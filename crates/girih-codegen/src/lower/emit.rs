@@ -84,6 +84,14 @@ impl Lowerer<'_> {
         places.iter().zip(values).for_each(|(&place, &value)| self.write(place, value));
     }
 
+    /// Moves a counter on, and gives the positions that it passed.
+    pub fn advance(&mut self, counter: Variable, count: Operand) -> Bounds {
+        let start = self.read(Place::Variable(counter));
+        let end = self.binary(BinaryOp::Add, start, count);
+        self.write(Place::Variable(counter), end);
+        Bounds { start, end }
+    }
+
     pub fn transfer(&mut self, from: &[Place], to: &[Place]) {
         let record = self.read_all(from);
         self.write_all(to, &record);
@@ -116,6 +124,17 @@ impl Lowerer<'_> {
     pub fn stop_if_cancelled(&mut self) {
         let is_cancelled = self.define(Expression::IsCancelled);
         self.fail_if(is_cancelled.into(), Fault::Cancelled, &[]);
+    }
+
+    /// Loops over each index below `extents` that starts with `index`.
+    pub fn for_each_index(
+        &mut self,
+        extents: &[Operand],
+        index: Vec<Operand>,
+        fill: &dyn Fn(&mut Self, &[Operand]) -> Result<()>,
+    ) -> Result<()> {
+        let Some(&extent) = extents.get(index.len()) else { return fill(self, &index) };
+        self.repeat(Bounds::below(extent), 1, |this, at| this.for_each_index(extents, [index, vec![at]].concat(), fill))
     }
 
     /// A loop whose body `fill` appends, given the index.

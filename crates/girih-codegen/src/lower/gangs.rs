@@ -1,10 +1,9 @@
 //! Writes a loop as a gang of lanes, for the vectoriser.
 
-use girih_ir::{BinaryOp, NodeId, Op, Value};
+use girih_ir::{BinaryOp, NodeId, Op};
 use girih_tile::Result;
 
 use super::Lowerer;
-use super::arrays::View;
 use super::nest::{Bounds, Nest};
 use super::sinks::Feed;
 use crate::loops::{Expression, Operand, Statement};
@@ -39,13 +38,15 @@ impl Lowerer<'_> {
         is_long: bool,
     ) -> Result<Bounds> {
         let (lanes, (full, rest)) = (i64::from(gang.lanes), self.split(bounds, gang.lanes.into()));
-        let is_padded = gang.tail == Tail::Padded && (rest.start.as_index().is_none() || rest.start != rest.end);
+        let is_padded = matches!(gang.tail, Tail::Padded | Tail::Sliding)
+            && (rest.start.as_index().is_none() || rest.start != rest.end);
         let has_gangs = if is_padded { true.into() } else { self.binary(BinaryOp::Less, full.start, full.end) };
         let run = |this: &mut Self, lane: Lane| {
             feeds.iter_mut().for_each(|feed| this.start_lanes(feed, depth, lane));
             this.in_stretches(if is_padded { bounds } else { full }, is_long, |this, stretch| {
                 this.repeat(stretch, lanes, |this, first| {
                     let step = match is_padded {
+                        true if gang.tail == Tail::Sliding => this.sliding_step(first, bounds, lane),
                         true => this.padded_step(first, bounds.end, lane),
                         false => this.full_step(first, lane),
                     };
@@ -65,7 +66,7 @@ impl Lowerer<'_> {
         };
         self.only_if(has_gangs, |this| this.gang(gang.lanes, run))?;
         Ok(match gang.tail {
-            Tail::Padded => Bounds::below(0),
+            Tail::Padded | Tail::Sliding => Bounds::below(0),
             Tail::Overlapped => Bounds { end: self.select(has_gangs, bounds.start, bounds.end), ..bounds },
             Tail::Scalar => rest,
         })
@@ -128,6 +129,14 @@ impl Lowerer<'_> {
         Step { position: self.binary(BinaryOp::Add, first, number), is_fresh, count }
     }
 
+    fn sliding_step(&mut self, first: Operand, bounds: Bounds, lane: Lane) -> Step {
+        let latest = self.binary(BinaryOp::Subtract, bounds.end, i64::from(lane.lanes));
+        let latest = self.binary(BinaryOp::Maximum, latest, bounds.start);
+        let slid = self.binary(BinaryOp::Minimum, first, latest);
+        let (step, repeats) = (self.padded_step(slid, bounds.end, lane), self.binary(BinaryOp::Subtract, first, slid));
+        Step { is_fresh: self.is_within(lane.number, Bounds { start: repeats, end: step.count }), ..step }
+    }
+
     fn gang_round(
         &mut self,
         nest: Nest<'_>,
@@ -174,29 +183,22 @@ impl Lowerer<'_> {
 
     fn stage(&mut self, Staging { read, extents, axes }: &Staging) -> Result<()> {
         let Op::Read { array, .. } = self.program[*read].op else { unreachable!("only reads are staged") };
-        let lengths: Vec<Operand> = axes.iter().map(|&(_, rounds)| rounds.into()).collect();
+        let (indices, lengths): (Vec<_>, Vec<Operand>) = axes.iter().map(|&(at, rounds)| (at, Operand::from(rounds))).unzip();
         let view = self.local(self.program.dtype(array), axes.iter().map(|&(_, rounds)| rounds).product(), &lengths);
         let mut is_read = Operand::from(true);
         for extent in self.scalars(extents) {
             let has_rounds = self.binary(BinaryOp::Less, 0, extent);
             is_read = self.binary(BinaryOp::And, is_read, has_rounds);
         }
-        self.only_if(is_read, |this| this.copy_rows(*read, &view, axes, 0))?;
-        self.staged.insert(*read, (view, axes.iter().map(|&(index, _)| index).collect()));
-        Ok(())
-    }
-
-    fn copy_rows(&mut self, read: NodeId, view: &View, axes: &[(Value, i64)], depth: usize) -> Result<()> {
-        let Some(&(index, rounds)) = axes.get(depth) else {
-            self.node(read)?;
-            let index: Vec<_> = axes.iter().map(|&(index, _)| self.scalar(index)).collect();
-            let place = self.element(view, &index);
-            self.write(place, self.scalar(self.program[read].results[0]));
-            return Ok(());
+        let copy = |this: &mut Self, index: &[Operand]| {
+            this.scalars.extend(indices.iter().copied().zip(index.iter().copied()));
+            this.node(*read)?;
+            let place = this.element(&view, index);
+            this.write(place, this.scalar(this.program[*read].results[0]));
+            Ok(())
         };
-        self.repeat(Bounds::below(rounds), 1, |this, position| {
-            this.scalars.insert(index, position);
-            this.copy_rows(read, view, axes, depth + 1)
-        })
+        self.only_if(is_read, |this| this.for_each_index(&lengths, Vec::new(), &copy))?;
+        self.staged.insert(*read, (view, indices));
+        Ok(())
     }
 }

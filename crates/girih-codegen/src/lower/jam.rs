@@ -48,7 +48,9 @@ impl Lowerer<'_> {
         if self.copies.is_empty() {
             return fill(self);
         }
+        let was_in_copy = std::mem::replace(&mut self.is_in_copy, true);
         let lists = self.in_each_copy(|this| this.collect(&mut fill))?;
+        self.is_in_copy = was_in_copy;
         let assigned = lists.iter().flat_map(|list| Statement::assigned(list)).collect();
         self.statements.append(&mut Zipper { assigned, originals: FxHashMap::default() }.zip(lists));
         Ok(())

@@ -14,6 +14,7 @@ mod jam;
 mod nest;
 mod nodes;
 mod sinks;
+mod sort;
 
 use girih_ir::{Kernel, NodeId, Program, Value};
 use girih_tile::{DType, Result};
@@ -29,7 +30,7 @@ use crate::vectorise::vectorise;
 use crate::{Specialisation, Target, maths};
 
 /// The function that runs `kernel` on a box, given that `specialisation` holds. Fails with `Error::Unsupported` if the
-/// kernel nests a named node.
+/// kernel nests a named node other than a sort.
 ///
 /// The function stays within its buffers if the launch passes `Kernel::check` and the box lies within the domain.
 pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) -> Result<Function> {
@@ -45,6 +46,7 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) 
         arrays: FxHashMap::default(),
         pagings: FxHashMap::default(),
         copies: Vec::new(),
+        is_in_copy: false,
         lane: None,
         staged: FxHashMap::default(),
     };
@@ -88,6 +90,8 @@ struct Lowerer<'a> {
     pagings: FxHashMap<Value, Paging>,
     /// In a jammed round, the scalars of each copy after the first.
     copies: Vec<FxHashMap<Value, Operand>>,
+    /// Whether one of several such copies is being written.
+    is_in_copy: bool,
     /// Where the statements are run by the lanes of a gang together.
     lane: Option<Lane>,
     /// The reads that go to a copy, and the values that index that.

@@ -7,7 +7,7 @@ use super::Lowerer;
 use super::arrays::{Destination, unsupported};
 use super::sinks::Feed;
 use crate::loops::Operand;
-use crate::schedule::{Run, Schedule};
+use crate::schedule::{Company, Run, Schedule};
 
 /// The rounds of a nested loop between two looks for a cancellation. Any number of lanes divides it.
 const STRETCH: i64 = 1 << 14;
@@ -46,7 +46,12 @@ impl Lowerer<'_> {
             has_rounds = self.binary(BinaryOp::And, has_rounds, on_axis);
         }
         self.only_if(has_rounds, |this| {
-            let schedule = &Schedule::new(this.facts, pattern, this.lane.is_some());
+            let company = match this.lane {
+                Some(_) => Company::Lanes,
+                None if this.is_in_copy => Company::Copies,
+                None => Company::Alone,
+            };
+            let schedule = &Schedule::new(this.facts, pattern, company);
             let mut feeds = this.feeds(Nest { pattern, bounds, schedule }, targets);
             let Some((axis, length)) = schedule.strips else {
                 return this.level(Nest { pattern, bounds, schedule }, &mut feeds, 0);

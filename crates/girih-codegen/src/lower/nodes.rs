@@ -1,6 +1,6 @@
 //! Lowers one node of a body.
 
-use girih_ir::{BinaryOp, BlockId, NodeId, Op, UnaryOp, Value};
+use girih_ir::{BinaryOp, BlockId, Named, NodeId, Op, UnaryOp, Value};
 use girih_tile::Result;
 
 use super::Lowerer;
@@ -50,6 +50,9 @@ impl Lowerer<'_> {
             Op::Copy(ref part) => return self.copy_part(part, results[0]),
             Op::If { condition, then, otherwise } => return self.branch(condition, [then, otherwise], results),
             Op::While { condition, ref initial, body } => return self.iterate(condition, initial, body, results),
+            Op::Named(named @ (Named::Sort | Named::SortDescending), ref operands) => {
+                return self.sort(operands, results, named == Named::SortDescending);
+            }
             Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => return Err(unsupported("a nested named node")),
         };
         self.scalars.insert(results[0], result);

@@ -67,7 +67,9 @@ impl Printer<'_> {
         for (position, buffer) in self.signature.buffers.iter().enumerate() {
             let (element, name) = (type_name(stored(buffer.dtype)), self.buffer(BufferId(position)));
             match buffer.storage {
-                Storage::Local(length) => self.line(&format!("{element} {name}[{length}] __attribute__((aligned(64)));")),
+                Storage::Local(length) => {
+                    self.line(&format!("{element} {name}[{length}] __attribute__((aligned(64)));"))
+                }
                 Storage::Growing => self.line(&format!("{element} *{name};")),
                 _ => {}
             }

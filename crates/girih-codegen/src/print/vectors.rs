@@ -15,7 +15,7 @@ const PRELUDE: &str = "#ifndef __has_builtin
 #endif
 #define VECTOR(T, lanes) typedef T T##x##lanes __attribute__((vector_size(sizeof(T) * lanes))); \\
   typedef T##x##lanes T##x##lanes##_stored __attribute__((aligned(1), may_alias));
-typedef char c8;
+typedef char c8; typedef long long c64;
 ";
 
 /// A way to spell a function on some processors: the macro that they define, a built-in, and the expression. In that,
@@ -59,9 +59,8 @@ impl Printer<'_> {
             Expression::Splat(scalar) => return self.splat(scalar, lanes),
             Expression::Build(ref scalars) => return list(&ty, scalars.iter().map(|&scalar| self.operand(scalar))),
             Expression::Reinterpret(..) => format!("({ty})$0"),
-            // gcc widens by halves what it is told to convert, but in one step what is spelled out.
             Expression::Cast(_, from) if from.dtype().size() < dtype.size() => {
-                list(&ty, (0..lanes).map(|lane| format!("$0[{lane}]")))
+                self.widen(from.dtype(), dtype, lanes) + "($0)"
             }
             Expression::Cast(..) => format!("__builtin_convertvector($0, {ty})"),
             Expression::Shuffle(first, _, ref positions) => self.shuffle(first, positions) + "($0, $1)",
@@ -141,6 +140,34 @@ impl Printer<'_> {
         let plainly = format!("{select}(({bits})((a {symbol} b) | (a != a)), a, b)");
         self.function_of(format!("{short}_{ty}"), &ty, &[&ty, &ty], &ways[..usize::from(bytes < 64)], &plainly)
             + "($0, $1)"
+    }
+
+    /// gcc would take `__builtin_convertvector` by halves.
+    fn widen(&mut self, from: DType, to: DType, lanes: u8) -> String {
+        let ([narrow, wide], bytes) =
+            ([from, to].map(|dtype| self.vector_type(dtype, lanes)), usize::from(lanes) * to.size());
+        let extension = if from.kind() == Kind::Signed { "sx" } else { "zx" };
+        let (stem, source, result) = match (from, to) {
+            (DType::F32, _) => ("cvtps2pd".into(), "f32", "f64"),
+            (_, DType::F64) => ("cvtdq2pd".into(), "i32", "f64"),
+            _ if to.size() == 2 => (format!("pmov{extension}bw"), "c8", "i16"),
+            _ if to.size() == 4 => (format!("pmov{extension}wd"), "i16", "i32"),
+            _ => (format!("pmov{extension}dq"), "i32", "c64"),
+        };
+        let [source, result] = [source, result].map(|element| self.named_type(element, lanes.into()));
+        let rounding = if from == DType::F32 { ", 4" } else { "" };
+        let way = match bytes {
+            32 => x86(32, true, &format!("{stem}256"), &format!("({wide})$0(({source})a)")),
+            64 => x86(
+                64,
+                true,
+                &format!("{stem}512_mask"),
+                &format!("({wide})$0(({source})a, ({result}){{0}}, -1{rounding})"),
+            ),
+            _ => None,
+        };
+        let each = list(&wide, (0..lanes).map(|lane| format!("a[{lane}]")));
+        self.function_of(format!("{wide}_from_{narrow}"), &wide, &[&narrow], &[way], &each)
     }
 
     fn multiply_add(&mut self, dtype: DType, lanes: u8) -> String {

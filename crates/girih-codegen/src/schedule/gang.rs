@@ -8,7 +8,7 @@ use girih_ir::{NodeId, Pattern, Sink, SinkKind};
 use rustc_hash::FxHashMap;
 
 use super::spread::{CROSSING, Cost, SHARE, Spread, Staging};
-use super::{Schedule, SinkLevels};
+use super::{Company, Schedule, SinkLevels};
 use crate::facts::Facts;
 use crate::loops::Extent;
 
@@ -38,6 +38,8 @@ pub(crate) enum Tail {
     Padded,
     /// A gang that ends with the loop, and so repeats some indices. A loop too short for that is scalar.
     Overlapped,
+    /// As overlapped, but within the loop. One that is too short is padded.
+    Sliding,
     Scalar,
 }
 
@@ -52,7 +54,13 @@ pub(crate) enum Feeding {
 
 impl Gang {
     /// For the loop at `depth`, unless scalar code would do as well.
-    pub(super) fn plan(facts: &Facts<'_>, pattern: &Pattern, schedule: &Schedule, depth: usize) -> Option<Self> {
+    pub(super) fn plan(
+        facts: &Facts<'_>,
+        pattern: &Pattern,
+        schedule: &Schedule,
+        depth: usize,
+        company: Company,
+    ) -> Option<Self> {
         let (program, axis, nodes) = (facts.program, schedule.order[depth], &schedule.levels[depth + 1]);
         let (is_innermost, rounds) = (depth + 1 == schedule.order.len(), facts.rounds(pattern, axis));
         if facts.target.vector_bytes == 0 || nodes.len() > LONGEST_BODY || rounds.is_some_and(|rounds| rounds < 4) {
@@ -89,12 +97,17 @@ impl Gang {
             |(sink, feeding): (&Sink, &Feeding)| sink.kind == SinkKind::Write || *feeding == Feeding::InLanes;
         let has_loops = nodes.iter().any(|&node| facts.has_loops(node));
         let tail = match pattern.sinks.iter().zip(&sinks).all(can_repeat) {
-            _ if has_turns || has_loops || is_heavy => Tail::Padded,
+            _ if has_turns => Tail::Padded,
+            true if has_loops || is_heavy => Tail::Sliding,
+            false if has_loops || is_heavy => Tail::Padded,
             true => Tail::Overlapped,
             false => Tail::Scalar,
         };
         let mut gang = Self { lanes: 0, tail, together, sinks };
-        gang.lanes = gang.choose_lanes(facts, pattern, spread.by_size, axis);
+        let is_long =
+            pattern.domain.len() == 1 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
+        let lanes = gang.choose_lanes(facts, pattern, spread.by_size, is_long && company == Company::Alone);
+        gang.lanes = rounds.map_or(lanes, |rounds| lanes.min(1 << rounds.ilog2())) as u8;
         Some(gang)
     }
 
@@ -102,26 +115,24 @@ impl Gang {
         self.together.len() < nodes.len() || self.sinks.contains(&Feeding::InTurn)
     }
 
-    /// Several registers of each value give the processor independent steps to overlap.
-    fn choose_lanes(&self, facts: &Facts<'_>, pattern: &Pattern, by_size: [f32; 4], axis: usize) -> u8 {
+    /// Several registers of each value give the processor independent steps to overlap. A loop has room for more if it
+    /// is long, and has the registers to itself.
+    fn choose_lanes(&self, facts: &Facts<'_>, pattern: &Pattern, by_size: [f32; 4], has_room: bool) -> usize {
         let fields = |feeding: Feeding| {
             let sinks = pattern.sinks.iter().zip(&self.sinks).filter(move |(_, own)| **own == feeding);
             sinks.flat_map(|(sink, _)| &sink.values).map(|&value| facts.program.dtype(value).size())
         };
         let all: f32 = by_size.iter().sum();
         let widest = |least: f32| (0..4).rev().find(|&power| by_size[power] > least).map(|power| 1usize << power);
-        let is_long =
-            pattern.domain.len() == 1 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
         let (size, registers) = match (self.tail, fields(Feeding::InLanes).count()) {
-            (Tail::Padded, _) => {
+            (Tail::Padded | Tail::Sliding, _) => {
                 let length: usize = self.together.keys().map(|&node| facts.code_size(node)).sum();
                 (widest(all / 5.0), if length > LONG_BODY { 1 } else { 2 })
             }
-            (_, 0) => (widest(0.0).max(fields(Feeding::Together).max()), if is_long { 2 } else { 1 }),
-            (_, count) => (widest(0.0).max(fields(Feeding::InLanes).max()), if is_long && count <= 3 { 4 } else { 2 }),
+            (_, 0) => (widest(0.0).max(fields(Feeding::Together).max()), if has_room { 2 } else { 1 }),
+            (_, count) => (widest(0.0).max(fields(Feeding::InLanes).max()), if has_room && count <= 3 { 4 } else { 2 }),
         };
-        let lanes = (registers * facts.target.vector_bytes / size.unwrap_or(8)).clamp(4, MOST_LANES);
-        facts.rounds(pattern, axis).map_or(lanes, |rounds| lanes.min(1 << rounds.ilog2())) as u8
+        (registers * facts.target.vector_bytes / size.unwrap_or(8)).clamp(4, MOST_LANES)
     }
 }
 

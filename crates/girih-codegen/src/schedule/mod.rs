@@ -46,6 +46,16 @@ pub(crate) struct Schedule {
     pub strips: Option<(usize, i64)>,
 }
 
+/// What runs beside a pattern.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Company {
+    Alone,
+    /// The other copies of a jammed round, which need registers too.
+    Copies,
+    /// The other lanes of a gang, so that no loop can be another.
+    Lanes,
+}
+
 pub(crate) enum Run {
     Serial,
     Unrolled,
@@ -66,8 +76,7 @@ pub(crate) struct SinkLevels {
 }
 
 impl Schedule {
-    /// Within a gang whose lanes run together, no loop can be another.
-    pub fn new(facts: &Facts<'_>, pattern: &Pattern, is_in_gang: bool) -> Self {
+    pub fn new(facts: &Facts<'_>, pattern: &Pattern, company: Company) -> Self {
         let body = Body::new(facts, pattern);
         let rank = pattern.domain.len();
         let legal = (0..rank).rev().filter(|&axis| pattern.sinks.iter().all(|sink| can_go_last(sink, axis, rank)));
@@ -99,8 +108,8 @@ impl Schedule {
         for depth in (0..rank).rev() {
             let run = match facts.is_unrolled(pattern) {
                 true => Run::Unrolled,
-                false => (!is_in_gang)
-                    .then(|| Gang::plan(facts, pattern, &schedule, depth).map(Run::Gang))
+                false => (company != Company::Lanes)
+                    .then(|| Gang::plan(facts, pattern, &schedule, depth, company).map(Run::Gang))
                     .flatten()
                     .or_else(|| schedule.jam(facts, pattern, depth).map(Run::Jammed))
                     .unwrap_or(Run::Serial),

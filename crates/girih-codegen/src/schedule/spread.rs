@@ -11,8 +11,10 @@ use crate::facts::{Facts, LONGEST_LOCAL};
 pub(super) const SHARE: f32 = 0.25;
 /// Taking a scalar out of a vector, and putting one back.
 pub(super) const CROSSING: f32 = 2.0;
-/// Starting a vector loop, and combining its lanes.
-const LOOP_OVERHEAD: f32 = 10.0;
+/// Starting a vector loop.
+const LOOP_OVERHEAD: f32 = 7.0;
+/// The combines that make one record of a loop's lanes.
+const HALVINGS: f32 = 4.0;
 const SHORTEST_VECTOR_LOOP: f32 = 8.0;
 /// Guesses, for loops whose length is not compiled in.
 const PATTERN_ROUNDS: f32 = 128.0;
@@ -220,10 +222,9 @@ impl<'a> Spread<'a> {
         self.loops.extend(body.parameters.iter().zip(&pattern.domain).map(|(&at, &extent)| Some((at, extent))));
         self.loops.extend(pattern.domain.is_empty().then_some(None));
         self.define(&body.parameters, Class::Uniform);
-        let mut round = self.block(pattern.body);
-        for sink in &pattern.sinks {
-            round = round.plus(self.sink(sink));
-        }
+        let nodes = self.block(pattern.body);
+        let sinks = pattern.sinks.iter().fold(Cost::default(), |cost, sink| cost.plus(self.sink(sink)));
+        let round = nodes.plus(sinks);
         self.loops.truncate(depth);
         let rounds: f32 = pattern.domain.iter().map(|&extent| self.rounds(extent)).product();
         let has_vector_loop = pattern.domain.last().is_some_and(|&extent| self.rounds(extent) >= SHORTEST_VECTOR_LOOP)
@@ -233,7 +234,9 @@ impl<'a> Spread<'a> {
                 kind => *kind == SinkKind::Write,
             });
         let alone = match has_vector_loop {
-            true => rounds * (round.alone * SHARE + round.strided) + LOOP_OVERHEAD + round.alone,
+            true => {
+                rounds * (round.alone * SHARE + round.strided) + LOOP_OVERHEAD + nodes.alone + HALVINGS * sinks.alone
+            }
             false => rounds * round.alone,
         };
         let lanes_agree = pattern.domain.iter().all(|&extent| self.is_uniform(extent));

@@ -41,8 +41,8 @@ impl Translator<'_> {
     }
 
     pub fn load(&mut self, buffer: BufferId, offset: Operand, lanes: u8) -> Value {
-        let (dtype, address) = (self.signature.buffers[buffer.0].dtype, self.address(buffer, offset));
-        let value = self.ins().load(stored_type(dtype, lanes), ELEMENTS, address, 0);
+        let (dtype, (address, displacement)) = (self.signature.buffers[buffer.0].dtype, self.address(buffer, offset));
+        let value = self.ins().load(stored_type(dtype, lanes), ELEMENTS, address, displacement);
         match lanes {
             1 if dtype == DType::Bool => self.ins().icmp_imm_u(IntCC::NotEqual, value, 0),
             _ if lanes == 1 || self.type_of(value).is_vector() => value,
@@ -60,15 +60,18 @@ impl Translator<'_> {
             let vector = self.bitcast(filled_with(ty), value);
             value = self.ins().extractlane(vector, 0);
         }
-        let address = self.address(buffer, offset);
-        self.ins().store(ELEMENTS, value, address, 0);
+        let (address, displacement) = self.address(buffer, offset);
+        self.ins().store(ELEMENTS, value, address, displacement);
     }
 
-    fn address(&mut self, buffer: BufferId, offset: Operand) -> Value {
-        let (start, offset) = (self.builder.use_var(self.addresses[buffer.0]), self.operand(offset, 1));
+    /// With a constant to add, so that neighbouring vectors share the rest.
+    fn address(&mut self, buffer: BufferId, offset: Operand) -> (Value, i32) {
         let size = self.signature.buffers[buffer.0].dtype.size();
-        let bytes = self.ins().ishl_imm_u(offset, i64::from(size.ilog2()));
-        self.ins().iadd(start, bytes)
+        let sum = if let Operand::Variable(variable) = offset { self.sums.get(&variable) } else { None };
+        let (offset, steps) = sum.copied().unwrap_or_else(|| (self.operand(offset, 1), 0));
+        let (start, bytes) =
+            (self.builder.use_var(self.addresses[buffer.0]), self.ins().ishl_imm_u(offset, i64::from(size.ilog2())));
+        (self.ins().iadd(start, bytes), i32::from(steps) * size as i32)
     }
 }
 

@@ -4,8 +4,10 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AbiParam, Block, InstBuilder, MemFlagsData, Type, Value, types};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{self as frontend, FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
-use girih_codegen::loops::{Fault, Function, Loop, Operand, Signature, Statement, Variable};
+use girih_codegen::loops::{Expression, Fault, Function, Loop, Operand, Signature, Statement, Variable};
+use girih_ir::BinaryOp;
 use girih_tile::DType;
+use rustc_hash::FxHashMap;
 
 use super::scalars::scalar_type;
 use super::vectors::vector_type;
@@ -28,6 +30,7 @@ pub(super) fn translate(function: &Function, isa: &dyn TargetIsa) -> ir::Functio
         cancelled,
         host,
         addresses: Vec::new(),
+        sums: FxHashMap::default(),
         bindings: vec![Binding::Undefined; function.variables as usize],
     };
     translator.declare_assigned(&function.body);
@@ -47,6 +50,8 @@ pub(super) struct Translator<'a> {
     host: Value,
     /// Where each buffer starts.
     pub addresses: Vec<frontend::Variable>,
+    /// The variables that are always a value plus a small constant.
+    pub sums: FxHashMap<Variable, (Value, i16)>,
     /// By the variable's number.
     bindings: Vec<Binding>,
 }
@@ -116,6 +121,7 @@ impl<'a> Translator<'a> {
             Statement::Let(variable, ref expression) => {
                 let value = self.expression(expression, variable);
                 self.define(variable, value);
+                self.note_sum(variable, expression);
             }
             Statement::Assign(variable, value) => {
                 let value = self.operand(value, variable.lanes);
@@ -146,6 +152,16 @@ impl<'a> Translator<'a> {
         }
     }
 
+    fn note_sum(&mut self, variable: Variable, expression: &Expression) {
+        if let (&Expression::Binary(BinaryOp::Add, base, steps), Binding::Fixed(_), 1) =
+            (expression, self.bindings[variable.number as usize], variable.lanes)
+            && let Some(steps) = steps.as_index().and_then(|steps| steps.try_into().ok())
+        {
+            let base = self.operand(base, 1);
+            self.sums.insert(variable, (base, steps));
+        }
+    }
+
     fn count(&mut self, Loop { index, start, end, step, body }: &Loop) {
         let (counter, start) = (self.builder.declare_var(types::I64), self.operand(*start, 1));
         self.builder.def_var(counter, start);
@@ -162,16 +178,18 @@ impl<'a> Translator<'a> {
         });
     }
 
-    fn repeat(&mut self, goes_on: impl FnOnce(&mut Self) -> Value, body: impl FnOnce(&mut Self)) {
-        let [test, round, after] = [(); 3].map(|()| self.builder.create_block());
-        self.ins().jump(test, &[]);
-        self.builder.switch_to_block(test);
-        let condition = goes_on(self);
-        self.ins().brif(condition, round, &[], after, &[]);
-        self.enter(round);
+    /// The test is repeated at the end, which saves a jump in each round.
+    fn repeat(&mut self, goes_on: impl Fn(&mut Self) -> Value, body: impl FnOnce(&mut Self)) {
+        let [round, after] = [(); 2].map(|()| self.builder.create_block());
+        let test = |this: &mut Self| {
+            let condition = goes_on(this);
+            this.ins().brif(condition, round, &[], after, &[]);
+        };
+        test(self);
+        self.builder.switch_to_block(round);
         body(self);
-        self.ins().jump(test, &[]);
-        self.builder.seal_block(test);
+        test(self);
+        self.builder.seal_block(round);
         self.enter(after);
     }
 

@@ -136,6 +136,23 @@ fn gathers_and_segments() {
 }
 
 #[test]
+fn a_body_can_sort() {
+    for (order, dtype) in [("sort", "float32"), ("sort_descending", "float16"), ("sort_descending", "int8")] {
+        // Quotients are NaN, infinite and zeros of both signs, and many are equal.
+        let pattern = format!(
+            "%r, %s = pattern [%n, %k, %d] (%i, %h, %j) {{
+                %keys, %places = pattern [%k, %d] (%q, %p) {{
+                    %e = read %x[%i, %p] %e = trunc %e %f = read %c[%q, %p] %f = trunc %f %e = divide %e, %f
+                    %e = cast {dtype} %e write %e, %p }}
+                %keys, %places = {order} %keys, %places
+                %key = read %keys[%h, %j] %place = read %places[%h, %j] write %key, %place }}"
+        );
+        check_any_size(&pattern, ROWS);
+        [[9, 37, 5], [9, 3, 1]].into_iter().for_each(|sizes| check_specialised(&pattern, sizes));
+    }
+}
+
+#[test]
 fn a_merger_combines_partial_results() {
     let (_, pattern) = COMMON.iter().find(|(name, _)| *name == "total variance").unwrap();
     let case = Case::new(pattern, SIZES[0], ROWS);
