@@ -3,29 +3,36 @@
 //!
 //! The axes of the pattern on which a node depends are its *batch*, and become the first axes of its results. The
 //! scalars that it needs are computed again beside it. The loops that it needs move with it where they can, so that no
-//! loop runs twice.
+//! loop runs twice. So does a scalar now and then along a long chain, which would else be copied for all that hang on it.
 
+use std::cell::OnceCell;
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use girih_tile::DType;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fuse::MOST_NODES;
+use super::lift::nested_nodes;
 use super::nests::{MOST_AXES, select, uses};
 use super::rebuild::{Rebuilder, Rewrite};
 use super::refusals::Reason;
-use super::survey::{Survey, slice};
+use super::survey::{Survey, producer, slice};
 use super::tile::Tiling;
 use crate::{BlockId, Named, NodeId, Op, Pattern, Program, SinkKind, Value, Values};
+
+/// A scalar that takes more nodes than this to compute again moves instead.
+const MOST_COPIED: usize = 32;
 
 /// The nodes that move, each with its tiling if it is to have one.
 pub(super) struct Moves<'a> {
     survey: &'a Survey<'a>,
     nodes: FxHashMap<NodeId, Option<Tiling>>,
+    checkpoints: OnceCell<FxHashSet<NodeId>>,
 }
 
 impl<'a> Moves<'a> {
     pub fn new(survey: &'a Survey<'a>) -> Self {
-        Self { survey, nodes: FxHashMap::default() }
+        Self { survey, nodes: FxHashMap::default(), checkpoints: OnceCell::new() }
     }
 
     /// Whether `node`, which is directly in the body of a top-level pattern, has a form at the top level.
@@ -61,11 +68,33 @@ impl<'a> Moves<'a> {
         ranks.chain(program[node].op.as_pattern().map(|pattern| pattern.domain.len())).max().unwrap_or(0)
     }
 
-    /// The nodes of the same body that `node` needs, as far back as the loops that can move. `None` if they are so many
+    /// Whether `need` moves along with a node that needs it.
+    fn follows(&self, need: NodeId) -> bool {
+        self.legal(need).is_ok() || self.checkpoints.get_or_init(|| self.find_checkpoints()).contains(&need)
+    }
+
+    /// An `int64` is never one, since an index that is fetched from an array is not known to be in range.
+    fn find_checkpoints(&self) -> FxHashSet<NodeId> {
+        let (program, mut checkpoints) = (self.survey.program, FxHashSet::default());
+        let mut weights = vec![0usize; program.node_count()];
+        let is_data = |&result: &Value| program.type_of(result).is_scalar() && program.dtype(result) != DType::I64;
+        for node in nested_nodes(self.survey).filter(|&node| self.legal(node).is_err()) {
+            let needs = uses(program, node).into_iter().filter_map(|value| producer(program, value));
+            let weight = needs.fold(1usize, |weight, need| weight.saturating_add(weights[need.index()]));
+            if weight > MOST_COPIED && program[node].results.iter().all(is_data) {
+                checkpoints.insert(node);
+            } else {
+                weights[node.index()] = weight;
+            }
+        }
+        checkpoints
+    }
+
+    /// The nodes of the same body that `node` needs, as far back as those that follow it. `None` if they are so many
     /// that copies of them could make the program much longer.
     pub fn needs(&self, node: NodeId) -> Option<Vec<NodeId>> {
         let program = self.survey.program;
-        slice(program, program[node].block, &uses(program, node), MOST_NODES, |need| self.legal(need).is_ok())
+        slice(program, program[node].block, &uses(program, node), MOST_NODES, |need| self.follows(need))
     }
 
     /// Moves `node`, for which that is legal, and the loops that it needs.
@@ -74,7 +103,7 @@ impl<'a> Moves<'a> {
         while let Some((node, tiling)) = pending.pop() {
             if let Entry::Vacant(entry) = self.nodes.entry(node) {
                 entry.insert(tiling);
-                let needs = self.needs(node).into_iter().flatten().filter(|&need| self.legal(need).is_ok());
+                let needs = self.needs(node).into_iter().flatten().filter(|&need| self.follows(need));
                 pending.extend(needs.map(|need| (need, None)));
             }
         }
@@ -173,6 +202,7 @@ impl Distributor<'_> {
         let batch = Batch { index: select(&source[outer.body].parameters, axes), extents: select(&outer.domain, axes) };
         let arrays = match (&source[node].op, &moves.nodes[&node]) {
             (Op::Pattern(_), Some(tiling)) => tiling.apply(self, node, &batch, into),
+            _ if moves.legal(node).is_err() => self.scalars(node, &batch, into),
             (Op::Pattern(pattern), None) => {
                 (0..pattern.sinks.len()).flat_map(|sink| self.pattern(node, pattern, sink, &batch, into)).collect()
             }
@@ -212,6 +242,14 @@ impl Distributor<'_> {
             false => self.rebuilder.read(copy, index, body),
         };
         self.rebuilder.write(&domain, body, &[element])[0]
+    }
+
+    /// The results of a checkpoint, at each index of the batch.
+    fn scalars(&mut self, node: NodeId, batch: &Batch, into: BlockId) -> Values {
+        let (domain, body, _) = self.open(node, batch, &[], into);
+        self.copy_node(node, body);
+        let results = self.rebuilder.get_all(&self.rebuilder.source[node].results);
+        self.rebuilder.write(&domain, body, &results)
     }
 
     fn named(&mut self, node: NodeId, named: Named, operands: &[Value], batch: &Batch, into: BlockId) -> Values {

@@ -130,3 +130,11 @@ fn a_chain_of_row_sums_inside_a_body() {
     let chain = step.repeat(5_000);
     check(&format!("%y = pattern [%n] (%k) {{ {first} {chain} %e = read %x[%k] write %e }} yield %y"));
 }
+
+#[test]
+fn many_sorts_on_one_chain_of_scalars() {
+    let step = "%s = sin %s %v = pattern [%n] (%i) { %e = read %x[%i] %f = add %e, %s write %f }
+        %v = sort %v %e = read %v[%k] %sum = add %sum, %e ";
+    let chain = step.repeat(4_000);
+    check(&format!("%y = pattern [%n] (%k) {{ %s = read %x[%k] %sum = cos %s {chain} write %sum }} yield %y"));
+}

@@ -75,6 +75,11 @@ fn form<'a>(program: &'a Program, node: NodeId, results: &FxHashSet<Value>) -> O
     pattern.sinks.iter().map(form).reduce(|first, next| first.filter(|_| first == next))?
 }
 
+/// The results of one node count as one array, as they are made together.
+fn first_sibling(program: &Program, array: Value) -> Value {
+    producer(program, array).map_or(array, |node| program[node].results[0])
+}
+
 /// How early a value can be had.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Timing {
@@ -110,7 +115,8 @@ impl Groups {
             let later = |a: Timing, b: &Timing| Timing { stage: a.stage.max(b.stage), axes: a.axes.max(b.axes) };
             let mut timing = uses.iter().filter_map(|value| timings.get(value)).fold(Timing::default(), later);
             if let Some(&form) = forms.get(&node) {
-                let arrays = || uses.iter().copied().filter(|&value| !program.type_of(value).is_scalar());
+                let arrays = uses.iter().filter(|&&value| !program.type_of(value).is_scalar());
+                let arrays = || arrays.clone().map(|&array| first_sibling(program, array));
                 let size = (size(program, node).max(1), program[node].results.len());
                 let sharing = || arrays().filter_map(|array| open.get(&(form, timing, array)).copied());
                 let chosen = sharing().find(|&group| self.is_profitable(group, size));
