@@ -264,7 +264,7 @@ impl Lowering {
 
     fn extent(&mut self, extent: usize) -> Value {
         let value = Scalar::from(extent as i64);
-        if extent == 1 { self.constant(value) } else { self.argument(Leaf::Extent(extent), value) }
+        if extent <= 1 { self.constant(value) } else { self.argument(Leaf::Extent(extent), value) }
     }
 
     fn constant(&mut self, value: Scalar) -> Value {
