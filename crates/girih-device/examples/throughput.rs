@@ -1,4 +1,4 @@
-//! Times common kernels on one tile, which fits in cache unless `--memory` is given.
+//! Times common kernels on one tile that fits in cache, or with `--memory` on each tile of a large matrix.
 //!
 //! `cargo run -p girih-device --example throughput -- [NAME...] [COLUMNS...] [--quick] [--memory] [--source]`
 
@@ -10,8 +10,9 @@ use std::time::Instant;
 
 use case::{Arrangement, COMMON, Case};
 use girih_device::{Device, Native, Quick};
-use girih_tile::{Order, Result};
+use girih_tile::{Order, Result, Span};
 
+const ELEMENTS: i64 = 1 << 15;
 const CENTRES: i64 = 16;
 
 fn main() -> Result<()> {
@@ -19,29 +20,31 @@ fn main() -> Result<()> {
     let has = |flag: &str| words.iter().any(|word| word == flag);
     let names: Vec<_> = words.iter().filter(|word| word.starts_with(char::is_alphabetic)).collect();
     let widths: Vec<i64> = words.iter().filter_map(|word| word.parse().ok()).collect();
-    let (elements, launches) = if has("--memory") { (1 << 24, 5) } else { (1 << 15, 100) };
+    let tiles = if has("--memory") { 512 } else { 1 };
     let cache = tempfile::tempdir().expect("a temporary folder");
     let device: &dyn Device = if has("--quick") { &Quick::default() } else { &Native::new(Some(cache.path())) };
     println!("{:18} {:>7} {:>10} {:>10} {:>14}", "kernel", "columns", "compile ms", "ns per row", "ns per element");
     let is_wanted = |name: &str| names.is_empty() || names.iter().any(|part| name.contains(*part));
     for &(name, pattern) in COMMON.iter().filter(|(name, _)| is_wanted(name)) {
         for &columns in if widths.is_empty() { &[512, 32, 5] } else { &widths[..] } {
-            let rows = elements / columns;
-            let case = Case::new(pattern, [rows, columns, CENTRES], Arrangement::Dense(Order::RowMajor));
+            let rows = ELEMENTS / columns;
+            let case = Case::new(pattern, [tiles * rows, columns, CENTRES], Arrangement::Dense(Order::RowMajor));
             let start = Instant::now();
             let compiled = device.compile(&case.kernel, &case.offer(), &case.cancellation)?;
             let milliseconds = start.elapsed().as_secs_f64() * 1e3;
-            let (domain, mut best) = (case.domain(), f64::INFINITY);
-            let mut outputs = case.outputs(&domain);
-            for _ in 0..launches {
-                case.launch(&domain, &mut outputs, |launch| {
+            let (mut domain, mut times) = (case.domain(), Vec::new());
+            for tile in (0..tiles as usize).cycle().take(1024) {
+                domain[0] = Span::new(tile * rows as usize, (tile + 1) * rows as usize);
+                case.launch(&domain, &mut case.outputs(&domain), |launch| {
                     let start = Instant::now();
                     compiled.kernel.launch(launch)?;
-                    best = best.min(start.elapsed().as_secs_f64() * 1e9 / rows as f64);
+                    times.push(start.elapsed().as_secs_f64() * 1e9 / rows as f64);
                     Ok(())
                 })?;
             }
-            println!("{name:18} {columns:7} {milliseconds:10.1} {best:10.1} {:14.3}", best / columns as f64);
+            times.sort_by(f64::total_cmp);
+            let time = times[times.len() / 4];
+            println!("{name:18} {columns:7} {milliseconds:10.1} {time:10.1} {:14.3}", time / columns as f64);
             if has("--source") && !compiled.was_cached {
                 println!("{}", compiled.kernel.source());
             }

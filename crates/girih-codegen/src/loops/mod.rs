@@ -198,7 +198,7 @@ pub enum Statement {
         fault: Fault,
         details: Vec<Operand>,
     },
-    /// A hint that the element will soon be read. It may lie outside the buffer.
+    /// A hint that the element will soon be read. It may lie outside the buffer. In a gang, only the first lane's counts.
     Prefetch {
         buffer: BufferId,
         offset: Operand,

@@ -1,13 +1,13 @@
 //! Writes a loop as a gang of lanes, for the vectoriser.
 
-use girih_ir::{BinaryOp, NodeId, Op};
+use girih_ir::{BinaryOp, NodeId};
 use girih_tile::Result;
 
 use super::Lowerer;
 use super::nest::{Bounds, Nest};
 use super::sinks::Feed;
 use crate::loops::{Expression, Operand, Statement};
-use crate::schedule::{Feeding, Gang, Staging, Tail};
+use crate::schedule::{Feeding, Gang, Tail};
 
 /// One lane of a gang that runs together.
 #[derive(Clone, Copy)]
@@ -149,7 +149,10 @@ impl Lowerer<'_> {
         self.set_index(nest, depth, step.position);
         self.interleaved(|this| this.gang_nodes(&nest.schedule.levels[level], gang, step))?;
         if level < nest.bounds.len() {
-            return self.in_turn(step.count, |this| this.after_nodes(nest, feeds, level));
+            let outer = self.taking_turns.replace((nest.index(self.program, depth), gang.lanes));
+            self.in_turn(step.count, |this| this.after_nodes(nest, feeds, level))?;
+            self.taking_turns = outer;
+            return Ok(());
         }
         let mut take = |this: &mut Self, feeding: Feeding, is_wanted: Operand| {
             let mut chosen = feeds.iter_mut().zip(&gang.sinks).filter(|(_, own)| **own == feeding);
@@ -178,27 +181,6 @@ impl Lowerer<'_> {
             })?;
             self.bind(&results, &targets);
         }
-        Ok(())
-    }
-
-    fn stage(&mut self, Staging { read, extents, axes }: &Staging) -> Result<()> {
-        let Op::Read { array, .. } = self.program[*read].op else { unreachable!("only reads are staged") };
-        let (indices, lengths): (Vec<_>, Vec<Operand>) = axes.iter().map(|&(at, rounds)| (at, Operand::from(rounds))).unzip();
-        let view = self.local(self.program.dtype(array), axes.iter().map(|&(_, rounds)| rounds).product(), &lengths);
-        let mut is_read = Operand::from(true);
-        for extent in self.scalars(extents) {
-            let has_rounds = self.binary(BinaryOp::Less, 0, extent);
-            is_read = self.binary(BinaryOp::And, is_read, has_rounds);
-        }
-        let copy = |this: &mut Self, index: &[Operand]| {
-            this.scalars.extend(indices.iter().copied().zip(index.iter().copied()));
-            this.node(*read)?;
-            let place = this.element(&view, index);
-            this.write(place, this.scalar(this.program[*read].results[0]));
-            Ok(())
-        };
-        self.only_if(is_read, |this| this.for_each_index(&lengths, Vec::new(), &copy))?;
-        self.staged.insert(*read, (view, indices));
         Ok(())
     }
 }

@@ -15,6 +15,7 @@ mod nest;
 mod nodes;
 mod sinks;
 mod sort;
+mod staging;
 
 use girih_ir::{Kernel, NodeId, Program, Value};
 use girih_tile::{DType, Result};
@@ -23,6 +24,7 @@ use rustc_hash::FxHashMap;
 use self::arrays::{Destination, Paging, View};
 use self::gangs::Lane;
 use self::nest::Bounds;
+use self::staging::Staged;
 use crate::facts::Facts;
 use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
 use crate::tidy::tidy;
@@ -48,6 +50,7 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) 
         copies: Vec::new(),
         is_in_copy: false,
         lane: None,
+        taking_turns: None,
         staged: FxHashMap::default(),
     };
     let bounds = |axis| Bounds {
@@ -94,8 +97,9 @@ struct Lowerer<'a> {
     is_in_copy: bool,
     /// Where the statements are run by the lanes of a gang together.
     lane: Option<Lane>,
-    /// The reads that go to a copy, and the values that index that.
-    staged: FxHashMap<NodeId, (View, Vec<Value>)>,
+    /// The index and the lanes of a gang whose inner loops are being run in turn.
+    taking_turns: Option<(Value, u8)>,
+    staged: FxHashMap<NodeId, Staged>,
 }
 
 impl Lowerer<'_> {

@@ -1,6 +1,6 @@
 //! Opens a pattern's loops as its schedule says.
 
-use girih_ir::{BinaryOp, Pattern};
+use girih_ir::{BinaryOp, Pattern, Program, Value};
 use girih_tile::Result;
 
 use super::Lowerer;
@@ -25,6 +25,13 @@ pub(super) struct Nest<'a> {
     pub pattern: &'a Pattern,
     pub bounds: &'a [Bounds],
     pub schedule: &'a Schedule,
+}
+
+impl Nest<'_> {
+    /// That of the loop at `depth`.
+    pub fn index(self, program: &Program, depth: usize) -> Value {
+        program[self.pattern.body].parameters[self.schedule.order[depth]]
+    }
 }
 
 impl Bounds {
@@ -66,7 +73,12 @@ impl Lowerer<'_> {
 
     /// All that runs within the first `level` loops.
     fn level(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], level: usize) -> Result<()> {
-        self.interleaved(|this| nest.schedule.levels[level].iter().try_for_each(|&node| this.node(node)))?;
+        self.interleaved(|this| {
+            if let Some(depth) = level.checked_sub(1) {
+                this.prefetch(nest.index(this.program, depth));
+            }
+            nest.schedule.levels[level].iter().try_for_each(|&node| this.node(node))
+        })?;
         self.after_nodes(nest, feeds, level)
     }
 
@@ -141,12 +153,12 @@ impl Lowerer<'_> {
             self.set_index(nest, depth, first);
             return self.level(nest, feeds, depth + 1);
         }
-        let index = self.program[nest.pattern.body].parameters[nest.schedule.order[depth]];
+        let index = nest.index(self.program, depth);
         self.jammed(index, first, copies, |this| this.level(nest, feeds, depth + 1))
     }
 
     pub fn set_index(&mut self, nest: Nest<'_>, depth: usize, position: Operand) {
-        let index = self.program[nest.pattern.body].parameters[nest.schedule.order[depth]];
+        let index = nest.index(self.program, depth);
         self.copies.iter_mut().chain([&mut self.scalars]).for_each(|scalars| _ = scalars.insert(index, position));
     }
 

@@ -20,12 +20,9 @@ impl Lowerer<'_> {
                 self.select(self.scalar(condition), self.scalar(then), self.scalar(otherwise))
             }
             Op::Cast(dtype, operand) => self.compute(Expression::Cast(dtype, self.scalar(operand))),
-            Op::Read { .. } if self.staged.contains_key(&node) => {
-                let (view, index) = self.staged[&node].clone();
-                let element = self.element(&view, &self.scalars(&index));
-                self.read(element)
-            }
+            Op::Read { .. } if self.staged.contains_key(&node) => self.read_staged(&self.staged[&node].clone()),
             Op::Read { array, ref index } => {
+                self.prefetch_next_turn(array, index);
                 let index =
                     if self.facts.is_input(array) { self.scalars(index) } else { self.bounded_index(array, index) };
                 self.load(array, &index)?

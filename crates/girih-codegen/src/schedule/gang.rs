@@ -81,6 +81,10 @@ impl Gang {
             }
         }
         let (mut sinks, is_heavy) = (Vec::new(), total.alone >= HEAVY);
+        // Loops that run in turn take nearly all the time, and gain more by being jammed.
+        if !is_heavy && nodes.iter().any(|&node| !together.contains_key(&node) && facts.has_loops(node)) {
+            return None;
+        }
         for (sink, levels) in pattern.sinks.iter().zip(&schedule.sinks).filter(|_| is_innermost) {
             sinks.push(feeding(facts, pattern, &spread, sink, levels, axis));
             total = total.plus(match sinks[sinks.len() - 1] {

@@ -47,6 +47,8 @@ pub(crate) struct Staging {
     pub extents: Vec<Value>,
     /// The indices of those that move it, and their lengths.
     pub axes: Vec<(Value, i64)>,
+    /// The outermost loop, if it only repeats the read and its length is known.
+    pub repeating: Option<(Value, i64)>,
 }
 
 pub(super) struct Spread<'a> {
@@ -212,7 +214,10 @@ impl<'a> Spread<'a> {
         let is_plain = |position: &Value| is_ready(position) || axes.iter().any(|(at, _)| at == position);
         let repeats = repeating.iter().any(|&(_, extent)| self.rounds(extent) > 1.0);
         let fits = (1..=LONGEST_LOCAL).contains(&length) && index.iter().all(is_plain) && extents.iter().all(is_ready);
-        (repeats && fits).then_some(Staging { read, extents, axes })
+        let outermost = repeating.first().filter(|&first| first == &loops[0]);
+        let repeating =
+            outermost.and_then(|&(at, extent)| Some((at, self.facts.known(extent).filter(|&rounds| rounds > 1)?)));
+        (repeats && fits).then_some(Staging { read, extents, axes, repeating })
     }
 
     fn pattern(&mut self, pattern: &Pattern) -> Cost {

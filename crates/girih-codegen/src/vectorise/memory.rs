@@ -7,8 +7,6 @@ use super::Vectoriser;
 use super::values::{Linear, Value, integer};
 use crate::loops::{BufferId, Expression, Operand, Statement, Variable};
 
-const CACHE_LINE: usize = 64;
-
 impl Vectoriser<'_> {
     pub fn load(&mut self, buffer: BufferId, offset: &Value) -> Value {
         let dtype = self.buffers[buffer.0].dtype;
@@ -41,22 +39,6 @@ impl Vectoriser<'_> {
                 let [offset, value] = [offset, value].map(|each| self.lane(each, lane));
                 self.statements.push(Statement::Store { buffer, offset, value });
             }),
-        }
-    }
-
-    pub fn prefetch(&mut self, buffer: BufferId, offset: &Value) {
-        let step = match offset {
-            Value::Uniform(_) => self.lanes.into(),
-            Value::Linear(linear) if linear.stride == 1.into() => CACHE_LINE / self.buffers[buffer.0].dtype.size(),
-            _ => 1,
-        };
-        let offset = match *offset {
-            Value::Linear(linear) => &Value::Linear(Linear { last: None, ..linear }),
-            _ => offset,
-        };
-        for lane in (0..self.lanes).step_by(step) {
-            let offset = self.lane(offset, lane);
-            self.statements.push(Statement::Prefetch { buffer, offset });
         }
     }
 

@@ -79,7 +79,10 @@ impl Vectoriser<'_> {
             }
             Statement::Assign(variable, operand) => self.assign(variable, &self.value(operand)),
             Statement::Store { buffer, offset, value } => self.store(buffer, &self.value(offset), &self.value(value)),
-            Statement::Prefetch { buffer, offset } => self.prefetch(buffer, &self.value(offset)),
+            Statement::Prefetch { buffer, offset } => {
+                let offset = self.lane(&self.value(offset), 0);
+                self.statements.push(Statement::Prefetch { buffer, offset });
+            }
             Statement::For(Loop { index, start, end, step, ref body }) => match [start, end].map(|at| self.value(at)) {
                 [Value::Uniform(start), Value::Uniform(end)] => {
                     let body = self.collect(|this| this.together(body));

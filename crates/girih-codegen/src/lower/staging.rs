@@ -1,0 +1,104 @@
+//! Copies the rows that a gang's lanes will read many times side by side, so that each load fills a vector.
+//!
+//! The copy reads memory in a burst, and the loops after it read none. So those loops prefetch the next gang's rows.
+
+use girih_ir::{BinaryOp, Op, Value};
+use girih_tile::Result;
+
+use super::Lowerer;
+use super::arrays::View;
+use super::emit::Place;
+use crate::loops::{BufferId, Operand, Statement};
+use crate::schedule::Staging;
+
+const CACHE_LINE: i64 = 64;
+
+/// The copy that a read goes to.
+#[derive(Clone)]
+pub(super) struct Staged {
+    view: View,
+    /// The values that index it.
+    indices: Vec<Value>,
+    ahead: Option<Ahead>,
+}
+
+/// The next gang's rows, if they are dense. Each round of one loop prefetches an equal part.
+#[derive(Clone, Copy)]
+struct Ahead {
+    index: Value,
+    buffer: BufferId,
+    /// The offset of each lane's own row.
+    row: Operand,
+    /// In elements.
+    length: i64,
+    rounds: i64,
+}
+
+impl Lowerer<'_> {
+    pub fn stage(&mut self, staging: &Staging) -> Result<()> {
+        let Staging { read, ref extents, ref axes, repeating } = *staging;
+        let Op::Read { array, ref index } = self.program[read].op else { unreachable!("only reads are staged") };
+        let (indices, lengths): (Vec<_>, Vec<_>) = axes.iter().map(|&(at, rounds)| (at, Operand::from(rounds))).unzip();
+        let length = axes.iter().map(|&(_, rounds)| rounds).product();
+        let view = self.local(self.program.dtype(array), length, &lengths);
+        let mut is_read = Operand::from(true);
+        for extent in self.scalars(extents) {
+            let has_rounds = self.binary(BinaryOp::Less, 0, extent);
+            is_read = self.binary(BinaryOp::And, is_read, has_rounds);
+        }
+        let copy = |this: &mut Self, index: &[Operand]| {
+            this.scalars.extend(indices.iter().copied().zip(index.iter().copied()));
+            this.node(read)?;
+            let place = this.element(&view, index);
+            this.write(place, this.scalar(this.program[read].results[0]));
+            Ok(())
+        };
+        self.only_if(is_read, |this| this.for_each_index(&lengths, Vec::new(), &copy))?;
+
+        self.scalars.extend(indices.iter().map(|&index| (index, 0.into())));
+        let start = self.element(&self.arrays[&array].clone(), &self.scalars(index));
+        let ahead = match (start, repeating) {
+            (Place::Element(buffer, row), Some((index, rounds))) => Some(Ahead { index, buffer, row, length, rounds }),
+            _ => None,
+        };
+        self.staged.insert(read, Staged { view, indices, ahead });
+        Ok(())
+    }
+
+    pub fn read_staged(&mut self, Staged { view, indices, .. }: &Staged) -> Operand {
+        let element = self.element(view, &self.scalars(indices));
+        self.read(element)
+    }
+
+    /// A gang's next rows would otherwise be asked for only once all its lanes have had their turns.
+    pub fn prefetch_next_turn(&mut self, array: Value, index: &[Value]) {
+        let Some((own, lanes)) = self.taking_turns.filter(|(own, _)| self.lane.is_some() && index.contains(own)) else {
+            return;
+        };
+        if self.facts.is_input(array) && !self.facts.is_paged(array) {
+            let ahead =
+                |&at: &Value| self.binary(BinaryOp::Add, self.scalar(at), if at == own { lanes.into() } else { 0i64 });
+            let index: Vec<_> = index.iter().map(ahead).collect();
+            if let Place::Element(buffer, offset) = self.element(&self.arrays[&array].clone(), &index) {
+                self.statements.push(Statement::Prefetch { buffer, offset });
+            }
+        }
+    }
+
+    /// Called in each round of the loop over `index`.
+    pub fn prefetch(&mut self, index: Value) {
+        let due = self.staged.values().filter_map(|staged| staged.ahead).filter(|ahead| ahead.index == index);
+        let (due, Some(lane)): (Vec<_>, _) = (due.collect(), self.lane) else { return };
+        for Ahead { buffer, row, length, rounds, .. } in due {
+            let line = CACHE_LINE / self.signature.buffers[buffer.0].dtype.size() as i64;
+            let all = length * i64::from(lane.lanes);
+            let part = (all + rounds - 1) / rounds;
+            let passed = self.binary(BinaryOp::Multiply, self.scalar(index), part);
+            for distance in (all..all + part).step_by(line as usize) {
+                let distance = self.binary(BinaryOp::Add, passed, distance);
+                let offset = self.binary(BinaryOp::Add, row, distance);
+                self.statements.push(Statement::Prefetch { buffer, offset });
+            }
+        }
+    }
+}
