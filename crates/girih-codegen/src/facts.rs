@@ -53,6 +53,14 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// A value that an `int64` exceeds in no launch.
+    pub fn bound(&self, value: Value) -> Option<i64> {
+        match self.extent(value)? {
+            Extent::Constant(value) => Some(value),
+            Extent::Scalar(position) => self.specialisation.bound(position),
+        }
+    }
+
     /// The number of elements in a value that is small enough for the stack.
     pub fn local_length(&self, value: Value) -> Option<i64> {
         let multiply = |length: i64, &extent: &Value| length.checked_mul(self.known(extent)?.max(1));

@@ -57,7 +57,12 @@ fn only_small_nested_extents_are_compiled_in() {
     let kept = |size| specialise(&kernel, &offer(&[1, 7], size));
     assert_eq!(
         kept(3),
-        Specialisation { unit_axes: vec![Some(1), None], scalars: vec![None, Some(3)], ..Specialisation::default() }
+        Specialisation {
+            unit_axes: vec![Some(1), None],
+            scalars: vec![None, Some(3)],
+            bounds: vec![None; 2],
+            ..Specialisation::default()
+        }
     );
     assert_eq!(kept(65).scalars, [None, None]);
 }

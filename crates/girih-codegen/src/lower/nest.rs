@@ -75,7 +75,7 @@ impl Lowerer<'_> {
     fn level(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], level: usize) -> Result<()> {
         self.interleaved(|this| {
             if let Some(depth) = level.checked_sub(1) {
-                this.prefetch(nest.index(this.program, depth));
+                this.prefetch(nest.index(this.program, depth))?;
             }
             nest.schedule.levels[level].iter().try_for_each(|&node| this.node(node))
         })?;
@@ -105,7 +105,8 @@ impl Lowerer<'_> {
 
     /// The planner keeps the kernel's own box short, but a nested loop can run for any time.
     fn is_long(&self, nest: Nest<'_>, depth: usize) -> bool {
-        self.facts.is_nested(nest.pattern) && self.facts.rounds(nest.pattern, nest.schedule.order[depth]).is_none()
+        let bound = self.facts.bound(nest.pattern.domain[nest.schedule.order[depth]]);
+        self.facts.is_nested(nest.pattern) && bound.is_none()
     }
 
     fn open_loop(

@@ -8,6 +8,7 @@ use girih_tile::Result;
 use super::Lowerer;
 use super::arrays::View;
 use super::emit::Place;
+use super::nest::Bounds;
 use crate::loops::{BufferId, Operand, Statement};
 use crate::schedule::Staging;
 
@@ -30,17 +31,18 @@ struct Ahead {
     /// The offset of each lane's own row.
     row: Operand,
     /// In elements.
-    length: i64,
+    length: Operand,
     rounds: i64,
 }
 
 impl Lowerer<'_> {
     pub fn stage(&mut self, staging: &Staging) -> Result<()> {
-        let Staging { read, ref extents, ref axes, repeating } = *staging;
+        let Staging { read, ref extents, ref axes, capacity, repeating } = *staging;
         let Op::Read { array, ref index } = self.program[read].op else { unreachable!("only reads are staged") };
-        let (indices, lengths): (Vec<_>, Vec<_>) = axes.iter().map(|&(at, rounds)| (at, Operand::from(rounds))).unzip();
-        let length = axes.iter().map(|&(_, rounds)| rounds).product();
-        let view = self.local(self.program.dtype(array), length, &lengths);
+        let (indices, lengths): (Vec<_>, Vec<_>) = axes.iter().map(|&(at, extent)| (at, self.scalar(extent))).unzip();
+        let length =
+            lengths.iter().fold(1.into(), |length: Operand, &next| self.binary(BinaryOp::Multiply, length, next));
+        let view = self.local(self.program.dtype(array), capacity, &lengths);
         let mut is_read = Operand::from(true);
         for extent in self.scalars(extents) {
             let has_rounds = self.binary(BinaryOp::Less, 0, extent);
@@ -86,19 +88,23 @@ impl Lowerer<'_> {
     }
 
     /// Called in each round of the loop over `index`.
-    pub fn prefetch(&mut self, index: Value) {
+    pub fn prefetch(&mut self, index: Value) -> Result<()> {
         let due = self.staged.values().filter_map(|staged| staged.ahead).filter(|ahead| ahead.index == index);
-        let (due, Some(lane)): (Vec<_>, _) = (due.collect(), self.lane) else { return };
+        let (due, Some(lane)): (Vec<_>, _) = (due.collect(), self.lane) else { return Ok(()) };
         for Ahead { buffer, row, length, rounds, .. } in due {
             let line = CACHE_LINE / self.signature.buffers[buffer.0].dtype.size() as i64;
-            let all = length * i64::from(lane.lanes);
-            let part = (all + rounds - 1) / rounds;
-            let passed = self.binary(BinaryOp::Multiply, self.scalar(index), part);
-            for distance in (all..all + part).step_by(line as usize) {
-                let distance = self.binary(BinaryOp::Add, passed, distance);
-                let offset = self.binary(BinaryOp::Add, row, distance);
-                self.statements.push(Statement::Prefetch { buffer, offset });
-            }
+            let all = self.binary(BinaryOp::Multiply, length, i64::from(lane.lanes));
+            let part = self.binary(BinaryOp::Add, all, rounds - 1);
+            let part = self.binary(BinaryOp::FloorDivide, part, rounds);
+            let (passed, next) =
+                (self.binary(BinaryOp::Multiply, self.scalar(index), part), self.binary(BinaryOp::Add, row, all));
+            let start = self.binary(BinaryOp::Add, next, passed);
+            self.repeat(Bounds::below(part), line, |this, distance| {
+                let offset = this.binary(BinaryOp::Add, start, distance);
+                this.statements.push(Statement::Prefetch { buffer, offset });
+                Ok(())
+            })?;
         }
+        Ok(())
     }
 }

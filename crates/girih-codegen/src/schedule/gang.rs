@@ -14,13 +14,16 @@ use crate::loops::Extent;
 
 /// A body that costs this much is compiled only once, with no loop for the remainder.
 const HEAVY: f32 = 24.0;
-/// Beyond this many nodes, one vector of each value keeps the processor busy, and compiles sooner than two.
+/// A costly body is a chain of dependent steps. Up to the first of these sizes it takes four vectors of each value to
+/// keep the processor busy; beyond the second, one does, and compiles sooner.
+const SHORT_BODY: usize = 64;
 const LONG_BODY: usize = 400;
 /// A body of more nodes than this would take a C compiler many seconds.
 const LONGEST_BODY: usize = 2048;
 /// The least that a gang must save on a loop with others inside it.
 const LEAST_OUTER_SAVING: f32 = 8.0;
 const MOST_LANES: usize = 64;
+const MOST_STAGED_LANES: usize = 16;
 
 pub(crate) struct Gang {
     pub lanes: u8,
@@ -108,9 +111,9 @@ impl Gang {
             false => Tail::Scalar,
         };
         let mut gang = Self { lanes: 0, tail, together, sinks };
-        let is_long =
-            pattern.domain.len() == 1 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
+        let is_long = depth == 0 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
         let lanes = gang.choose_lanes(facts, pattern, spread.by_size, is_long && company == Company::Alone);
+        let lanes = if spread.staged > 0 { lanes.min(MOST_STAGED_LANES) } else { lanes };
         gang.lanes = rounds.map_or(lanes, |rounds| lanes.min(1 << rounds.ilog2())) as u8;
         Some(gang)
     }
@@ -131,7 +134,18 @@ impl Gang {
         let (size, registers) = match (self.tail, fields(Feeding::InLanes).count()) {
             (Tail::Padded | Tail::Sliding, _) => {
                 let length: usize = self.together.keys().map(|&node| facts.code_size(node)).sum();
-                (widest(all / 5.0), if length > LONG_BODY { 1 } else { 2 })
+                let is_chain =
+                    has_room && length <= SHORT_BODY && !self.together.keys().any(|&node| facts.has_loops(node));
+                (
+                    widest(all / 5.0),
+                    if is_chain {
+                        4
+                    } else if length > LONG_BODY {
+                        1
+                    } else {
+                        2
+                    },
+                )
             }
             (_, 0) => (widest(0.0).max(fields(Feeding::Together).max()), if has_room { 2 } else { 1 }),
             (_, count) => (widest(0.0).max(fields(Feeding::InLanes).max()), if has_room && count <= 3 { 4 } else { 2 }),

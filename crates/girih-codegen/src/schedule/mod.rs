@@ -149,7 +149,7 @@ impl Schedule {
         let shares_loops = loops.peek().is_some() && loops.all(is_shared_loop);
         let pays = match &self.runs[..] {
             [] => shares_loops,
-            [Run::Gang(gang)] if !gang.has_turns(innermost) => {
+            [Run::Gang(gang)] if !gang.has_turns(innermost) && gang.together.values().all(Vec::is_empty) => {
                 let last = self.order[depth + 1];
                 let is_column_fold = |sink: &Sink| matches!(&sink.kind, SinkKind::Fold { kept, .. } if kept.contains(&last) && !kept.contains(&axis));
                 let is_write = |sink: &Sink| sink.kind == SinkKind::Write;

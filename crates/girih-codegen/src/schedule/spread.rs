@@ -5,7 +5,7 @@
 use girih_ir::{BinaryOp, BlockId, NodeId, Op, Pattern, Sink, SinkKind, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::facts::{Facts, LONGEST_LOCAL};
+use crate::facts::Facts;
 
 /// The cost of a scalar step when a vector does it.
 pub(super) const SHARE: f32 = 0.25;
@@ -16,6 +16,8 @@ const LOOP_OVERHEAD: f32 = 7.0;
 /// The combines that make one record of a loop's lanes.
 const HALVINGS: f32 = 4.0;
 const SHORTEST_VECTOR_LOOP: f32 = 8.0;
+/// The elements that each lane may copy to the stack.
+const MOST_STAGED: i64 = 2048;
 /// Guesses, for loops whose length is not compiled in.
 const PATTERN_ROUNDS: f32 = 128.0;
 const WHILE_ROUNDS: f32 = 8.0;
@@ -45,8 +47,10 @@ pub(crate) struct Staging {
     pub read: NodeId,
     /// The loops around the read, which makes no access unless each has rounds.
     pub extents: Vec<Value>,
-    /// The indices of those that move it, and their lengths.
-    pub axes: Vec<(Value, i64)>,
+    /// The indices and extents of those that move it.
+    pub axes: Vec<(Value, Value)>,
+    /// The most elements that a row can have.
+    pub capacity: i64,
     /// The outermost loop, if it only repeats the read and its length is known.
     pub repeating: Option<(Value, i64)>,
 }
@@ -58,6 +62,8 @@ pub(super) struct Spread<'a> {
     loops: Vec<Option<(Value, Value)>>,
     nested: FxHashSet<Value>,
     pub stagings: Vec<Staging>,
+    /// The capacity of all stagings so far.
+    pub staged: i64,
     /// The cost of the varying steps, by the logarithm of their operands' size.
     pub by_size: [f32; 4],
 }
@@ -94,6 +100,7 @@ impl<'a> Spread<'a> {
             loops: Vec::new(),
             nested: FxHashSet::default(),
             stagings: Vec::new(),
+            staged: 0,
             by_size: [0.0; 4],
         }
     }
@@ -194,9 +201,10 @@ impl<'a> Spread<'a> {
             Some(_) if is_contiguous => Cost { strided: 1.0, ..Cost::lanewise(1.0) },
             Some(_) => match self.staging(read, index).filter(|_| self.facts.is_input(array)) {
                 Some(staging) => {
-                    let length: i64 = staging.axes.iter().map(|&(_, rounds)| rounds).product();
+                    let length: f32 = staging.axes.iter().map(|&(_, extent)| self.rounds(extent)).product();
+                    self.staged += staging.capacity;
                     self.stagings.push(staging);
-                    Cost::new(SHARE + length as f32 / self.rounds_around(), 1.0)
+                    Cost::new(SHARE + length / self.rounds_around(), 1.0)
                 }
                 None => Cost::new(1.0, 1.0),
             },
@@ -206,18 +214,20 @@ impl<'a> Spread<'a> {
     fn staging(&self, read: NodeId, index: &[Value]) -> Option<Staging> {
         let loops: Vec<_> = self.loops.iter().copied().collect::<Option<_>>()?;
         let is_ready = |value: &Value| !self.nested.contains(value) || self.facts.program.constant(*value).is_some();
-        let (moving, repeating): (Vec<(Value, Value)>, Vec<_>) = loops.iter().partition(|(at, _)| index.contains(at));
-        let axes = moving.iter().map(|&(at, extent)| Some((at, self.facts.known(extent)?.max(0))));
-        let axes: Vec<_> = axes.collect::<Option<_>>()?;
+        let (axes, repeating): (Vec<(Value, Value)>, Vec<_>) = loops.iter().partition(|(at, _)| index.contains(at));
         let extents: Vec<_> = loops.iter().map(|&(_, extent)| extent).collect();
-        let length = axes.iter().try_fold(1i64, |length, &(_, rounds)| length.checked_mul(rounds))?;
+        let multiply =
+            |length: i64, &(_, extent): &(Value, Value)| length.checked_mul(self.facts.bound(extent)?.max(0));
+        let capacity = axes.iter().try_fold(1, multiply)?;
         let is_plain = |position: &Value| is_ready(position) || axes.iter().any(|(at, _)| at == position);
         let repeats = repeating.iter().any(|&(_, extent)| self.rounds(extent) > 1.0);
-        let fits = (1..=LONGEST_LOCAL).contains(&length) && index.iter().all(is_plain) && extents.iter().all(is_ready);
+        let fits = (1..=MOST_STAGED - self.staged).contains(&capacity)
+            && index.iter().all(is_plain)
+            && extents.iter().all(is_ready);
         let outermost = repeating.first().filter(|&first| first == &loops[0]);
         let repeating =
             outermost.and_then(|&(at, extent)| Some((at, self.facts.known(extent).filter(|&rounds| rounds > 1)?)));
-        (repeats && fits).then_some(Staging { read, extents, axes, repeating })
+        (repeats && fits).then_some(Staging { read, extents, axes, capacity, repeating })
     }
 
     fn pattern(&mut self, pattern: &Pattern) -> Cost {

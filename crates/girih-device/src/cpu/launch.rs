@@ -60,7 +60,8 @@ impl CompiledKernel for CpuKernel {
 
 impl CpuKernel {
     fn check_promises(&self, launch: &Launch<'_>) -> Result<()> {
-        let Specialisation { unit_axes, scalars, paged, has_all_keys, .. } = &self.key.specialisation;
+        let Specialisation { unit_axes, scalars, paged, has_all_keys, bounds, short_axes: _ } =
+            &self.key.specialisation;
         let pages_hold = (0..launch.paged.len()).filter(|&at| launch.paged[at].is_some()).eq(paged.iter().copied());
         let keys_hold = !has_all_keys
             || launch.outputs.iter().enumerate().all(|(position, tile)| {
@@ -74,10 +75,12 @@ impl CpuKernel {
         });
         let scalars_hold = (launch.scalars.iter().zip(scalars))
             .all(|(given, promised)| promised.is_none_or(|promised| *given == promised.into()));
+        let bounds_hold = (launch.scalars.iter().zip(bounds))
+            .all(|(given, bound)| bound.is_none_or(|bound| given.bits() as i64 <= bound));
         let extents =
             self.key.kernel.pattern().domain.iter().map(|&extent| self.key.kernel.root_scalar(extent, launch.scalars));
         let is_inside = launch.domain.iter().zip(extents).all(|(span, extent)| span.end as i128 <= extent.as_integer());
-        match units_hold && pages_hold && keys_hold && scalars_hold && is_inside {
+        match units_hold && pages_hold && keys_hold && scalars_hold && bounds_hold && is_inside {
             true => Ok(()),
             false => Err(Error::Internal(format!(
                 "a launch on {:?} with {:?} is outside its domain, or breaks {:?}",

@@ -5,7 +5,7 @@ use std::time::Duration;
 use girih_device::Specialisation;
 use girih_tile::{Budget, Error, Order, Region, TilePool};
 
-use crate::case::{Arrangement, Case};
+use crate::case::{Arrangement, COMMON, Case};
 use crate::{check, compile, run};
 
 const ROWS: Arrangement = Arrangement::Dense(Order::RowMajor);
@@ -85,6 +85,17 @@ fn an_endless_loop_can_be_cancelled() {
             case.cancellation.cancel();
             assert_eq!(running.join().unwrap().unwrap_err(), Error::Cancelled);
         });
+    }
+}
+
+#[test]
+fn rows_too_long_for_their_copies_are_refused() {
+    let (_, pattern) = COMMON.iter().find(|(name, _)| *name == "nearest centre").unwrap();
+    let [case, longer, too_long] = [100, 1024, 1025].map(|columns| Case::new(pattern, [9, columns, 4], ROWS));
+    let tiers = compile(&case, &case.offer()).unwrap();
+    check(&longer, &tiers);
+    for compiled in tiers {
+        assert!(matches!(run(&too_long, Some(&*compiled), &[too_long.domain()]), Err(Error::Internal(_))));
     }
 }
 

@@ -33,7 +33,7 @@ fn common_kernels() {
 #[test]
 fn known_extents_are_unrolled_or_cut_into_lanes() {
     let (_, nearest) = COMMON.iter().find(|(name, _)| *name == "nearest centre").unwrap();
-    for sizes in [[41, 5, 16], [9, 32, 16], [9, 27, 7], [9, 7, 43], [9, 0, 1]] {
+    for sizes in [[41, 5, 16], [9, 32, 16], [9, 27, 7], [9, 7, 43], [9, 0, 1], [21, 131, 15], [9, 1030, 6]] {
         check_specialised(nearest, sizes);
     }
 }
