@@ -9,7 +9,7 @@ typedef struct Host { void *(*ask)(struct Host *, i64 buffer, i64 value); } Host
 #endif
 #define VECTOR(T, lanes) typedef T T##x##lanes __attribute__((vector_size(sizeof(T) * lanes))); \
   typedef T##x##lanes T##x##lanes##_stored __attribute__((aligned(1), may_alias));
-typedef char c8;
+typedef char c8; typedef long long c64;
 VECTOR(f32, 8)
 #define ALL_f32x8(a) ((f32x8){a, a, a, a, a, a, a, a})
 VECTOR(i32, 8)
@@ -43,72 +43,72 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, const f32 *
       i64 v18 = v16 + 2L;
       i64 v19 = v16 + 1L;
       i64 v20 = v8 + v16;
-      i64 v21 = v8 + v19;
-      i64 v22 = v8 + v18;
-      i64 v23 = v8 + v17;
-      f32 v24 = input1[v20];
-      f32 v25 = input1[v21];
-      f32 v26 = input1[v22];
-      f32 v27 = input1[v23];
-      f32 v28 = __builtin_sqrtf(v24);
-      f32 v29 = __builtin_sqrtf(v25);
-      f32 v30 = __builtin_sqrtf(v26);
-      f32 v31 = __builtin_sqrtf(v27);
+      f32 v21 = input1[v20];
+      f32 v22 = __builtin_sqrtf(v21);
+      i64 v23 = v8 + v19;
+      f32 v24 = input1[v23];
+      f32 v25 = __builtin_sqrtf(v24);
+      i64 v26 = v8 + v18;
+      f32 v27 = input1[v26];
+      f32 v28 = __builtin_sqrtf(v27);
+      i64 v29 = v8 + v17;
+      f32 v30 = input1[v29];
+      f32 v31 = __builtin_sqrtf(v30);
       if (v35) {
         i64 v38 = v16 * v7;
-        i64 v39 = v19 * v7;
-        i64 v40 = v18 * v7;
-        i64 v41 = v17 * v7;
-        f32x8 v50 = ALL_f32x8(v28);
-        f32x8 v52 = ALL_f32x8(v29);
-        f32x8 v54 = ALL_f32x8(v30);
+        f32x8 v41 = ALL_f32x8(v22);
+        i64 v43 = v19 * v7;
+        f32x8 v46 = ALL_f32x8(v25);
+        i64 v48 = v18 * v7;
+        f32x8 v51 = ALL_f32x8(v28);
+        i64 v53 = v17 * v7;
         f32x8 v56 = ALL_f32x8(v31);
         for (i64 v36 = v0; v36 < v34; v36 += 8) {
           i64 v37 = v6 + v36;
-          i64 v42 = v37 + v38;
-          i64 v43 = v37 + v39;
-          i64 v44 = v37 + v40;
-          i64 v45 = v37 + v41;
-          f32x8 v46 = *(f32x8_stored *)&input0[v42];
-          f32x8 v47 = *(f32x8_stored *)&input0[v43];
-          f32x8 v48 = *(f32x8_stored *)&input0[v44];
-          f32x8 v49 = *(f32x8_stored *)&input0[v45];
-          f32x8 v51 = v46 / v50;
-          f32x8 v53 = v47 / v52;
-          f32x8 v55 = v48 / v54;
-          f32x8 v57 = v49 / v56;
+          i64 v39 = v37 + v38;
+          f32x8 v40 = *(f32x8_stored *)&input0[v39];
+          f32x8 v42 = v40 / v41;
+          i64 v44 = v37 + v43;
+          f32x8 v45 = *(f32x8_stored *)&input0[v44];
+          f32x8 v47 = v45 / v46;
+          i64 v49 = v37 + v48;
+          f32x8 v50 = *(f32x8_stored *)&input0[v49];
+          f32x8 v52 = v50 / v51;
+          i64 v54 = v37 + v53;
+          f32x8 v55 = *(f32x8_stored *)&input0[v54];
+          f32x8 v57 = v55 / v56;
           i64 v58 = v9 + v36;
           f32x8 v59 = *(f32x8_stored *)&output0[v58];
-          f32x8 v60 = max_f32x8(v59, v51);
-          f32x8 v61 = max_f32x8(v60, v53);
-          f32x8 v62 = max_f32x8(v61, v55);
+          f32x8 v60 = max_f32x8(v59, v42);
+          f32x8 v61 = max_f32x8(v60, v47);
+          f32x8 v62 = max_f32x8(v61, v52);
           f32x8 v63 = max_f32x8(v62, v57);
           *(f32x8_stored *)&output0[v58] = v63;
         }
       }
       i64 v66 = v16 * v7;
-      i64 v67 = v19 * v7;
-      i64 v68 = v18 * v7;
-      i64 v69 = v17 * v7;
+      i64 v70 = v19 * v7;
+      i64 v74 = v18 * v7;
+      i64 v78 = v17 * v7;
       for (i64 v64 = v34; v64 < v1; v64 += 1) {
         i64 v65 = v6 + v64;
-        i64 v70 = v65 + v66;
-        i64 v71 = v65 + v67;
-        i64 v72 = v65 + v68;
-        i64 v73 = v65 + v69;
-        f32 v74 = input0[v70];
-        f32 v75 = input0[v71];
-        f32 v76 = input0[v72];
-        f32 v77 = input0[v73];
-        f32 v78 = v74 / v28;
-        f32 v79 = v75 / v29;
-        f32 v80 = v76 / v30;
-        f32 v81 = v77 / v31;
+        i64 v67 = v65 + v66;
+        f32 v68 = input0[v67];
+        f32 v69 = v68 / v22;
+        i64 v71 = v65 + v70;
+        f32 v72 = input0[v71];
+        f32 v73 = v72 / v25;
+        i64 v75 = v65 + v74;
+        f32 v76 = input0[v75];
+        f32 v77 = v76 / v28;
+        i64 v79 = v65 + v78;
+        f32 v80 = input0[v79];
+        f32 v81 = v80 / v31;
         i64 v82 = v9 + v64;
         f32 v83 = output0[v82];
-        f32 v84 = (v83 > v78) | (v83 != v83) ? v83 : v78;
-        f32 v85 = (v84 > v79) | (v84 != v84) ? v84 : v79;
-        f32 v86 = (v85 > v80) | (v85 != v85) ? v85 : v80;
+        f32 v84 = (v83 > v69) | (v83 != v83) ? v83 : v69;
+        f32 v85 = (v84 > v73) | (v84 != v84) ? v84 : v73;
+        f32 v86 = (v85 > v77) | (v85 != v85) ? v85 : v77;
         f32 v87 = (v86 > v81) | (v86 != v86) ? v86 : v81;
         output0[v82] = v87;
       }

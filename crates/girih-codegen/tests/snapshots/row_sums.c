@@ -9,7 +9,7 @@ typedef struct Host { void *(*ask)(struct Host *, i64 buffer, i64 value); } Host
 #endif
 #define VECTOR(T, lanes) typedef T T##x##lanes __attribute__((vector_size(sizeof(T) * lanes))); \
   typedef T##x##lanes T##x##lanes##_stored __attribute__((aligned(1), may_alias));
-typedef char c8;
+typedef char c8; typedef long long c64;
 VECTOR(f64, 4)
 #define ALL_f64x4(a) ((f64x4){a, a, a, a})
 VECTOR(f32, 8)
@@ -19,6 +19,12 @@ static inline __attribute__((always_inline)) f32x4 pick_f32x8_0_1_2_3(f32x8 a, f
   return __builtin_shufflevector(a, b, 0, 1, 2, 3);
 #endif
   return (f32x4){a[0], a[1], a[2], a[3]};
+}
+static inline __attribute__((always_inline)) f64x4 f64x4_from_f32x4(f32x4 a) {
+#if defined(__AVX2__) && __has_builtin(__builtin_ia32_cvtps2pd256)
+  return (f64x4)__builtin_ia32_cvtps2pd256((f32x4)a);
+#endif
+  return (f64x4){a[0], a[1], a[2], a[3]};
 }
 static inline __attribute__((always_inline)) f32x4 pick_f32x8_4_5_6_7(f32x8 a, f32x8 b) {
 #if defined(__GNUC__) && __has_builtin(__builtin_shufflevector)
@@ -70,9 +76,9 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
           i64 v25 = v24 + v22;
           f32x8 v26 = *(f32x8_stored *)&input0[v25];
           f32x4 v27 = pick_f32x8_0_1_2_3(v26, v26);
-          f64x4 v28 = (f64x4){v27[0], v27[1], v27[2], v27[3]};
+          f64x4 v28 = f64x4_from_f32x4(v27);
           f32x4 v29 = pick_f32x8_4_5_6_7(v26, v26);
-          f64x4 v30 = (f64x4){v29[0], v29[1], v29[2], v29[3]};
+          f64x4 v30 = f64x4_from_f32x4(v29);
           f64x4 v31 = v20;
           f64x4 v32 = v21;
           f64x4 v33 = v31 + v28;
@@ -94,9 +100,9 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
           i64 v45 = v24 + v36;
           f32x8 v46 = *(f32x8_stored *)&input0[v45];
           f32x4 v47 = pick_f32x8_0_1_2_3(v46, v46);
-          f64x4 v48 = (f64x4){v47[0], v47[1], v47[2], v47[3]};
+          f64x4 v48 = f64x4_from_f32x4(v47);
           f32x4 v49 = pick_f32x8_4_5_6_7(v46, v46);
-          f64x4 v50 = (f64x4){v49[0], v49[1], v49[2], v49[3]};
+          f64x4 v50 = f64x4_from_f32x4(v49);
           f64x4 v51 = v20;
           f64x4 v52 = v21;
           f64x4 v53 = v51 + v48;

@@ -9,7 +9,7 @@ typedef struct Host { void *(*ask)(struct Host *, i64 buffer, i64 value); } Host
 #endif
 #define VECTOR(T, lanes) typedef T T##x##lanes __attribute__((vector_size(sizeof(T) * lanes))); \
   typedef T##x##lanes T##x##lanes##_stored __attribute__((aligned(1), may_alias));
-typedef char c8;
+typedef char c8; typedef long long c64;
 VECTOR(f64, 4)
 #define ALL_f64x4(a) ((f64x4){a, a, a, a})
 static inline __attribute__((always_inline)) f64x4 fma_f64x4(f64x4 a, f64x4 b, f64x4 c) {
