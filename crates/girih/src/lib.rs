@@ -27,9 +27,11 @@ pub mod linalg;
 pub mod ml;
 mod options;
 pub mod patterns;
+pub mod random;
 mod run;
+pub mod statistics;
 
-pub use array::{Array, Axes, Index, Key, result_type};
+pub use array::{Array, Axes, Index, Key, Side, Unique, result_type};
 pub use girih_tile::{Cancellation, DType, Element, Error, Result, Scalar, f16};
 pub use options::{Device, Options, OptionsGuard, Progress, Settings, Tier};
 pub use run::{

@@ -57,6 +57,17 @@ impl Array {
         })
     }
 
+    /// `count` evenly spaced float64 values from `start` to `stop`, which without `endpoint` is one step beyond the last.
+    /// If the two are arrays, they are broadcast, and their axes follow the new one.
+    pub fn linspace(start: impl Into<Self>, stop: impl Into<Self>, count: usize, endpoint: bool) -> Self {
+        let (start, stop) = (start.into().astype(DType::F64), stop.into().astype(DType::F64));
+        let steps = count.saturating_sub(endpoint.into()).max(1);
+        let step = (&stop - &start) / steps;
+        crate::patterns::tabulate([count], |[index]| {
+            index.equal(steps).select(&stop, index.equal(0).select(&start, &start + &index * &step))
+        })
+    }
+
     /// A matrix with ones on one diagonal and zeros elsewhere. Diagonal 0 is the main one, and 1 is the next above.
     pub fn eye(rows: usize, columns: usize, diagonal: isize, dtype: DType) -> Self {
         let offset = if diagonal == 0 { Term::zero(DType::I64) } else { Term::argument(diagonal as i64) };

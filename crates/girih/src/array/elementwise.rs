@@ -25,6 +25,14 @@ impl Array {
     pub fn clip(&self, least: impl Into<Self>, greatest: impl Into<Self>) -> Self {
         self.maximum(least).minimum(greatest)
     }
+
+    /// Whether each element equals `other`, or both are finite and differ by at most `absolute + relative * |other|`.
+    pub fn isclose(&self, other: impl Into<Self>, relative: f64, absolute: f64) -> Self {
+        // A float factor makes integers float64, whose difference cannot wrap around.
+        let other = other.into();
+        let is_near = (self * 1.0 - &other).abs().less_equal(absolute + relative * other.abs());
+        self.equal(&other) | (is_near & other.isfinite())
+    }
 }
 
 impl Term {
@@ -141,4 +149,38 @@ pub(super) fn against_infinity(op: BinaryOp, operand: &Term) -> Result<Term> {
     let dtype = promote(operand.dtype(), DType::F32);
     let infinity = Term::constant(Scalar::from_float(dtype, f64::INFINITY));
     in_type(dtype, [operand], |[element]| element.unary(UnaryOp::Abs).binary(op, &infinity))
+}
+
+pub(super) fn log_add_exp(left: &Term, right: &Term) -> Result<Term> {
+    in_type(promote(common_dtype([left, right]), DType::F16), [left, right], |[left, right]| {
+        // Equal infinities are no distance apart, though their difference is NaN.
+        let distance = left.binary(BinaryOp::Equal, &right).select(&Term::zero(left.dtype()), &left.minus(&right));
+        let lesser_share = distance.unary(UnaryOp::Abs).unary(UnaryOp::Negate).unary(UnaryOp::Exp);
+        left.binary(BinaryOp::Maximum, &right).plus(&lesser_share.unary(UnaryOp::Log1p))
+    })
+}
+
+/// Floats of one sign are in the order of their bits.
+pub(super) fn next_after(from: &Term, towards: &Term) -> Result<Term> {
+    use BinaryOp::{Equal, Less, Or};
+    let dtype = promote(common_dtype([from, towards]), DType::F16);
+    let word = DType::of(Kind::Unsigned, dtype.size()).expect("each float has an integer of its size");
+    let bits = |value: &Term| value.cast(dtype).reinterpreted(word);
+    let constant = |value: f64| bits(&Term::constant(value));
+    elementwise([&from.converted(dtype)?, &towards.converted(dtype)?], |elements| {
+        let ([own, goal], one) = (elements.each_ref().map(bits), Term::one(word));
+        let [from, towards] = elements.map(|element| element.cast(without_half(dtype)));
+        let zero = Term::zero(from.dtype());
+        let grows = from.binary(Less, &towards).binary(Equal, &zero.binary(Less, &from));
+        let least = towards.binary(Less, &zero).select(&constant(-0.0).plus(&one), &one);
+        let next = from.binary(Equal, &zero).select(&least, &grows.select(&own.plus(&one), &own.minus(&one)));
+        let next = from.binary(Equal, &towards).select(&goal, &next);
+        from.is_nan().binary(Or, &towards.is_nan()).select(&constant(f64::NAN), &next).reinterpreted(dtype)
+    })
+}
+
+pub(super) fn passing_over_nan(op: BinaryOp, left: &Term, right: &Term) -> Result<Term> {
+    in_type(common_dtype([left, right]), [left, right], |[left, right]| {
+        left.is_nan().select(&right, &right.is_nan().select(&left, &left.binary(op, &right)))
+    })
 }

@@ -3,7 +3,7 @@
 use girih_ir::{BinaryOp, UnaryOp};
 
 use super::Array;
-use super::elementwise::{against_infinity, binary, compare, is_nan, logical, logical_not, unary};
+use super::elementwise::{against_infinity, binary, compare, is_nan, log_add_exp, logical, logical_not, next_after, passing_over_nan, unary};
 use crate::graph::{Number, Term};
 
 type Unary = fn(&Array) -> Array;
@@ -139,6 +139,14 @@ binary_functions! { x, y;
     atan2 => binary(BinaryOp::Atan2, x, y),
     /// `sqrt(x * x + y * y)`, without overflow on the way.
     hypot => binary(BinaryOp::Hypot, x, y),
+    /// `log(exp(x) + exp(y))`, without overflow on the way.
+    logaddexp => log_add_exp(x, y),
+    /// The float that follows each element in the direction of `other`.
+    nextafter => next_after(x, y),
+    /// The lesser of each pair, or the other if one is NaN.
+    fmin => passing_over_nan(BinaryOp::Minimum, x, y),
+    /// The greater of each pair, or the other if one is NaN.
+    fmax => passing_over_nan(BinaryOp::Maximum, x, y),
     /// The magnitudes of these elements with the signs of `other`.
     copysign => binary(BinaryOp::CopySign, x, y),
     /// The bits set in both, as `&` gives.

@@ -6,6 +6,7 @@ use girih_ir::{BinaryOp, check_index};
 use girih_tile::{DType, Error, Result};
 
 use super::axes::resolve_axis;
+use super::masks::{MaskedKey, with_positions};
 use super::{Array, Axes, Index, Key, compress};
 use crate::graph::{Extent, Kind, Number, Shape, Term, broadcast_shapes, tabulate};
 
@@ -22,10 +23,18 @@ impl Array {
 
     /// The items at the integer `positions` along `axis`.
     pub fn take(&self, positions: impl Into<Self>, axis: isize) -> Self {
-        let positions = Index::At(positions.into());
+        let positions = positions.into();
+        match positions.dtype() {
+            Ok(DType::Bool) => Error::Type("take needs integer positions; index with a mask instead".into()).into(),
+            _ => self.along(axis, positions),
+        }
+    }
+
+    /// What one item of a key picks along `axis`.
+    pub(crate) fn along(&self, axis: isize, item: impl Into<Index>) -> Self {
         Self::attempt(|| {
             let mut items = vec![Index::from(..); resolve_axis(axis, self.rank()?)?];
-            items.push(positions);
+            items.push(item.into());
             select_part(self, &items)
         })
     }
@@ -41,7 +50,7 @@ impl Array {
 }
 
 /// Where one axis of the array gets its index.
-enum Source {
+pub(super) enum Source {
     /// From this one of the axes that slices make.
     Slice {
         axis: usize,
@@ -59,29 +68,26 @@ enum Source {
 }
 
 /// The elements that a key picks.
-struct Selection<'a> {
-    own: &'a [Extent],
-    sources: Vec<Source>,
-    shape: Shape,
+pub(super) struct Selection<'a> {
+    pub own: &'a [Extent],
+    pub sources: Vec<Source>,
+    pub shape: Shape,
     /// The axes of that shape which come from arrays of positions.
     gathered: Range<usize>,
 }
 
-fn select_part(array: &Array, items: &[Index]) -> Result<Term> {
+pub(super) fn select_part(array: &Array, items: &[Index]) -> Result<Term> {
     let whole = array.ragged_or_term()?;
-    match (whole.kind(), items) {
-        (Kind::Segments, [Index::At(row), rest @ ..]) => select_part(&Array::new(row_of(whole, row.term()?)?), rest),
-        (_, [Index::At(mask)]) if mask.dtype()? == DType::Bool => {
-            Ok(compress(std::slice::from_ref(array.term()?), mask.term()?)?.remove(0))
-        }
-        _ => {
-            let selection = Selection::new(array.term()?.shape(), items)?;
-            let is_whole = |source: &Source| matches!(source, Source::Slice { start: 0, step: 1, .. });
-            match selection.shape == whole.shape() && selection.sources.iter().all(is_whole) {
-                true => Ok(whole.clone()),
-                false => tabulate(&selection.shape, |index| whole.read(&selection.position(index))),
-            }
-        }
+    if let (Kind::Segments, [Index::At(row), rest @ ..]) = (whole.kind(), items) {
+        return select_part(&Array::new(row_of(whole, row.term()?)?), rest);
+    }
+    let shape = array.term()?.shape();
+    if let Some(key) = MaskedKey::new(shape, items)?.filter(|key| key.leads) {
+        return Ok(compress(&[select_part(array, &key.unmasked)?], &key.mask)?.remove(0));
+    }
+    match Selection::new(shape, &with_positions(shape, items)?)? {
+        selection if selection.is_whole() => Ok(whole.clone()),
+        selection => tabulate(&selection.shape, |index| whole.read(&selection.position(index))),
     }
 }
 
@@ -98,7 +104,7 @@ fn row_of(segments: &Term, row: &Term) -> Result<Term> {
 }
 
 impl<'a> Selection<'a> {
-    fn new(own: &'a [Extent], items: &[Index]) -> Result<Self> {
+    pub fn new(own: &'a [Extent], items: &[Index]) -> Result<Self> {
         let (mut sources, mut shape) = (Vec::new(), Shape::new());
         // As in NumPy, the axes of position arrays stand where those arrays do if they are together, and else first.
         let mut first_gathered = None;
@@ -128,8 +134,15 @@ impl<'a> Selection<'a> {
         Ok(Self { own, sources, shape, gathered })
     }
 
+    pub fn is_whole(&self) -> bool {
+        let is_kept = |(position, source): (usize, &Source)| {
+            matches!(*source, Source::Slice { axis, start: 0, step: 1 } if axis == position)
+        };
+        self.shape == self.own && self.sources.iter().enumerate().all(is_kept)
+    }
+
     /// The array's index for one of the selection.
-    fn position(&self, index: &[Term]) -> Vec<Term> {
+    pub fn position(&self, index: &[Term]) -> Vec<Term> {
         let Self { gathered, shape, .. } = self;
         let placed = |axis: usize| axis + if axis < gathered.start { 0 } else { gathered.len() };
         let position = |(source, extent): (&Source, &Extent)| match *source {
@@ -199,8 +212,8 @@ fn integer_bound(bound: &Term) -> Result<Term> {
 }
 
 /// The items, with one for every axis.
-fn without_ellipsis(items: &[Index], rank: usize) -> Result<Vec<Index>> {
-    let named = items.iter().filter(|item| !matches!(item, Index::NewAxis | Index::Ellipsis)).count();
+pub(super) fn without_ellipsis(items: &[Index], rank: usize) -> Result<Vec<Index>> {
+    let named = items.iter().map(Index::axes_taken).sum::<usize>();
     let Some(left) = rank.checked_sub(named) else {
         return Err(Error::Index(format!("{named} indices are too many for an array of rank {rank}")));
     };
@@ -228,7 +241,6 @@ fn positions_on(positions: &Term, extent: &Extent) -> Result<Source> {
             let position = position.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
             Ok(Source::Fixed(check_index(position, extent as i64)? as usize))
         }
-        (_, DType::Bool) => Err(Error::Unsupported("a mask must be the whole of its key".into())),
         (_, dtype) if dtype.is_float() => Err(Error::Type(format!("an index must be an integer, not {dtype}"))),
         _ => Ok(Source::Positions(positions.clone())),
     }

@@ -16,6 +16,17 @@ impl Array {
         Self::attempt(|| concat(&Self::terms(arrays.iter().map(Borrow::borrow))?, axis))
     }
 
+    /// The array with one more item at the start of `axis`, which is `value` in the array's type.
+    pub fn prepend(&self, value: impl Into<Self>, axis: isize) -> Self {
+        let value = value.into();
+        Self::attempt(|| {
+            let mut shape = self.term()?.shape().to_vec();
+            shape[resolve_axis(axis, self.rank()?)?] = 1.into();
+            let first = Self::new(value.term()?.converted(self.dtype()?)?.broadcast(&shape)?);
+            Self::concat(&[&first, self], axis).term().cloned()
+        })
+    }
+
     /// Arrays of one shape side by side along a new axis, which is `axis` of the result.
     pub fn stack(arrays: &[impl Borrow<Self>], axis: isize) -> Self {
         Self::attempt(|| stack(&Self::terms(arrays.iter().map(Borrow::borrow))?, axis))

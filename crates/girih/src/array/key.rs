@@ -8,8 +8,8 @@ use super::Array;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Index {
-    /// A position, or an integer array of positions. Negative ones count from the end. A bool array that is the whole key
-    /// keeps the items at which it is true.
+    /// A position, or an integer array of positions. Negative ones count from the end. A bool array stands for as many
+    /// axes as it has, and keeps the items at which it is true.
     At(Array),
     /// Python's `start:stop:step`. Bounds beyond the axis are moved to its ends.
     Slice {

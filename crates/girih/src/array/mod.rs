@@ -1,6 +1,13 @@
 //! The lazy array. Each NumPy-style operation is a short composition of the graph's patterns.
 
+mod arranging;
+mod assignment;
 mod axes;
+mod masks;
+mod missing;
+mod searching;
+mod top;
+mod unique;
 mod compress;
 mod creation;
 mod elementwise;
@@ -29,6 +36,8 @@ pub use self::promotion::result_type;
 pub(crate) use self::promotion::{common_dtype, float_result, without_half};
 pub(crate) use self::reductions::Aggregate;
 pub(crate) use self::sorting::{distinct, sort_together, starts_of_runs};
+pub use self::searching::Side;
+pub use self::unique::Unique;
 use crate::graph::{Extent, Kind, Number, Term, describe};
 
 /// A lazy, immutable array of any rank. Cloning is cheap.

@@ -45,13 +45,13 @@ impl Array {
     /// The variances along `axes`: the sum of squared deviations over the count less `correction`, which is 0 for a
     /// population and 1 for a sample. It takes one pass, and a large offset in the data does it no harm.
     pub fn var(&self, axes: impl Into<Axes>, correction: f64) -> Self {
-        self.reduced(&axes.into(), &|reduction| reduction.variance(correction, |variance| variance))
+        self.reduced(&axes.into(), &|reduction| reduction.variance(correction, false, |variance| variance))
     }
 
     /// The square roots of the [variances](Self::var).
     pub fn std(&self, axes: impl Into<Axes>, correction: f64) -> Self {
         self.reduced(&axes.into(), &|reduction| {
-            reduction.variance(correction, |variance| variance.unary(UnaryOp::Sqrt))
+            reduction.variance(correction, false, |variance| variance.unary(UnaryOp::Sqrt))
         })
     }
 
@@ -68,7 +68,7 @@ impl Array {
         })
     }
 
-    fn reduced(&self, axes: &Axes, reduce: &dyn Fn(Reduction<'_>) -> Result<Term>) -> Self {
+    pub(super) fn reduced(&self, axes: &Axes, reduce: &dyn Fn(Reduction<'_>) -> Result<Term>) -> Self {
         Self::attempt(|| {
             let array = self.term()?;
             let (named, domain) = (axes.mask(array.rank())?, Domain::new(array.shape())?);
@@ -128,7 +128,7 @@ impl Aggregate {
 }
 
 /// An open fold over all of an array.
-struct Reduction<'a> {
+pub(super) struct Reduction<'a> {
     array: &'a Term,
     domain: Domain,
     element: Term,
@@ -177,7 +177,7 @@ impl Reduction<'_> {
     }
 
     /// Folds (count, mean, squared deviations) by the pairwise update of Chan, Golub and LeVeque.
-    fn variance(self, correction: f64, finish: fn(Term) -> Term) -> Result<Term> {
+    pub fn variance(self, correction: f64, skips_nan: bool, finish: fn(Term) -> Term) -> Result<Term> {
         let (zero, one) = (Term::zero(DType::F64), Term::one(DType::F64));
         let identity = [zero.clone(), zero.clone(), zero.clone()];
         let monoid =
@@ -189,9 +189,14 @@ impl Reduction<'_> {
                 let step = distance.times(&share);
                 [total, mean.plus(&step), squares.plus(&later_squares).plus(&step.times(&count).times(&distance))]
             });
-        let freedom = self.count().minus(&Term::argument(correction)).binary(BinaryOp::Maximum, &zero);
-        let (record, dtype) = (vec![one, self.element.cast(DType::F64), zero], float_result(self.element.dtype()));
-        elementwise([&self.fold(record, monoid)?], |[squares]| finish(squares.over(&freedom)).cast(dtype))
+        let (element, all, dtype) = (self.element.cast(DType::F64), self.count(), float_result(self.element.dtype()));
+        let kept = |value: &Term| if skips_nan { element.is_nan().select(&zero, value) } else { value.clone() };
+        let totals = self.domain.fold(self.kept, vec![kept(&one), kept(&element), zero.clone()], monoid, None)?;
+        elementwise([&totals[0], &totals[2]], |[count, squares]| {
+            let freedom = if skips_nan { count } else { all }.minus(&Term::argument(correction));
+            let least = if skips_nan { Term::constant(f64::NAN) } else { zero.clone() };
+            finish(squares.over(&zero.binary(BinaryOp::Less, &freedom).select(&freedom, &least))).cast(dtype)
+        })
     }
 
     /// Folds (value, position). Positions break ties, so that the order of combining does not matter.

@@ -5,7 +5,7 @@ use girih_tile::{Error, Result};
 
 use super::axes::resolve_axis;
 use super::{Array, Axes};
-use crate::graph::{Extent, Shape, Term, describe, known_shape, tabulate, volume};
+use crate::graph::{Extent, Number, Shape, Term, describe, known_shape, tabulate, volume};
 
 impl Array {
     /// The array with the order of its axes reversed: NumPy's `.T`.
@@ -34,7 +34,19 @@ impl Array {
 
     /// The same elements in row-major order, in another shape. One length may be -1, and then follows from the rest.
     pub fn reshape(&self, shape: &[isize]) -> Self {
-        Self::attempt(|| self.term()?.reshaped(&infer_shape(self.term()?.shape(), shape)?))
+        self.reshape_to_lengths(&shape.iter().map(|&length| length.into()).collect::<Vec<_>>())
+    }
+
+    /// [`reshape`](Self::reshape), where each length is an integer scalar that may be yet to be computed.
+    pub fn reshape_to_lengths(&self, lengths: &[Self]) -> Self {
+        let length = |length: &Self| match length.term()? {
+            length if length.as_number() == Some(Number::Integer(-1)) => Ok(None),
+            length => Extent::of(length).map(Some),
+        };
+        Self::attempt(|| {
+            let wanted = lengths.iter().map(length).collect::<Result<Vec<_>>>()?;
+            self.term()?.reshaped(&infer_shape(self.term()?.shape(), &wanted)?)
+        })
     }
 
     /// The array with a new axis of length 1, which is `axis` of the result.
@@ -75,14 +87,18 @@ impl Array {
     }
 }
 
-fn infer_shape(own: &[Extent], wanted: &[isize]) -> Result<Shape> {
-    let refuse = || Error::Value(format!("the shape {} cannot be reshaped to {}", describe(own), describe(wanted)));
-    let mut shape: Shape = wanted.iter().map(|extent| extent.unsigned_abs().into()).collect();
+/// `None` is the length that follows from the rest.
+fn infer_shape(own: &[Extent], wanted: &[Option<Extent>]) -> Result<Shape> {
+    let refuse = || {
+        let wanted: Vec<_> = wanted.iter().map(|extent| extent.as_ref().map_or("-1".into(), Extent::to_string)).collect();
+        Error::Value(format!("the shape {} cannot be reshaped to {}", describe(own), describe(&wanted)))
+    };
+    let mut shape: Shape = wanted.iter().map(|extent| extent.clone().unwrap_or(1.into())).collect();
     let (count, given) = (volume(own)?, volume(&shape)?);
-    let mut open = wanted.iter().enumerate().filter(|&(_, &extent)| extent < 0);
+    let mut open = (0..wanted.len()).filter(|&axis| wanted[axis].is_none());
     match (open.next(), open.next()) {
         (None, _) => {}
-        (Some((axis, -1)), None) if given != 0 => {
+        (Some(axis), None) if given != 0 => {
             // Where the known lengths cancel, an open one stays the very same.
             let (known, open): (Shape, Shape) = own.iter().cloned().partition(|extent| extent.known().is_some());
             let is_exact = Extent::product(&known) == given;

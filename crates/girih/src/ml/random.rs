@@ -2,11 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::random::{INCREMENT, ROUNDS, split_mix};
 use crate::{Array, DType};
-
-const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
-/// The shift and the multiplier of each round that scrambles the counter.
-const ROUNDS: [(u32, u64); 3] = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
 
 pub(super) struct Random(pub u64);
 
@@ -24,7 +21,7 @@ impl Random {
 
     fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_add(INCREMENT);
-        let bits = ROUNDS.iter().fold(self.0, |bits, &(shift, factor)| (bits ^ (bits >> shift)).wrapping_mul(factor));
+        let bits = split_mix(self.0, 0);
         ((u128::from(bits) * bound as u128) >> 64) as usize
     }
 }

@@ -1,0 +1,182 @@
+//! Arrangements that are made of slices, joins and broadcasts.
+
+use std::borrow::Borrow;
+
+use girih_ir::BinaryOp;
+use girih_tile::{DType, Error, Result};
+
+use super::axes::resolve_axis;
+use super::{Array, Axes, Index};
+use crate::graph::{Extent, Shape, Term, broadcast_shapes, describe, tabulate, unified_shapes};
+use crate::patterns::flat_map;
+
+impl Array {
+    /// The elements as a vector, in row-major order.
+    #[doc(alias = "ravel")]
+    pub fn flatten(&self) -> Self {
+        self.reshape(&[-1])
+    }
+
+    /// The array with each axis of `sources` moved to its place in `destinations`. The others keep their order.
+    #[doc(alias = "moveaxis")]
+    pub fn move_axes(&self, sources: &[isize], destinations: &[isize]) -> Self {
+        Self::attempt(|| {
+            let rank = self.rank()?;
+            let (is_moved, is_taken) = (Axes::from(sources).mask(rank)?, Axes::from(destinations).mask(rank)?);
+            if sources.len() != destinations.len() {
+                let (sources, destinations) = (describe(sources), describe(destinations));
+                return Err(Error::Value(format!("the axes {sources} cannot be moved to the places {destinations}")));
+            }
+            let mut order = vec![0; rank];
+            let free = (0..rank).filter(|&place| !is_taken[place]);
+            free.zip((0..rank).filter(|&axis| !is_moved[axis])).for_each(|(place, axis)| order[place] = axis);
+            for (&source, &destination) in sources.iter().zip(destinations) {
+                order[resolve_axis(destination, rank)?] = resolve_axis(source, rank)?;
+            }
+            self.term()?.permuted(&order)
+        })
+    }
+
+    /// The arrays, each broadcast to the shape that they share.
+    pub fn broadcast_arrays(arrays: &[impl Borrow<Self>]) -> Result<Vec<Self>> {
+        let terms = Self::terms(arrays.iter().map(Borrow::borrow))?;
+        let shape = broadcast_shapes(terms.iter().map(Term::shape))?;
+        terms.iter().map(|term| term.broadcast(&shape).map(Self::new)).collect()
+    }
+
+    /// The items along `axis` moved `shift` places onwards. Those that leave one end come in at the other.
+    pub fn roll(&self, shift: isize, axis: isize) -> Self {
+        Self::attempt(|| {
+            let shape = self.term()?.shape();
+            let (front, back) = match shape[resolve_axis(axis, shape.len())?].known() {
+                Some(length) => {
+                    let cut = length - shift.checked_rem_euclid(length.cast_signed()).unwrap_or(0).unsigned_abs();
+                    (Index::from(..cut), Index::from(cut..))
+                }
+                None => {
+                    let (start, end) = (Self::from(0), self.length(axis));
+                    let cut = &end - Self::from(shift) % &end;
+                    (Index::from(&start..&cut), Index::from(&cut..&end))
+                }
+            };
+            Self::concat(&[self.along(axis, back), self.along(axis, front)], axis).term()?.conformed(shape)
+        })
+    }
+
+    /// Copies of the whole array, so many along each of the last axes. Further counts add leading axes.
+    pub fn tile(&self, counts: &[usize]) -> Self {
+        Self::attempt(|| {
+            let array = self.term()?;
+            let rank = array.rank().max(counts.len());
+            let padded = |extents: &[Extent]| [&vec![1.into(); rank - extents.len()], extents].concat();
+            let (own, counts) = (padded(array.shape()), padded(&counts.iter().map(|&n| n.into()).collect::<Shape>()));
+            let shape: Shape = own.iter().zip(&counts).map(|(own, count)| own.times(count)).collect();
+            let array = array.reshaped(&own)?;
+            if own.contains(&0.into()) {
+                return tabulate(&shape, |_| Term::zero(array.dtype()));
+            }
+            let wrapped = |((index, own), count): ((&Term, &Extent), &Extent)| match *count == 1 {
+                true => index.clone(),
+                false => index.binary(BinaryOp::Remainder, &own.value()).bounded(own),
+            };
+            tabulate(&shape, |index| array.read(&index.iter().zip(&own).zip(&counts).map(wrapped).collect::<Vec<_>>()))
+        })
+    }
+
+    /// Each item along `axis` several times in a row. `counts` is one integer, or a vector with one for each item, in
+    /// which case the length depends on the data.
+    pub fn repeat(&self, counts: impl Into<Self>, axis: isize) -> Self {
+        let counts = counts.into();
+        Self::attempt(|| {
+            let (array, position) = (self.term()?, resolve_axis(axis, self.rank()?)?);
+            let (each, mut shape) = (counts.term()?, Shape::from(array.shape()));
+            if each.rank() == 0 || each.shape() == [1] {
+                let count = Extent::of(&each.reshaped(&[])?)?;
+                shape[position] = shape[position].times(&count);
+                return tabulate(&shape, |index| {
+                    let mut source = index.to_vec();
+                    let item = index[position].binary(BinaryOp::FloorDivide, &count.value());
+                    source[position] = if shape[position].is_traced() { item.checked(&array.shape()[position]) } else { item };
+                    array.read(&source)
+                });
+            }
+            if unified_shapes(each.shape(), &shape[position..=position]).is_none() {
+                let (given, length) = (describe(each.shape()), &shape[position]);
+                return Err(Error::Value(format!("counts of shape {given} do not fit an axis of length {length}")));
+            }
+            let copies = |item: &Term, count: &Term| item.broadcast(&[&[Extent::of(count)?], item.shape()].concat());
+            let items = flat_map((self.move_axes(&[axis], &[0]), &counts), |(item, count)| {
+                Self::attempt(|| copies(item.term()?, count.term()?))
+            });
+            items.move_axes(&[0], &[axis]).term().cloned()
+        })
+    }
+
+    /// The difference between each item along `axis` and the one before it. For bool, whether they differ.
+    pub fn diff(&self, axis: isize) -> Self {
+        Self::attempt(|| {
+            let (array, axis) = (self.term()?, resolve_axis(axis, self.rank()?)?);
+            let mut shape = Shape::from(array.shape());
+            shape[axis] = shape[axis].combined(BinaryOp::Subtract, &1.into());
+            let [earlier, later] = [Term::zero, Term::one].map(|offset| {
+                Self::attempt(|| {
+                    tabulate(&shape, |index| {
+                        let mut source = index.to_vec();
+                        source[axis] = index[axis].plus(&offset(DType::I64)).bounded(&array.shape()[axis]);
+                        array.read(&source)
+                    })
+                })
+            });
+            if array.dtype() == DType::Bool { later.not_equal(earlier) } else { later - earlier }.term().cloned()
+        })
+    }
+
+    /// For each position, the element that `positions` names along `axis`. Both have one rank, and their other axes are
+    /// broadcast.
+    pub fn take_along_axis(&self, positions: impl Into<Self>, axis: isize) -> Self {
+        let positions = positions.into();
+        Self::attempt(|| {
+            let (array, positions, axis) = (self.term()?, positions.term()?, resolve_axis(axis, self.rank()?)?);
+            if !positions.dtype().is_integer() {
+                return Err(Error::Type(format!("an index must be an integer, not {}", positions.dtype())));
+            }
+            if positions.rank() != array.rank() {
+                let (given, own) = (describe(positions.shape()), describe(array.shape()));
+                return Err(Error::Value(format!("positions of shape {given} need the rank of the shape {own}")));
+            }
+            let mut beside = Shape::from(array.shape());
+            let length = std::mem::replace(&mut beside[axis], 1.into());
+            let shape = broadcast_shapes([&beside[..], positions.shape()])?;
+            tabulate(&shape, |index| {
+                let source = |(at, own): (usize, &Extent)| match at == axis {
+                    true => positions.read_broadcast(index, &shape).checked(&length),
+                    false if *own == 1 => Term::position(0),
+                    false => own.position(&index[at], &shape[at]),
+                };
+                array.read(&beside.iter().enumerate().map(source).collect::<Vec<_>>())
+            })
+        })
+    }
+
+    /// The matrices in the last two axes, with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above.
+    pub fn tril(&self, diagonal: isize) -> Self {
+        self.triangle(|offset| offset.binary(BinaryOp::LessEqual, &Term::argument(diagonal as i64)))
+    }
+
+    /// As [`tril`](Self::tril), with zeros below the diagonal.
+    pub fn triu(&self, diagonal: isize) -> Self {
+        self.triangle(|offset| Term::argument(diagonal as i64).binary(BinaryOp::LessEqual, offset))
+    }
+
+    fn triangle(&self, is_kept: impl FnOnce(&Term) -> Term) -> Self {
+        Self::attempt(|| {
+            let (array, rank) = (self.term()?, self.rank()?);
+            if rank < 2 {
+                return Err(Error::Value(format!("a triangle needs at least 2 axes, not {rank}")));
+            }
+            tabulate(array.shape(), |index| {
+                is_kept(&index[rank - 1].minus(&index[rank - 2])).select(&array.read(index), &Term::zero(array.dtype()))
+            })
+        })
+    }
+}
