@@ -37,6 +37,12 @@ def real(name: str, value: Any) -> float:
     return float(value)
 
 
+def one_of(name: str, value: object, *choices: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
 def listed(values: Any) -> Any:
     is_several = isinstance(values, Sequence) or (isinstance(values, np.ndarray) and values.ndim > 0)
     return values if is_several else [values]

@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, SupportsIndex, TypeAlias
+
+import numpy as np
+
+import girih as gr
 
 from . import _arguments, _girih
 from ._arguments import Axes, Integers
-from ._convert import Lazy, array_node, computed, index_item, is_operand, operand, scalar_or_array
+from ._convert import Lazy, array_node, computed, is_operand, key_items, length_nodes, operand, scalar_or_array
 from ._dtypes import BY_NAME, name_of
 from ._girih import Node
 
 if TYPE_CHECKING:
-    import numpy as np
+    from types import ModuleType
+
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Operand: TypeAlias = "Array | ArrayLike"
+_Operator: TypeAlias = "Callable[[Array, Operand], Array]"
 
+_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+# DLPack's number for host memory, and which of its devices.
+_HOST = (1, 0)
 _TRACED_IN_NUMPY = (
     "a traced value stands for every item at once, so NumPy and Python cannot use it; "
     "to index a NumPy array or a list A, write gr.asarray(A)[i], and use girih's own functions"
@@ -39,6 +48,10 @@ def reduced(
     return wrap(node if dtype is None else node.astype(name_of(dtype)))
 
 
+def _is_inferred(length: object) -> bool:
+    return isinstance(length, (int, np.integer)) and bool(length == -1)
+
+
 def _unary(name: str) -> Callable[[Array], Array]:
     return lambda self: wrap(self._node.unary(name))
 
@@ -53,21 +66,27 @@ def _binary(name: str, *, reflected: bool = False) -> Callable[[Array, Operand],
     return method
 
 
-def _both_ways(name: str) -> tuple[Callable[[Array, Operand], Array], Callable[[Array, Operand], Array]]:
-    return _binary(name), _binary(name, reflected=True)
+def _three_ways(name: str) -> tuple[_Operator, _Operator, _Operator]:
+    """An operator, its reflection, and its form in place."""
+    forward = _binary(name)
+
+    def in_place(self: Array, other: Operand) -> Any:
+        return self._become(forward(self, other)) if is_operand(other) else NotImplemented
+
+    return forward, _binary(name, reflected=True), in_place
 
 
 class Array(Lazy):
-    """A lazy, immutable array of any size. Make one with `gr.asarray` or `gr.open`.
+    """A lazy array of any size. Make one with `gr.asarray` or `gr.open`.
 
     Operations only describe a computation, and raise at once if shapes or types are wrong. `compute`, `persist`,
     `gr.save`, `np.asarray(x)`, `float(x)`, `int(x)` and `bool(x)` run it.
+
+    `x[key] = value` and `x += y` give this object new values. There are no views, so no other array changes.
     """
 
     __module__ = "girih"
     __slots__ = ()
-    # Makes NumPy leave `ndarray + Array` to the reflected operators, rather than compute this array.
-    __array_ufunc__ = None
     __pandas_priority__ = 5000
 
     def __init__(self) -> None:
@@ -97,6 +116,16 @@ class Array(Lazy):
     def dtype(self) -> np.dtype[Any]:
         """The type of the elements."""
         return BY_NAME[self._node.dtype]
+
+    @property
+    def device(self) -> str:
+        """Always "cpu". Where the work runs is an option of the computation: see `gr.options`."""
+        return "cpu"
+
+    def to_device(self, device: str, /, *, stream: None = None) -> Array:
+        """The array itself, on the only device that there is."""
+        _arguments.check_device(device)
+        return self
 
     @property
     def is_sparse(self) -> bool:
@@ -130,7 +159,19 @@ class Array(Lazy):
         return bool(wrap(self._node.binary("equal", operand(value))).any())
 
     def __getitem__(self, key: object) -> Array:
-        return wrap(self._node.at([index_item(item) for item in (key if isinstance(key, tuple) else (key,))]))
+        return wrap(self._node.at(key_items(key)))
+
+    def __setitem__(self, key: object, value: Operand) -> None:
+        self._node = self._node.replace(key_items(key), operand(value))
+
+    def _become(self, result: Array) -> Array:
+        """Takes the values of an operation in place, by NumPy's rules for its type and shape."""
+        if "buif".index(result.dtype.kind) > "buif".index(self.dtype.kind):
+            raise TypeError(f"a result of {result.dtype} cannot be stored in an array of {self.dtype}")
+        if result.ndim > self.ndim:
+            raise ValueError(f"a result of shape {result.shape} cannot be stored in an array of shape {self.shape}")
+        self[...] = result
+        return self
 
     def __copy__(self) -> Array:
         return wrap(self._node)
@@ -156,6 +197,42 @@ class Array(Lazy):
             raise ValueError("a lazy array has no memory to share, so copy=False cannot be met")
         return computed([self._node])[0].astype(self.dtype if dtype is None else dtype, copy=False)
 
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None:
+            _arguments.one_of("api_version", api_version, *_API_VERSIONS)
+        return gr
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        from ._numpy import apply_ufunc
+
+        return apply_ufunc(ufunc, method, inputs, keywords)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: object, arguments: Sequence[Any], keywords: dict[str, Any]
+    ) -> Any:
+        from ._numpy import apply_function
+
+        return apply_function(function, arguments, keywords)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """Computes the array, and hands over the result's own memory."""
+        if dl_device is not None and tuple(dl_device) != _HOST:
+            raise BufferError("a girih array can be exported to host memory only")
+        # An array of NumPy 1 takes no version.
+        version: dict[str, Any] = {"max_version": max_version} if hasattr(np.ndarray, "device") else {}
+        return self.__array__().__dlpack__(stream=stream, **version)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        return _HOST
+
     def _item(self, kind: str) -> Any:
         if self._node.is_traced:
             raise TypeError(
@@ -177,6 +254,17 @@ class Array(Lazy):
     def __float__(self) -> float:
         return float(self._item("float"))
 
+    def __complex__(self) -> complex:
+        return complex(self._item("complex"))
+
+    def item(self) -> Any:
+        """The only element, computed, as a Python number."""
+        return self._item("number")
+
+    def tolist(self) -> Any:
+        """The elements, computed, as nested lists."""
+        return self.__array__().tolist()
+
     def __index__(self) -> int:
         if self.ndim > 0 or self.dtype.kind not in "iu":
             raise TypeError(f"only an integer array of rank 0 can be used as an integer, not {self!r}")
@@ -187,14 +275,83 @@ class Array(Lazy):
     def __format__(self, specification: str) -> str:
         return format(self._item("number"), specification) if specification else str(self)
 
-    def astype(self, dtype: DTypeLike) -> Array:
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
         """See `gr.astype`."""
-        return wrap(self._node.astype(name_of(dtype)))
+        return gr.astype(self, dtype, copy=copy)
+
+    def copy(self) -> Array:
+        """An array with the same values, which later assignments to this one leave alone."""
+        return wrap(self._node)
 
     def reshape(self, shape: Integers, /, *more: SupportsIndex) -> Array:
         """See `gr.reshape`. The lengths may be given one by one."""
-        name = "the length of an axis"
-        return wrap(self._node.reshape(_arguments.integers(name, shape) + _arguments.integers(name, more)))
+        lengths = [*_arguments.listed(shape), *more]
+        nodes = [_girih.number(-1) if _is_inferred(length) else length_nodes(length)[0] for length in lengths]
+        return wrap(self._node.reshape(nodes))
+
+    def ravel(self) -> Array:
+        """The elements as a vector, in row-major order."""
+        return wrap(self._node.flatten())
+
+    flatten = ravel
+
+    def transpose(self, axes: Integers | None = None, /, *more: SupportsIndex) -> Array:
+        """`gr.permute_dims`, with the axes together or one by one. Without them, `T`."""
+        return self.T if axes is None else gr.permute_dims(self, [*_arguments.listed(axes), *more])
+
+    def swapaxes(self, axis1: int, axis2: int) -> Array:
+        """The array with two axes swapped."""
+        is_one = self.ndim > 0 and (axis1 - axis2) % self.ndim == 0
+        return gr.moveaxis(self, axis1, axis2) if is_one else gr.moveaxis(self, [axis1, axis2], [axis2, axis1])
+
+    def squeeze(self, axis: Axes = None) -> Array:
+        """See `gr.squeeze`."""
+        return gr.squeeze(self, axis)
+
+    def take(self, indices: Operand, axis: SupportsIndex | None = None) -> Array:
+        """See `gr.take`."""
+        return gr.take(self, indices, axis=axis)
+
+    def repeat(self, repeats: Operand, axis: SupportsIndex | None = None) -> Array:
+        """See `gr.repeat`."""
+        return gr.repeat(self, repeats, axis=axis)
+
+    def clip(self, min: Operand | None = None, max: Operand | None = None) -> Array:
+        """See `gr.clip`."""
+        return gr.clip(self, min, max)
+
+    def round(self, decimals: SupportsIndex = 0) -> Array:
+        """See `gr.round`."""
+        return gr.round(self, decimals)
+
+    def dot(self, other: Operand) -> Array:
+        """As `np.dot`."""
+        product: Array = self.__array_function__(np.dot, (), (self, other), {})
+        return product
+
+    def cumsum(self, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None) -> Array:
+        """`gr.cumulative_sum`. Without `axis`, of the flattened array."""
+        return gr.cumulative_sum(self.ravel() if axis is None else self, axis=axis, dtype=dtype)
+
+    def cumprod(self, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None) -> Array:
+        """`gr.cumulative_prod`. Without `axis`, of the flattened array."""
+        return gr.cumulative_prod(self.ravel() if axis is None else self, axis=axis, dtype=dtype)
+
+    def sort(self, axis: SupportsIndex = -1) -> None:
+        """Makes this array its own `gr.sort`."""
+        self._become(gr.sort(self, axis=axis))
+
+    def argsort(self, axis: SupportsIndex | None = -1) -> Array:
+        """See `gr.argsort`."""
+        return gr.argsort(self, axis=axis)
+
+    def nonzero(self) -> tuple[Array, ...]:
+        """See `gr.nonzero`."""
+        return gr.nonzero(self)
+
+    def searchsorted(self, v: Operand, side: Literal["left", "right"] = "left", sorter: Operand | None = None) -> Array:
+        """See `gr.searchsorted`."""
+        return gr.searchsorted(self, v, side=side, sorter=sorter)
 
     def sum(self, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
         """See `gr.sum`."""
@@ -220,9 +377,9 @@ class Array(Lazy):
         """See `gr.all`."""
         return reduced("all", self, axis, keepdims)
 
-    def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    def mean(self, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
         """See `gr.mean`."""
-        return reduced("mean", self, axis, keepdims)
+        return reduced("mean", self, axis, keepdims, dtype=dtype)
 
     def var(self, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
         """See `gr.var`, where `ddof` is called `correction`."""
@@ -245,19 +402,19 @@ class Array(Lazy):
     __abs__ = _unary("abs")
     __invert__ = _unary("bitwise_invert")
 
-    __add__, __radd__ = _both_ways("add")
-    __sub__, __rsub__ = _both_ways("subtract")
-    __mul__, __rmul__ = _both_ways("multiply")
-    __truediv__, __rtruediv__ = _both_ways("divide")
-    __floordiv__, __rfloordiv__ = _both_ways("floor_divide")
-    __mod__, __rmod__ = _both_ways("remainder")
-    __pow__, __rpow__ = _both_ways("pow")
-    __matmul__, __rmatmul__ = _both_ways("matmul")
-    __and__, __rand__ = _both_ways("bitwise_and")
-    __or__, __ror__ = _both_ways("bitwise_or")
-    __xor__, __rxor__ = _both_ways("bitwise_xor")
-    __lshift__, __rlshift__ = _both_ways("bitwise_left_shift")
-    __rshift__, __rrshift__ = _both_ways("bitwise_right_shift")
+    __add__, __radd__, __iadd__ = _three_ways("add")
+    __sub__, __rsub__, __isub__ = _three_ways("subtract")
+    __mul__, __rmul__, __imul__ = _three_ways("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _three_ways("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _three_ways("floor_divide")
+    __mod__, __rmod__, __imod__ = _three_ways("remainder")
+    __pow__, __rpow__, __ipow__ = _three_ways("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _three_ways("matmul")
+    __and__, __rand__, __iand__ = _three_ways("bitwise_and")
+    __or__, __ror__, __ior__ = _three_ways("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _three_ways("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _three_ways("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _three_ways("bitwise_right_shift")
 
     __lt__ = _binary("less")
     __le__ = _binary("less_equal")

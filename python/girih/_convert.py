@@ -54,6 +54,10 @@ def array_node(value: object, dtype: DTypeLike | None = None, copy: bool | None 
     return node if dtype is None else node.astype(name_of(dtype))
 
 
+def optional_node(value: object) -> Node | None:
+    return None if value is None else array_node(value)
+
+
 def _holds_lazy(items: Sequence[object]) -> bool:
     kinds = set(map(type, items))
     if any(issubclass(kind, Lazy) for kind in kinds):
@@ -69,6 +73,8 @@ def _sparse(value: object) -> bool:
 
 def _from_memory(value: Any, dtype: DTypeLike | None, copy: bool | None) -> Node:
     if type(value) is not np.ndarray:
+        if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+            value = np.from_dlpack(value)
         if _sparse(value):
             raise NotImplementedError("sparse arrays are not available yet; pass x.toarray()")
         if (masked := sys.modules.get("numpy.ma")) and isinstance(value, masked.MaskedArray):
@@ -91,7 +97,11 @@ def _from_memory(value: Any, dtype: DTypeLike | None, copy: bool | None) -> Node
     return node
 
 
-def index_item(item: object) -> Node | slice | EllipsisType | None:
+def key_items(key: object) -> list[Node | slice | EllipsisType | None]:
+    return [_index_item(item) for item in (key if isinstance(key, tuple) else (key,))]
+
+
+def _index_item(item: object) -> Node | slice | EllipsisType | None:
     """One item of what stands between square brackets, in the form that `Node.at` takes."""
     if item is None or isinstance(item, EllipsisType):
         return item
@@ -131,7 +141,7 @@ def lengths_of(node: Node) -> list[Node]:
 
 def along(x: object, axis: SupportsIndex | None) -> tuple[Node, int]:
     """An array and one of its axes. Without an axis, the array is flattened."""
-    return (array_node(x).reshape([-1]), 0) if axis is None else (array_node(x), integer("axis", axis))
+    return (array_node(x).flatten(), 0) if axis is None else (array_node(x), integer("axis", axis))
 
 
 def computed(nodes: Sequence[Node]) -> list[NDArray[Any]]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
+
+import numpy as np
 
 from . import _girih
-from ._arguments import Integers, check_device, count, integer
+from ._arguments import Integers, check_device, count, integer, one_of
 from ._array import Array, Operand, wrap
 from ._convert import array_node, length_nodes, lengths_of, operand
 from ._dtypes import name_of
@@ -27,7 +29,17 @@ def asarray(
     `gr.open`. The pages of any other `np.memmap` become resident as they are read, outside the limit.
     """
     check_device(device)
+    if isinstance(obj, Array) and not copy:
+        if dtype is None or obj.dtype == dtype:
+            return obj
+        if copy is False:
+            raise ValueError(f"copy=False cannot be met, since an array of {obj.dtype} must be converted")
     return wrap(array_node(obj, dtype, copy))
+
+
+def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> Array:
+    """A lazy array of another library's array in host memory, which is shared as by `asarray`."""
+    return asarray(x if isinstance(x, Array) else np.from_dlpack(x), device=device, copy=copy)
 
 
 def zeros(shape: Integers, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
@@ -40,6 +52,11 @@ def ones(shape: Integers, *, dtype: DTypeLike | None = None, device: str | None 
     """An array of ones, float64 by default. It takes no memory."""
     check_device(device)
     return wrap(_girih.ones([], name_of(dtype)).broadcast_to(length_nodes(shape)))
+
+
+def empty(shape: Integers, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
+    """The same as `zeros`."""
+    return zeros(shape, dtype=dtype, device=device)
 
 
 def full(shape: Integers, fill_value: Operand, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
@@ -57,6 +74,11 @@ def zeros_like(x: Operand, /, *, dtype: DTypeLike | None = None, device: str | N
     """Zeros with the shape and type of `x`."""
     shape, dtype = _like(x, dtype)
     return zeros(shape, dtype=dtype, device=device)
+
+
+def empty_like(x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
+    """The same as `zeros_like`."""
+    return zeros_like(x, dtype=dtype, device=device)
 
 
 def ones_like(x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None) -> Array:
@@ -105,3 +127,41 @@ def eye(
     rows = count("n_rows", n_rows)
     columns = rows if n_cols is None else count("n_cols", n_cols)
     return wrap(_girih.eye(rows, columns, integer("k", k), name_of(dtype)))
+
+
+def linspace(
+    start: Operand,
+    stop: Operand,
+    /,
+    num: SupportsIndex = 50,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    endpoint: bool = True,
+) -> Array:
+    """`num` evenly spaced values from `start` to `stop`, which without `endpoint` is one step beyond the last.
+
+    They are worked out in float64, and rounded down for an integer `dtype`.
+    """
+    values = _girih.linspace(operand(start), operand(stop), count("num", num), bool(endpoint))
+    return asarray(wrap(values if np.dtype(dtype).kind == "f" else values.unary("floor")), dtype=dtype, device=device)
+
+
+def meshgrid(*arrays: Operand, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
+    """Each vector spread along its own axis of a grid. With "xy", the first two axes are swapped."""
+    places = list(range(len(arrays)))
+    if one_of("indexing", indexing, "xy", "ij") == "xy":
+        places[:2] = reversed(places[:2])
+    keys = [[slice(None, None, 1) if axis == place else None for axis in range(len(arrays))] for place in places]
+    spread = [array_node(array).flatten().at(key) for array, key in zip(arrays, keys, strict=True)]
+    return tuple(map(wrap, _girih.broadcast_arrays(spread)))
+
+
+def tril(x: Operand, /, *, k: SupportsIndex = 0) -> Array:
+    """The matrices in the last two axes, with zeros above diagonal `k`."""
+    return wrap(_girih.tril(array_node(x), integer("k", k)))
+
+
+def triu(x: Operand, /, *, k: SupportsIndex = 0) -> Array:
+    """The matrices in the last two axes, with zeros below diagonal `k`."""
+    return wrap(_girih.triu(array_node(x), integer("k", k)))

@@ -27,7 +27,7 @@ BY_NAME = {dtype.name: dtype for dtype in _ALL}
 _NAMES = {(dtype.kind, dtype.itemsize): dtype.name for dtype in _ALL}
 
 _ADVICE = {
-    "c": "take the real and imaginary parts separately",
+    "c": "there are no complex types, so take the real and imaginary parts separately",
     "O": "the items must be numbers of at most 64 bits, in rows of equal length",
     "S": "to read a file, use gr.open",
     "U": "to read a file, use gr.open",

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, SupportsIndex, TypeVar
 
 import numpy as np
 
 from . import _girih
-from ._arguments import check_device
+from ._arguments import check_device, integer
+from ._arguments import real as real_number
 from ._array import Array, Operand, wrap
 from ._convert import array_node, operand
-from ._dtypes import BY_NAME, name_of
+from ._creation import zeros_like
+from ._dtypes import name_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -20,21 +22,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Array])
 
 
 def astype(x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:
-    """The elements converted to `dtype`. `copy` has no effect, since arrays are immutable.
+    """The elements converted to `dtype`. Without `copy`, an array that has that type is returned itself.
 
     Integers wrap around. A float is truncated and clamped to an integer type, and NaN gives zero.
     """
     check_device(device)
+    if not copy and isinstance(x, Array) and x.dtype == dtype:
+        return x
     return wrap(array_node(x).astype(name_of(dtype)))
-
-
-def result_type(*arrays_and_dtypes: Operand | DTypeLike) -> np.dtype[Any]:
-    """The type to which an operation promotes these arrays, types and Python numbers."""
-    nodes = [
-        _girih.zeros([], name_of(value)) if isinstance(value, (np.dtype, type, str)) else operand(value)
-        for value in arrays_and_dtypes
-    ]
-    return BY_NAME[_girih.result_type(nodes)]
 
 
 def where(condition: Operand, x1: Operand, x2: Operand, /) -> Array:
@@ -49,6 +44,46 @@ def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None) 
     """The elements raised to at least `min` and lowered to at most `max`. NaN stays."""
     raised = wrap(array_node(x)) if min is None else maximum(x, min)
     return raised if max is None else minimum(raised, max)
+
+
+def round(x: Operand, /, decimals: SupportsIndex = 0) -> Array:
+    """The nearest numbers with so many decimal places, and the even one at a tie."""
+    array, places = wrap(array_node(x)), integer("decimals", decimals)
+    if places == 0 or (places > 0 and array.dtype.kind != "f"):
+        return wrap(array._node.unary("round"))
+    scale = 10.0 ** min(places if places > 0 else -places, 308)
+    return (round(array * scale) / scale if places > 0 else round(array / scale) * scale).astype(array.dtype)
+
+
+def isclose(a: Operand, b: Operand, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Array:
+    """Whether the elements are equal, or are finite and differ by at most `atol + rtol * abs(b)`."""
+    close = wrap(_girih.isclose(operand(a), operand(b), real_number("rtol", rtol), real_number("atol", atol)))
+    return close | (isnan(a) & isnan(b)) if equal_nan else close
+
+
+def nan_to_num(x: Operand, /, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> Array:
+    """The elements with NaN and the infinities replaced, by default by zero and the greatest numbers of the type."""
+    array = wrap(array_node(x))
+    if array.dtype.kind != "f":
+        return array
+    greatest = float(np.finfo(array.dtype).max)
+    limit = where(array > 0, greatest if posinf is None else posinf, -greatest if neginf is None else neginf)
+    return where(isfinite(array), array, where(isnan(array), nan, limit).astype(array.dtype))
+
+
+def real(x: Operand, /) -> Array:
+    """The elements as they are, since none is complex."""
+    return wrap(array_node(x))
+
+
+def conj(x: Operand, /) -> Array:
+    """The elements as they are, since none is complex."""
+    return real(x)
+
+
+def imag(x: Operand, /) -> Array:
+    """Zeros, since no element is complex."""
+    return zeros_like(x)
 
 
 def _described(function: _Function, name: str, description: str) -> _Function:
@@ -100,7 +135,6 @@ atanh = _unary("atanh", "The inverse hyperbolic tangents.")
 floor = _unary("floor", "The elements rounded down.")
 ceil = _unary("ceil", "The elements rounded up.")
 trunc = _unary("trunc", "The elements rounded towards zero.")
-round = _unary("round", "The nearest whole numbers, and the even one at a tie.")
 isnan = _unary("isnan", "Whether each element is NaN.")
 isinf = _unary("isinf", "Whether each element is infinite.")
 isfinite = _unary("isfinite", "Whether each element is neither infinite nor NaN.")
@@ -118,6 +152,10 @@ minimum = _binary("minimum", "The lesser of each pair, or NaN if either is.")
 maximum = _binary("maximum", "The greater of each pair, or NaN if either is.")
 atan2 = _binary("atan2", "The angle of each point `(x2, x1)`, in radians.")
 hypot = _binary("hypot", "`sqrt(x1 * x1 + x2 * x2)`, without overflow on the way.")
+logaddexp = _binary("logaddexp", "`log(exp(x1) + exp(x2))`, without overflow on the way.")
+nextafter = _binary("nextafter", "The float that follows each element of `x1` in the direction of `x2`.")
+fmin = _binary("fmin", "The lesser of each pair, or the other if one is NaN.")
+fmax = _binary("fmax", "The greater of each pair, or the other if one is NaN.")
 copysign = _binary("copysign", "The magnitudes of `x1` with the signs of `x2`.")
 bitwise_and = _binary("bitwise_and", "The bits set in both, as `&` gives.")
 bitwise_or = _binary("bitwise_or", "The bits set in either, as `|` gives.")

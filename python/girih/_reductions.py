@@ -64,3 +64,8 @@ def argmin(x: Operand, /, *, axis: SupportsIndex | None = None, keepdims: bool =
 def argmax(x: Operand, /, *, axis: SupportsIndex | None = None, keepdims: bool = False) -> Array:
     """As `argmin`, for the greatest element."""
     return reduced("argmax", x, axis, keepdims)
+
+
+def count_nonzero(x: Operand, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """How many elements are true or other than zero."""
+    return reduced("count_nonzero", x, axis, keepdims)

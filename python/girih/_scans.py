@@ -1,12 +1,13 @@
-"""Running sums and products."""
+"""Running sums and products, and differences."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, SupportsIndex
 
 from . import _girih
+from ._arguments import count, integer
 from ._array import Array, Operand, wrap
-from ._convert import along, array_node
+from ._convert import along, array_node, lengths_of, operand
 from ._dtypes import name_of
 
 if TYPE_CHECKING:
@@ -19,7 +20,10 @@ def _running(
     node = array_node(x, dtype)
     if axis is None and len(node.shape) > 1:
         raise ValueError(f"{name} needs an axis for an array of rank {len(node.shape)}")
-    result = getattr(_girih, name)(*along(wrap(node), axis))
+    node, position = along(wrap(node), axis)
+    result = getattr(_girih, name)(node, position)
+    if include_initial:
+        result = _girih.prepend(result, position, _girih.number(name == "cumulative_prod"))
     return wrap(result if dtype is None else result.astype(name_of(dtype)))
 
 
@@ -38,3 +42,29 @@ def cumulative_prod(
 ) -> Array:
     """As `cumulative_sum`, for products."""
     return _running("cumulative_prod", x, axis, dtype, include_initial)
+
+
+def diff(
+    x: Operand,
+    /,
+    *,
+    axis: SupportsIndex = -1,
+    n: SupportsIndex = 1,
+    prepend: Operand | None = None,
+    append: Operand | None = None,
+) -> Array:
+    """The difference between each item along `axis` and the one before it, taken `n` times over.
+
+    `prepend` and `append` are joined to the ends first. A scalar stands for one item.
+    """
+    node, position = array_node(x), integer("axis", axis)
+    # This refuses an axis that is out of range.
+    node.length(position)
+    item = lengths_of(node)
+    item[position] = _girih.number(1)
+    parts = [operand(part) for part in (prepend, wrap(node), append) if part is not None]
+    dtype = _girih.result_type(parts)
+    node = _girih.concat([part if part.shape else part.astype(dtype).broadcast_to(item) for part in parts], position)
+    for _ in range(count("n", n)):
+        node = _girih.diff(node, position)
+    return wrap(node)

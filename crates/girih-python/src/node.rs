@@ -31,7 +31,7 @@ fn named<Function: Copy>(table: &[(&str, Function)], name: &str) -> Result<Funct
     Ok(table.iter().find(|(known, _)| *known == name).ok_or_else(|| unknown(name))?.1)
 }
 
-fn listed(axes: Option<Vec<isize>>) -> Axes {
+pub fn listed(axes: Option<Vec<isize>>) -> Axes {
     axes.map_or(Axes::ALL, Axes::from)
 }
 
@@ -108,6 +108,16 @@ impl Node {
             "std" => array.std(axes, correction),
             "argmin" => array.argmin(axes),
             "argmax" => array.argmax(axes),
+            "count_nonzero" => array.count_nonzero(axes),
+            "nansum" => array.nansum(axes),
+            "nanprod" => array.nanprod(axes),
+            "nanmin" => array.nanmin(axes),
+            "nanmax" => array.nanmax(axes),
+            "nanmean" => array.nanmean(axes),
+            "nanvar" => array.nanvar(axes, correction),
+            "nanstd" => array.nanstd(axes, correction),
+            "nanargmin" => array.nanargmin(axes),
+            "nanargmax" => array.nanargmax(axes),
             _ => unknown(name).into(),
         })
     }
@@ -124,6 +134,11 @@ impl Node {
     fn at(&self, key: Vec<Bound<'_, PyAny>>) -> Result<Self> {
         let key = key.iter().map(index).collect::<PyResult<Vec<_>>>()?;
         Self::build(|| self.0.at(key))
+    }
+
+    fn replace(&self, key: Vec<Bound<'_, PyAny>>, values: &Self) -> Result<Self> {
+        let key = key.iter().map(index).collect::<PyResult<Vec<_>>>()?;
+        Self::build(|| self.0.replace(key, &values.0))
     }
 
     fn take(&self, positions: &Self, axis: isize) -> Result<Self> {
@@ -146,8 +161,12 @@ impl Node {
         Self::build(|| self.0.permute_dims(&axes))
     }
 
-    fn reshape(&self, shape: Vec<isize>) -> Result<Self> {
-        Self::build(|| self.0.reshape(&shape))
+    fn reshape(&self, lengths: Vec<Self>) -> Result<Self> {
+        Self::build(|| self.0.reshape_to_lengths(&arrays(lengths)))
+    }
+
+    fn flatten(&self) -> Result<Self> {
+        Self::build(|| self.0.flatten())
     }
 
     fn broadcast_to(&self, lengths: Vec<Self>) -> Result<Self> {

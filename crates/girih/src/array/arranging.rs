@@ -96,7 +96,8 @@ impl Array {
                 return tabulate(&shape, |index| {
                     let mut source = index.to_vec();
                     let item = index[position].binary(BinaryOp::FloorDivide, &count.value());
-                    source[position] = if shape[position].is_traced() { item.checked(&array.shape()[position]) } else { item };
+                    source[position] =
+                        if shape[position].is_traced() { item.checked(&array.shape()[position]) } else { item };
                     array.read(&source)
                 });
             }

@@ -3,7 +3,9 @@
 use girih_ir::{BinaryOp, UnaryOp};
 
 use super::Array;
-use super::elementwise::{against_infinity, binary, compare, is_nan, log_add_exp, logical, logical_not, next_after, passing_over_nan, unary};
+use super::elementwise::{
+    against_infinity, binary, compare, is_nan, log_add_exp, logical, logical_not, next_after, passing_over_nan, unary,
+};
 use crate::graph::{Number, Term};
 
 type Unary = fn(&Array) -> Array;

@@ -135,9 +135,7 @@ impl<'a> Selection<'a> {
     }
 
     pub fn is_whole(&self) -> bool {
-        let is_kept = |(position, source): (usize, &Source)| {
-            matches!(*source, Source::Slice { axis, start: 0, step: 1 } if axis == position)
-        };
+        let is_kept = |(position, source): (usize, &Source)| matches!(*source, Source::Slice { axis, start: 0, step: 1 } if axis == position);
         self.shape == self.own && self.sources.iter().enumerate().all(is_kept)
     }
 

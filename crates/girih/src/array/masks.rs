@@ -116,7 +116,8 @@ pub(super) fn fill_in_order(array: &Term, mask: &Term, values: &Term) -> Result<
     let padded = Array::concat(&[filler, values.broadcast(&with_length(given))?].map(Array::new), 0);
     let (padded, given) = (padded.term()?, given.value());
     let is_matched = given.binary(BinaryOp::Equal, &count);
-    let zero = Term::position(0).required(&is_matched, "{} values cannot fill the {} places of a mask", &[&given, &count]);
+    let zero =
+        Term::position(0).required(&is_matched, "{} values cannot fill the {} places of a mask", &[&given, &count]);
     tabulate(array.shape(), |index| {
         let (outer, inner) = index.split_at(leading.len());
         let position = ranks.read(outer).plus(&zero).checked(&padded.shape()[0]);

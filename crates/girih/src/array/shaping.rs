@@ -90,7 +90,8 @@ impl Array {
 /// `None` is the length that follows from the rest.
 fn infer_shape(own: &[Extent], wanted: &[Option<Extent>]) -> Result<Shape> {
     let refuse = || {
-        let wanted: Vec<_> = wanted.iter().map(|extent| extent.as_ref().map_or("-1".into(), Extent::to_string)).collect();
+        let wanted: Vec<_> =
+            wanted.iter().map(|extent| extent.as_ref().map_or("-1".into(), Extent::to_string)).collect();
         Error::Value(format!("the shape {} cannot be reshaped to {}", describe(own), describe(&wanted)))
     };
     let mut shape: Shape = wanted.iter().map(|extent| extent.clone().unwrap_or(1.into())).collect();

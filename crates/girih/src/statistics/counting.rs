@@ -64,7 +64,8 @@ pub fn histogram(values: &Array, bins: Bins, weights: Option<&Array>) -> Histogr
             evenly(&wide, count, Ok([low, high].map(Array::from)))
         }
         Bins::Range(_, low, high) => {
-            let refusal = Error::Value(format!("the range of a histogram must be finite and ascend, not {low} to {high}"));
+            let refusal =
+                Error::Value(format!("the range of a histogram must be finite and ascend, not {low} to {high}"));
             evenly(&wide, 1, Err(refusal))
         }
         Bins::Edges(edges) => {
