@@ -93,8 +93,8 @@ _SIGNATURES = {
 }
 _PARAMETERS = {name: signature.split() for signature, names in _SIGNATURES.items() for name in names.split()}
 # These are called alike in both. So are the functions of `linalg`, as far as the Array API goes.
-_ALIKE = """astype broadcast_arrays cumulative_prod cumulative_sum einsum matrix_transpose meshgrid result_type unique_all
-unique_counts unique_inverse unique_values unstack where""".split()  # noqa: SIM905
+_ALIKE = """astype broadcast_arrays cumulative_prod cumulative_sum einsum matrix_transpose meshgrid result_type
+unique_all unique_counts unique_inverse unique_values unstack where""".split()  # noqa: SIM905
 _ALIASES = {"amin": "min", "amax": "max", "around": "round"}
 _RENAMED = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 # Values that ask for nothing more than girih does anyway.

@@ -54,7 +54,7 @@ def searchsorted(
 ) -> Array:
     """For each of `x2`, the position at which it can be put into the ascending vector `x1` so that that stays sorted.
 
-    `side` chooses the place before or after any equal elements. `sorter` is the `argsort` of an `x1` that is not sorted.
+    `side` chooses the place before or after any equal elements. `sorter` is the `argsort` of an unsorted `x1`.
     """
     table = array_node(x1) if sorter is None else array_node(x1).take(array_node(sorter), 0)
     return wrap(_girih.search_sorted(table, operand(x2), one_of("side", side, "left", "right") == "right"))

@@ -3,9 +3,9 @@
     rng = gr.random.default_rng(7)
     gr.save("noise.npy", rng.normal(size=(10**8, 16)))
 
-Each element is a function of the seed, of how many arrays the generator has given before, and of its own position. So an
-array takes no memory, and has the same values each time that it is computed. They are not NumPy's values, and are not
-fit for cryptography. A draw in the body of a pattern is made once, for all its items: draw outside, and map over that.
+Each element is a function of the seed, of how many arrays the generator has given before, and of its own position. So
+an array takes no memory, and has the same values each time that it is computed. They are not NumPy's values, and are
+not fit for cryptography. A draw in the body of a pattern is made once for all its items: draw outside, and map over it.
 """
 
 from __future__ import annotations
@@ -113,7 +113,7 @@ class Generator:
         x[...] = self.permutation(x, axis)
 
     def choice(self, a: Operand, size: Integers | None = None, replace: bool = True, p: Operand | None = None) -> Array:
-        """Items from along the first axis of `a`, or numbers below an integer `a`, with chances in proportion to `p`."""
+        """Items along the first axis of `a`, or numbers below an integer `a`, with chances in proportion to `p`."""
         return wrap(_girih.choice(self._state(), _items(a, 0), _shape(size), bool(replace), optional_node(p)))
 
 

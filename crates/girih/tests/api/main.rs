@@ -6,6 +6,7 @@ mod indexing;
 mod kmeans;
 mod linalg;
 mod lowering;
+mod namespace;
 mod options;
 mod patterns;
 mod pca;
