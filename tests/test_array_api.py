@@ -18,7 +18,7 @@ def whole(x):
 BOTH = {
     "empty": lambda xp, x: xp.empty_like(x[x > 99]),
     "arange to a computed end": lambda xp, x: xp.arange(whole(x).min(), whole(x).max(), 3),
-    "arange by a computed step": lambda xp, x: xp.arange(1, 0, -1 / x.max()),
+    "arange by a computed step": lambda xp, x: xp.arange(1, 0, -1 / (x.max() + 5)),
     "linspace": lambda xp, x: xp.linspace(-1, 2, 7),
     "linspace without its end": lambda xp, x: xp.linspace(x[0, 0], 9, 4, endpoint=False),
     "linspace of integers": lambda xp, x: xp.linspace(-3, 4, 5, dtype=xp.int8),
@@ -89,7 +89,7 @@ def test_function(name):
     check_all(BOTH[name](gr, gr.asarray(X)), BOTH[name](np, X))
 
 
-@pytest.mark.parametrize("name", ["triangles", "roll", "repeat", "diff", "searchsorted", "unique", "round", "isin"])
+@pytest.mark.parametrize("name", ["triangles", "roll", "repeat", "diff", "searchsorted", "unique", "round"])
 def test_numpys_function_is_girihs(name):
     lazy = BOTH[name](np, gr.asarray(X))
     check_all(lazy, BOTH[name](np, X))

@@ -95,10 +95,11 @@ def test_the_other_operators():
     assert values[2] in x and 1000 not in x
 
 
-def test_augmented_assignment_rebinds():
-    x = before = gr.ones(2)
-    x += 1
-    assert (x.compute().tolist(), before.compute().tolist()) == ([2, 2], [1, 1])
+def test_augmented_assignment_keeps_the_type_and_leaves_earlier_results():
+    x = gr.ones(2, dtype=gr.float32)
+    before = x[:]
+    x += np.ones(2)
+    assert (x.dtype, x.tolist(), before.tolist()) == (gr.float32, [2, 2], [1, 1])
 
 
 def test_promotion_of_every_pair_of_types():

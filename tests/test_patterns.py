@@ -119,7 +119,7 @@ def test_the_exception_of_a_body_passes_through(pattern):
         (lambda: gr.map(lambda x: 1 if x > 0 else 0, VECTOR), TypeError, "gr.where"),
         (lambda: gr.map(float, VECTOR), TypeError, "traced"),
         (lambda: gr.map(lambda x: x.compute(), VECTOR), TypeError, "traced"),
-        (lambda: gr.tabulate(3, lambda i: gr.ones(9)[i : i + 2]), TypeError, "slice"),
+        (lambda: gr.tabulate(3, lambda i: gr.ones(9)[i : i + 2]), ValueError, "varies"),
         (lambda: gr.map(lambda x: None, VECTOR), TypeError, "None"),
         (lambda: gr.map(gr.add, VECTOR, VECTOR[1:]), ValueError, "502"),
         (lambda: gr.reduce(gr.add, (VECTOR, VECTOR), 0.0), ValueError, "identity"),
@@ -127,7 +127,6 @@ def test_the_exception_of_a_body_passes_through(pattern):
         (lambda: gr.until_converged(lambda x: x[1:], VECTOR), ValueError, "shape"),
         (lambda: gr.until_converged(lambda x: x / 2, 1), TypeError, "type"),
         (lambda: gr.group_by(VECTOR, VECTOR, size=2), TypeError, "integers"),
-        (lambda: gr.group_by(KEYS, VECTOR), NotImplementedError, "size"),
     ],
 )
 def test_misuse(build, error, message):

@@ -79,8 +79,8 @@ def test_a_lazy_index_stays_lazy():
         (1.0, TypeError),
         ("name", TypeError),
         (np.array([1.0]), TypeError),
-        (True, NotImplementedError),
-        (np.ones(4, bool), NotImplementedError),
+        ((0, True), IndexError),
+        (np.ones(5, bool), IndexError),
     ],
     ids=repr,
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _girih
 from .._arguments import count
-from .._array import Operand
+from .._array import Operand, wrap
 from .._convert import array_node, computed
 from .._girih import Node
 from ._estimator import Estimator
@@ -63,7 +63,7 @@ class PCA(Estimator):
         self.mean_, self.components_, *spectrum = map(np.asarray, results)
         self.explained_variance_, self.explained_variance_ratio_, self.singular_values_ = spectrum
         self.n_components_ = len(self.components_)
-        self.n_samples_ = data.shape[0]
+        self.n_samples_ = len(wrap(data))
 
     def inverse_transform(self, X: Operand) -> Any:
         """The rows that have these scores: lazy for a girih array, and otherwise a NumPy array."""

@@ -132,33 +132,6 @@ impl Array {
         })
     }
 
-    /// For each position, the element that `positions` names along `axis`. Both have one rank, and their other axes are
-    /// broadcast.
-    pub fn take_along_axis(&self, positions: impl Into<Self>, axis: isize) -> Self {
-        let positions = positions.into();
-        Self::attempt(|| {
-            let (array, positions, axis) = (self.term()?, positions.term()?, resolve_axis(axis, self.rank()?)?);
-            if !positions.dtype().is_integer() {
-                return Err(Error::Type(format!("an index must be an integer, not {}", positions.dtype())));
-            }
-            if positions.rank() != array.rank() {
-                let (given, own) = (describe(positions.shape()), describe(array.shape()));
-                return Err(Error::Value(format!("positions of shape {given} need the rank of the shape {own}")));
-            }
-            let mut beside = Shape::from(array.shape());
-            let length = std::mem::replace(&mut beside[axis], 1.into());
-            let shape = broadcast_shapes([&beside[..], positions.shape()])?;
-            tabulate(&shape, |index| {
-                let source = |(at, own): (usize, &Extent)| match at == axis {
-                    true => positions.read_broadcast(index, &shape).checked(&length),
-                    false if *own == 1 => Term::position(0),
-                    false => own.position(&index[at], &shape[at]),
-                };
-                array.read(&beside.iter().enumerate().map(source).collect::<Vec<_>>())
-            })
-        })
-    }
-
     /// The matrices in the last two axes, with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above.
     pub fn tril(&self, diagonal: isize) -> Self {
         self.triangle(|offset| offset.binary(BinaryOp::LessEqual, &Term::argument(diagonal as i64)))

@@ -4,14 +4,9 @@ use girih_ir::BinaryOp::{And, Equal, Less, LessEqual, Or, ShiftRight};
 use girih_tile::{DType, Error, Result};
 
 use super::masks::true_positions;
-use super::{Array, Axes, common_dtype, sort_together, without_half};
-use crate::graph::{Domain, Term, branch, describe, elementwise, repeat, tabulate, volume};
+use super::{Array, Axes, by_memory, common_dtype, compress, sort_together, without_half};
+use crate::graph::{Domain, Term, describe, elementwise, repeat, tabulate, volume};
 use crate::patterns::lookup;
-
-/// A table so short fits in any memory.
-const SHORT_TABLE: usize = 1 << 16;
-/// A table is searched at random only if the memory limit has this many bytes for each element.
-const BYTES_PER_ELEMENT: i64 = 32;
 
 /// Which of the places among equal elements [`Array::search_sorted`] gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +41,7 @@ impl Array {
     }
 
     /// For each of `values`, the int64 position at which it can be put into this ascending vector so that it stays
-    /// sorted. NaN counts as the greatest. A vector that does not fit in memory is sorted together with the values.
+    /// sorted. NaN counts as the greatest. A vector that does not fit in memory is sorted together with many values.
     #[doc(alias = "searchsorted")]
     pub fn search_sorted(&self, values: impl Into<Self>, side: Side) -> Self {
         let values = values.into();
@@ -62,14 +57,10 @@ impl Array {
             };
             let dtype = without_half(common_dtype([table, &values]));
             let (table, values) = (table.converted(dtype)?, values.converted(dtype)?);
-            if values.rank() == 0 || length.known().is_some_and(|length| length <= SHORT_TABLE) {
-                return by_halves(&table, &values, side);
-            }
-            let fits = length.value().times(&Term::constant(BYTES_PER_ELEMENT)).binary(LessEqual, &Term::memory());
-            let arm = &mut |fits, values: &[Term]| {
-                Ok(vec![if fits { by_halves } else { by_merging }(&table, &values[0], side)?])
-            };
-            Ok(branch::<Error>(&fits, &[values], arm)?.remove(0))
+            by_memory(&table, &[length, &volume(values.shape())?], &values, &|fits, values| match fits {
+                true => by_halves(&table, values, side),
+                false => by_merging(&table, values, side),
+            })
         })
     }
 }
@@ -109,5 +100,5 @@ fn by_merging(table: &Term, values: &Term, side: Side) -> Result<Term> {
     let origins = sort_together(vec![joined(&flat, table)?, joined(&origins, &none)?], false).remove(1);
     let is_value = elementwise([&origins], |[origin]| Term::zero(DType::I64).binary(LessEqual, &origin))?;
     let places = Array::new(is_value.clone()).logical_not().cumulative_sum(0).term()?.clone();
-    sort_together(super::compress(&[origins, places], &is_value)?, false)[1].reshaped(values.shape())
+    sort_together(compress(&[origins, places], &is_value)?, false)[1].reshaped(values.shape())
 }

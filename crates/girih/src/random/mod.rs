@@ -22,7 +22,7 @@ use std::ops::RangeInclusive;
 use girih_tile::{DType, Error, Result};
 
 use self::threefry::threefry;
-use crate::array::sort_together;
+use crate::array::{by_memory, sort_together};
 use crate::graph::{Extent, Term, describe, known_shape, tabulate, unified_shapes, volume};
 use crate::{Array, Side};
 
@@ -90,11 +90,20 @@ impl Generator {
     pub fn shuffled(&mut self, items: &Array) -> Array {
         let draw = self.draw();
         Array::attempt(|| {
-            let keys = draw.bits(0, std::slice::from_ref(length_of(items)?));
-            match items.rank()? {
-                1 => Ok(sort_together(Array::terms([&keys, items])?, false).remove(1)),
-                _ => items.at(keys.argsort(0, false)).term().cloned(),
+            let (length, array) = (length_of(items)?, items.term()?);
+            let keys = draw.bits(0, std::slice::from_ref(length));
+            let sorted = |keys: &Term| {
+                let rows = items.move_axes(&[0], &[-1]).term()?.clone();
+                let rows = sort_together(vec![keys.broadcast(rows.shape())?, rows], false).remove(1);
+                Array::new(rows).move_axes(&[-1], &[0]).term().cloned()
+            };
+            if array.rank() == 1 {
+                return sorted(keys.term()?);
             }
+            by_memory(array, &[length], keys.term()?, &|fits, keys| match fits {
+                true => items.at(Array::new(keys.clone()).argsort(0, false)).term().cloned(),
+                false => sorted(keys),
+            })
         })
     }
 

@@ -45,13 +45,19 @@ fn distinct_elements_are_found() {
 }
 
 #[test]
-fn a_table_too_large_for_memory_is_searched() {
-    let (table, values) = (Array::arange(0, 300_000, 1).floor_divide(3), vector(&[99_999i64, -1, 5, 200_000]));
-    for memory in [8_000_000, 100_000_000] {
-        let found = |side| Options::new().memory(memory).scope(|| table.search_sorted(&values, side).compute()).unwrap();
-        assert_eq!(found(Side::Left).to_vec::<i64>(), [299_997, 0, 15, 300_000]);
-        assert_eq!(found(Side::Right).to_vec::<i64>(), [300_000, 0, 18, 300_000]);
-    }
+fn random_reads_give_the_same_whether_or_not_their_array_fits_in_memory() {
+    let counter = Array::arange(0, 300_000, 1);
+    let (table, scrambled) = (counter.floor_divide(3), &counter * 7919 % 100_000);
+    let results = [8_000_000, 100_000_000].map(|memory| {
+        let wrong = table.search_sorted(&scrambled, Side::Left).not_equal(&scrambled * 3)
+            | table.search_sorted(&scrambled, Side::Right).not_equal(&scrambled * 3 + 3)
+            | table.take_along_axis(&scrambled, 0).not_equal(scrambled.floor_divide(3));
+        let shuffled = Generator::new(1).shuffled(&counter.reshape(&[-1, 3])).at(..9);
+        let computed = |array: Array| Options::new().memory(memory).scope(|| array.compute()).unwrap().to_vec::<i64>();
+        assert_eq!(computed(wrong.sum(..)), [0]);
+        computed(shuffled)
+    });
+    assert_eq!(results[0], results[1]);
 }
 
 #[test]
@@ -67,7 +73,8 @@ fn statistics_have_their_definitions() {
 
 #[test]
 fn a_generator_repeats_itself_and_can_skip() {
-    let draw = |generator: &mut Generator| generator.integers(0..=999, &[6], DType::I32).compute().unwrap().to_vec::<i32>();
+    let draw =
+        |generator: &mut Generator| generator.integers(0..=999, &[6], DType::I32).compute().unwrap().to_vec::<i32>();
     let mut generator = Generator::new(5);
     let (first, second) = (draw(&mut generator), draw(&mut generator));
     assert_ne!(first, second);
