@@ -125,6 +125,11 @@ def test_special_values(name, dtype):
     (check_same if name == "logaddexp" else np.testing.assert_array_equal)(actual, expected)
 
 
+def test_floor_division_with_an_infinity_is_the_plain_quotient():
+    quotients = gr.floor_divide(gr.asarray([np.inf, 1, -1, np.inf]), [-2, -np.inf, -np.inf, np.inf])
+    assert str(quotients.tolist()) == "[-inf, -0.0, 0.0, nan]"
+
+
 @pytest.mark.parametrize("key", KEYS, ids=range(len(KEYS)))
 def test_reading_and_assigning(key):
     check_same(gr.asarray(X)[key], X[key])

@@ -72,6 +72,21 @@ def test_a_transpose_saved_over_its_input(write):
     assert np.array_equal(np.load(path, mmap_mode="r"), values.T)
 
 
+def test_the_wider_namespace_streams(large_file, tmp_path):
+    path, values = large_file
+    steps = """
+        X[::2, 1:] = 0
+        X[X > 40] = -X[X > 40]
+        X[[5, -1]] = 1
+        Y = xp.diff(xp.roll(xp.repeat(X, 2, axis=0), 5, axis=0), axis=0)
+        result = xp.concat([xp.nanstd(Y, 0), xp.histogram(X)[0], xp.unique_counts(xp.round(X[:, 0]))[1]])
+    """
+    work = f"X, xp = gr.open(arguments[0]), gr\n{textwrap.dedent(steps)}\nnp.save(arguments[1], result)"
+    run_within(24, work, path, tmp_path / "out.npy")
+    exec(textwrap.dedent(steps), expected := {"X": np.array(values), "xp": np})
+    np.testing.assert_allclose(np.load(tmp_path / "out.npy"), expected["result"], rtol=1e-9)
+
+
 def test_persist_spills_and_cleans_up(large_file, tmp_path):
     path, values = large_file
     work = f"""

@@ -102,6 +102,12 @@ pub(super) fn binary(op: BinaryOp, left: &Term, right: &Term) -> Result<Term> {
         Some(1.0) => left.converted(dtype),
         Some(2.0) => in_type(dtype, [left], |[base]| base.times(&base)),
         Some(-1.0) => in_type(dtype, [left], |[base]| Term::one(base.dtype()).over(&base)),
+        // With an infinity, the Array API prefers the plain quotient to Python's NaN or -1.
+        _ if op == FloorDivide && dtype.is_float() => in_type(dtype, [left, right], |[left, right]| {
+            let greater = left.unary(UnaryOp::Abs).binary(Maximum, &right.unary(UnaryOp::Abs));
+            let is_infinite = greater.binary(Equal, &Term::constant(f64::INFINITY).cast(left.dtype()));
+            is_infinite.select(&left.over(&right), &left.binary(op, &right))
+        }),
         _ => in_type(dtype, [left, right], |[left, right]| left.binary(op, &right)),
     }
 }
