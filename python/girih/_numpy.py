@@ -54,14 +54,14 @@ _SIGNATURES = {
     "a q / axis out overwrite_input method keepdims": "quantile percentile nanquantile nanpercentile",
     "a / axis weights returned": "average",
     "a / axis kind order": "sort argsort",
-    "a / axis": "count_nonzero expand_dims squeeze",
+    "a / axis": "count_nonzero expand_dims squeeze size",
     "a / n axis prepend append": "diff",
     "a / bins range density weights": "histogram",
     "a / dtype order subok": "zeros_like ones_like",
     "a / decimals out": "round",
     "a / order": "ravel copy",
     "a / axes": "transpose",
-    "a /": "nonzero flatnonzero argwhere shape ndim size",
+    "a /": "nonzero flatnonzero argwhere shape ndim",
     "a / a_min a_max out": "clip",
     "a fill_value / dtype order subok": "full_like",
     "a shape / order": "reshape",
@@ -74,7 +74,7 @@ _SIGNATURES = {
     "a b / rtol atol equal_nan": "isclose allclose",
     "a b / out": "dot outer",
     "a b / axes": "tensordot",
-    "a1 a2 /": "array_equal",
+    "a1 a2 / equal_nan": "array_equal",
     "A reps /": "tile",
     "ar / return_index return_inverse return_counts axis": "unique",
     "arr indices / axis": "take_along_axis",
@@ -135,10 +135,10 @@ def _dot(a: Any, b: Any) -> gr.Array:
     return gr.matmul(a, b) if np.ndim(b) <= 2 else gr.tensordot(a, b, axes=([-1], [-2]))
 
 
-def _array_equal(a: Any, b: Any) -> bool:
+def _array_equal(a: Any, b: Any, equal_nan: bool = False) -> bool:
     a, b = gr.asarray(a), gr.asarray(b)
     shapes = [[int(x.length(axis)) for axis in range(x.ndim)] for x in (a, b)]
-    return shapes[0] == shapes[1] and bool(gr.all(a == b))
+    return shapes[0] == shapes[1] and bool(gr.all((a == b) | (gr.isnan(a) & gr.isnan(b) & bool(equal_nan))))
 
 
 def _moment(name: str) -> Callable[..., gr.Array]:
@@ -153,7 +153,7 @@ def _moment(name: str) -> Callable[..., gr.Array]:
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "shape": lambda a: a.shape,
     "ndim": lambda a: a.ndim,
-    "size": lambda a: a.size,
+    "size": lambda a, axis=None: a.size if axis is None else a.shape[axis],
     "copy": lambda a: a.copy(),
     "transpose": lambda a, axes=None: a.T if axes is None else gr.permute_dims(a, axes),
     "swapaxes": lambda a, axis1, axis2: a.swapaxes(axis1, axis2),
