@@ -105,7 +105,7 @@ class Estimator:
     def _fit_table(self, X: Operand, *, will_transform: bool) -> Self:
         data = array_node(X)
         self._fit(data, is_lazy=isinstance(X, Array), will_transform=will_transform)
-        self.n_features_in_ = int(wrap(data).length(1))
+        self.n_features_in_ = len(wrap(data).T)
         vars(self).pop("feature_names_in_", None)
         if (names := column_names(X)) is not None:
             self.feature_names_in_ = names

@@ -41,7 +41,7 @@ fn distinct_elements_are_found() {
     check_values(unique.indices(), &[2.0, 0.0, 1.0, 4.0]);
     check_values(unique.inverse(), &[1.0, 2.0, 0.0, 1.0, 3.0]);
     check_values(x.unique(true).counts(), &[1.0, 2.0, 2.0]);
-    check_exact(x.isin(&x), &[true, false, true, true, false]);
+    check(x.isin(&x), &[5], &[1, 0, 1, 1, 0]);
 }
 
 #[test]
