@@ -16,7 +16,8 @@ use super::lift::nested_nodes;
 use super::nests::{MOST_AXES, select, uses};
 use super::rebuild::{Rebuilder, Rewrite};
 use super::refusals::Reason;
-use super::survey::{Survey, producer, slice};
+use super::simplify::Effects;
+use super::survey::{Survey, may_be_empty, producer, slice};
 use super::tile::Tiling;
 use crate::{BlockId, Named, NodeId, Op, Pattern, Program, SinkKind, Value, Values};
 
@@ -28,11 +29,12 @@ pub(super) struct Moves<'a> {
     survey: &'a Survey<'a>,
     nodes: FxHashMap<NodeId, Option<Tiling>>,
     checkpoints: OnceCell<FxHashSet<NodeId>>,
+    risky: OnceCell<FxHashSet<NodeId>>,
 }
 
 impl<'a> Moves<'a> {
     pub fn new(survey: &'a Survey<'a>) -> Self {
-        Self { survey, nodes: FxHashMap::default(), checkpoints: OnceCell::new() }
+        Self { survey, nodes: FxHashMap::default(), checkpoints: OnceCell::new(), risky: OnceCell::new() }
     }
 
     /// Whether `node`, which is directly in the body of a top-level pattern, has a form at the top level.
@@ -57,9 +59,29 @@ impl<'a> Moves<'a> {
             }
             _ => return Err(Reason::Controlled),
         }
+        if self.would_fail_needlessly(node) {
+            return Err(Reason::MayNotRun);
+        }
         let rank = nests.extents(program[node].block).len() + self.own_rank(node);
         let is_fixed = |&value: &Value| self.survey.is_top_level(program.block_of(value));
         if rank <= MOST_AXES && fixed.iter().all(is_fixed) { Ok(()) } else { Err(Reason::Varies) }
+    }
+
+    /// Whether `node` or what it needs can fail, and would leave an axis that may be empty.
+    fn would_fail_needlessly(&self, node: NodeId) -> bool {
+        let (program, nests) = (self.survey.program, self.survey.nests());
+        let left = select(nests.extents(program[node].block), !nests.of_all(&program[node].results));
+        let find_risky = || {
+            let mut risky = FxHashSet::default();
+            for node in nested_nodes(self.survey) {
+                let mut needs = uses(program, node).into_iter().filter_map(|value| producer(program, value));
+                if Effects::of(program, node).fails || needs.any(|need| risky.contains(&need)) {
+                    risky.insert(node);
+                }
+            }
+            risky
+        };
+        left.iter().any(|&extent| may_be_empty(program, extent)) && self.risky.get_or_init(find_risky).contains(&node)
     }
 
     fn own_rank(&self, node: NodeId) -> usize {
@@ -81,7 +103,7 @@ impl<'a> Moves<'a> {
         for node in nested_nodes(self.survey).filter(|&node| self.legal(node).is_err()) {
             let needs = uses(program, node).into_iter().filter_map(|value| producer(program, value));
             let weight = needs.fold(1usize, |weight, need| weight.saturating_add(weights[need.index()]));
-            if weight > MOST_COPIED && program[node].results.iter().all(is_data) {
+            if weight > MOST_COPIED && program[node].results.iter().all(is_data) && !self.would_fail_needlessly(node) {
                 checkpoints.insert(node);
             } else {
                 weights[node.index()] = weight;

@@ -17,6 +17,7 @@ pub(super) enum Reason {
     NeedsPositions,
     WorkOnDropped,
     Waits,
+    MayNotRun,
     Varies,
     Controlled,
 }
@@ -35,6 +36,7 @@ impl Reason {
             Self::NeedsPositions => "the reader needs the position of each item",
             Self::WorkOnDropped => "the reader's inner loops would run for the dropped items too",
             Self::Waits => "one must wait for an earlier result",
+            Self::MayNotRun => "it can fail, and the pattern may have no steps",
             Self::Varies => "its sizes or its starting values change from step to step",
             Self::Controlled => "it lies in a branch, an iteration or a combining function",
         }

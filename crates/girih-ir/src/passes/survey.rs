@@ -114,6 +114,14 @@ pub(super) fn producer(program: &Program, value: Value) -> Option<NodeId> {
     }
 }
 
+/// An extent that is a parameter counts as positive, since the front end spells an empty one as a constant.
+pub(super) fn may_be_empty(program: &Program, extent: Value) -> bool {
+    match program.constant(extent) {
+        Some(extent) => extent.as_integer() <= 0,
+        None => !matches!(program.definition(extent), Definition::Parameter(Program::ROOT, _)),
+    }
+}
+
 /// The array and the index of a node that is known to be a read.
 pub(super) fn read_parts(program: &Program, read: NodeId) -> (Value, &[Value]) {
     match &program[read].op {

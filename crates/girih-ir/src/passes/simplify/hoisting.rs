@@ -1,5 +1,6 @@
 //! Where a node belongs: outside every loop that it does not depend on, as far as running it there is harmless.
 
+use crate::passes::survey::may_be_empty;
 use crate::{BlockId, NodeId, Op, Program, SinkKind, Value};
 
 /// What a node, or one in its blocks, does besides arithmetic.
@@ -59,19 +60,15 @@ impl Boundary {
     pub const ROOT: Self =
         Self { top_level: true, is_loop: false, releases_reads: false, releases_failures: false, releases_work: false };
 
-    /// A read is in range whether or not its loop runs. A check is made even for an empty argument, as in NumPy, but
-    /// not for an extent that the program computes: an empty segment is ordinary, and may be why an index is unusable.
-    /// Costly work leaves a loop whose extents are the same everywhere, which runs unless a whole array is empty.
+    /// A read is in range whether or not its loop runs. A check must stay in a loop that may be empty: an empty segment
+    /// is ordinary, and may be why an index is unusable. Costly work leaves a loop whose extents are the same
+    /// everywhere, which runs unless a whole array is empty.
     pub fn of_body(program: &Program, domain: &[Value], boundary: impl Fn(BlockId) -> Self) -> Self {
-        let is_given = |&extent: &Value| match program.constant(extent) {
-            Some(extent) => extent.as_integer() > 0,
-            None => program.op_of(extent).is_none() && program.block_of(extent) == Program::ROOT,
-        };
         Self {
             top_level: false,
             is_loop: true,
             releases_reads: true,
-            releases_failures: domain.iter().all(is_given),
+            releases_failures: !domain.iter().any(|&extent| may_be_empty(program, extent)),
             releases_work: domain.iter().all(|&extent| boundary(program.block_of(extent)).top_level),
         }
     }
