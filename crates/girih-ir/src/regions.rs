@@ -297,7 +297,7 @@ impl Analyser<'_> {
             };
             self.count(f64::from(cost), &inner);
             for &array in node.results.iter().filter(|&&value| depth > 0 && !program.type_of(value).is_scalar()) {
-                let copies = if matches!(node.op, Op::While { .. }) { 2 } else { 1 };
+                let copies = if matches!(node.op, Op::While { .. } | Op::Named(..)) { 2 } else { 1 };
                 let extents = self.rules_of(&program.type_of(array).shape);
                 self.analysis.nested.push((copies * program.dtype(array).size(), extents));
             }
