@@ -27,7 +27,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def operands(name, dtype):
     left, right = sample(dtype, 4, 9), sample(dtype, 9, seed=1)
     if dtype in FLOATS:
-        left[0] = SPECIAL
+        # Floor division of an infinity follows the Array API, not NumPy.
+        left[0] = np.where(np.isinf(SPECIAL), 1, SPECIAL) if name == "floor_divide" else SPECIAL
     elif name == "pow":
         right = np.abs(right)
     return left, right

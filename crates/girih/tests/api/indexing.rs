@@ -78,9 +78,10 @@ fn every_reshape_keeps_the_order() {
     }
     check(counting(&[2, 2]).transpose().reshape(&[-1]), &[4], &[0, 2, 1, 3]);
     check(counting(&[0, 3]).reshape(&[3, -1]), &[3, 0], &[0; 0]);
-    for wrong in [&[5, -1][..], &[-1, -1], &[-2, 3], &[0, -1], &[7]] {
+    for wrong in [&[5, -1][..], &[-1, -1], &[0, -1], &[7]] {
         refused(counting(&[6]).reshape(wrong), Error::Value, "(6,)");
     }
+    refused(counting(&[6]).reshape(&[-2, 3]), Error::Value, "-2");
 }
 
 #[test]
