@@ -70,7 +70,7 @@ pub fn histogram(values: &Array, bins: Bins, weights: Option<&Array>) -> Histogr
         }
         Bins::Edges(edges) => {
             let edges = Array::attempt(|| ascending(&edges));
-            (edges.clone(), edges.at(1..-1).search_sorted(values, Side::Right))
+            (edges.clone(), edges.at(1..).at(..-1).search_sorted(values, Side::Right))
         }
     };
     let counts = Array::attempt(|| {
