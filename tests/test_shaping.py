@@ -21,6 +21,7 @@ EXPRESSIONS = {
     "arange of nothing": lambda xp, x: xp.arange(3, 1),
     "eye": lambda xp, x: xp.eye(3),
     "eye off the diagonal": lambda xp, x: xp.eye(3, 5, k=-1, dtype=xp.uint8),
+    "eye far off the diagonal": lambda xp, x: xp.eye(2, k=2**63),
     "T": lambda xp, x: x.T,
     "mT": lambda xp, x: x.mT,
     "matrix_transpose": lambda xp, x: xp.matrix_transpose(x),

@@ -24,6 +24,11 @@ def integer(name: str, value: Any) -> int:
     return number
 
 
+def clamped(position: Any) -> int:
+    """A position or an offset. One that is too large for the engine is beyond every axis, as the largest is."""
+    return max(-sys.maxsize, min(operator.index(position), sys.maxsize))
+
+
 def count(name: str, value: Any) -> int:
     number = integer(name, value)
     if number < 0:

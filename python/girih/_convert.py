@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import sys
 from collections.abc import Sequence
 from types import EllipsisType
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from . import _girih
-from ._arguments import integer, known_length, listed
+from ._arguments import clamped, integer, known_length, listed
 from ._dtypes import name_of
 from ._frames import is_pandas, pandas_node
 from ._girih import Node
@@ -106,26 +105,22 @@ def _index_item(item: object) -> Node | slice | EllipsisType | None:
     if item is None or isinstance(item, EllipsisType):
         return item
     if isinstance(item, slice):
-        bound = _bound_node if isinstance(item.start, Lazy) or isinstance(item.stop, Lazy) else _clamped
+        bound = _bound_node if isinstance(item.start, Lazy) or isinstance(item.stop, Lazy) else clamped
         start, stop = (None if end is None else bound(end) for end in (item.start, item.stop))
-        return slice(start, stop, 1 if item.step is None else _clamped(item.step))
+        return slice(start, stop, 1 if item.step is None else clamped(item.step))
     if isinstance(item, (list, tuple)) and not item:
         return _girih.zeros([0], "int64")
     if isinstance(item, (bool, Lazy, np.bool_, np.ndarray, list, tuple, range)):
         return array_node(item)
     if hasattr(item, "__index__"):
-        return _girih.number(_clamped(item))
+        return _girih.number(clamped(item))
     if hasattr(item, "__array__"):
         return array_node(item)
     raise TypeError(f"an index must be an integer, a slice, None, ... or an array of integers, not {item!r}")
 
 
-def _clamped(position: Any) -> int:
-    return max(-sys.maxsize, min(operator.index(position), sys.maxsize))
-
-
 def _bound_node(bound: object) -> Node:
-    return bound._node if isinstance(bound, Lazy) else _girih.number(_clamped(bound))
+    return bound._node if isinstance(bound, Lazy) else _girih.number(clamped(bound))
 
 
 def length_nodes(shape: object) -> list[Node]:

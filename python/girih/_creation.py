@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 import numpy as np
 
 from . import _girih
-from ._arguments import Integers, check_device, count, integer, one_of
+from ._arguments import Integers, check_device, clamped, count, one_of
 from ._array import Array, Operand, wrap
 from ._convert import array_node, length_nodes, lengths_of, operand
 from ._dtypes import name_of
@@ -126,7 +126,7 @@ def eye(
     check_device(device)
     rows = count("n_rows", n_rows)
     columns = rows if n_cols is None else count("n_cols", n_cols)
-    return wrap(_girih.eye(rows, columns, integer("k", k), name_of(dtype)))
+    return wrap(_girih.eye(rows, columns, clamped(k), name_of(dtype)))
 
 
 def linspace(
@@ -159,9 +159,9 @@ def meshgrid(*arrays: Operand, indexing: Literal["xy", "ij"] = "xy") -> tuple[Ar
 
 def tril(x: Operand, /, *, k: SupportsIndex = 0) -> Array:
     """The matrices in the last two axes, with zeros above diagonal `k`."""
-    return wrap(_girih.tril(array_node(x), integer("k", k)))
+    return wrap(_girih.tril(array_node(x), clamped(k)))
 
 
 def triu(x: Operand, /, *, k: SupportsIndex = 0) -> Array:
     """The matrices in the last two axes, with zeros below diagonal `k`."""
-    return wrap(_girih.triu(array_node(x), integer("k", k)))
+    return wrap(_girih.triu(array_node(x), clamped(k)))
