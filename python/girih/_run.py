@@ -54,6 +54,7 @@ class _Options(TypedDict, total=False):
     device: str | None
     fusion: bool | None
     tier: str | None
+    numa: bool | None
     spill_dir: _Path | None
     cache_dir: _Path | None
     progress: bool | None
@@ -69,6 +70,7 @@ def options(**chosen: Unpack[_Options]) -> AbstractContextManager[None, None]:
     device: "auto" or "cpu".
     fusion: whether patterns are merged into one another.
     tier: "auto", "native", "quick" or "interpreter".
+    numa: whether threads are pinned to memory nodes, with each tile on the node that reads it. By default, not.
     spill_dir: the folder for intermediate arrays that do not fit in memory.
     cache_dir: the folder for compiled kernels.
     progress: whether long work shows its progress. By default it does at a terminal and in a notebook.

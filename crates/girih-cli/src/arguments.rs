@@ -126,6 +126,9 @@ pub struct Common {
     /// Whether loops are merged: true or false
     #[arg(long, global = true, value_name = "BOOL")]
     fusion: Option<OsString>,
+    /// Whether threads and their tiles stay on one memory node: true or false [default: false]
+    #[arg(long, global = true, value_name = "BOOL")]
+    numa: Option<OsString>,
     /// The folder for what does not fit in memory [default: a temporary folder on disk]
     #[arg(long, global = true, value_name = "DIR")]
     spill_dir: Option<OsString>,
@@ -169,6 +172,7 @@ impl Common {
             ("device", &self.device),
             ("tier", &self.tier),
             ("fusion", &self.fusion),
+            ("numa", &self.numa),
             ("spill_dir", &self.spill_dir),
             ("cache_dir", &self.cache_dir),
             ("progress", &self.progress),

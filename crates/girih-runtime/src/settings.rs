@@ -24,6 +24,8 @@ pub struct Settings {
     /// Whether patterns are merged into one another. Tiles are shared between them either way.
     pub fusion: bool,
     pub tier: Tier,
+    /// Whether workers and their tasks are kept on memory nodes, if the machine has several.
+    pub numa: bool,
     /// `None` picks a temporary folder that is on disk.
     pub spill_dir: Option<PathBuf>,
     /// Where compiled kernels are kept. `None` picks the user's cache.

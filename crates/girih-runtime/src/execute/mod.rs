@@ -8,6 +8,7 @@ mod product;
 mod spill;
 mod stage;
 mod threads;
+mod topology;
 
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -48,7 +49,7 @@ pub(crate) fn execute(
         settings,
         monitor,
         launchers: &launchers,
-        threads: &Threads::new(settings.threads.max(1)),
+        threads: &Threads::new(settings.threads.max(1), settings.numa),
         budget: Budget::new((settings.memory - settings.reserved).saturating_add(GRACE_BYTES)),
         values: vec![None; plan.graph.arrays.len()],
         sinks: destinations,

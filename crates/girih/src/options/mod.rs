@@ -36,7 +36,8 @@ thread_local! {
 /// | `threads` | a count | the cores available |
 /// | `device` | `auto`, `cpu` | `auto` |
 /// | `fusion` | `true`, `false` | `true` |
-/// | `tier` | `auto`, `native`, `interpreter` | `auto` |
+/// | `tier` | `auto`, `native`, `quick`, `interpreter` | `auto` |
+/// | `numa` | `true`, `false` | `false` |
 /// | `spill_dir` | a folder | a temporary folder that is on disk |
 /// | `cache_dir` | a folder | the user's cache |
 /// | `progress` | `true`, `false` | left to the program that shows it |
@@ -52,7 +53,8 @@ pub struct Options {
 
 impl Options {
     /// The names that [`set`](Self::set) takes.
-    pub const NAMES: &[&str] = &["memory", "threads", "device", "fusion", "tier", "spill_dir", "cache_dir", "progress"];
+    pub const NAMES: &[&str] =
+        &["memory", "threads", "device", "fusion", "tier", "numa", "spill_dir", "cache_dir", "progress"];
 
     /// Options that set nothing.
     pub fn new() -> Self {
@@ -125,6 +127,12 @@ impl Options {
     /// Whether patterns are merged into one another.
     pub fn fusion(self, on: bool) -> Self {
         self.with(Setting::Fusion(on))
+    }
+
+    /// Whether to pin workers to memory nodes, and keep each tile on the node that reads it. It changes no result, and
+    /// does nothing on a machine with one node.
+    pub fn numa(self, on: bool) -> Self {
+        self.with(Setting::Numa(on))
     }
 
     /// How patterns are run.

@@ -42,6 +42,7 @@ pub(super) enum Setting {
     Threads(usize),
     Device(Device),
     Fusion(bool),
+    Numa(bool),
     Tier(Tier),
     SpillDir(PathBuf),
     CacheDir(PathBuf),
@@ -66,6 +67,7 @@ impl Setting {
                 return Err(Error::Device(format!("the device {raw:?} is not available; use auto or cpu")));
             }
             ("fusion", _) => Self::Fusion(flag()?),
+            ("numa", _) => Self::Numa(flag()?),
             ("tier", "auto") => Self::Tier(Tier::Auto),
             ("tier", "native") => Self::Tier(Tier::Native),
             ("tier", "quick") => Self::Tier(Tier::Quick),
@@ -96,6 +98,7 @@ impl Setting {
             Self::Threads(_) => "threads",
             Self::Device(_) => "device",
             Self::Fusion(_) => "fusion",
+            Self::Numa(_) => "numa",
             Self::Tier(_) => "tier",
             Self::SpillDir(_) => "spill_dir",
             Self::CacheDir(_) => "cache_dir",

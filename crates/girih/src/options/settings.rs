@@ -22,7 +22,7 @@ impl Settings {
     pub fn current() -> Result<Self> {
         let Options { mut chosen, reserved, cancellation, on_progress } = Options::current();
         let (mut memory, mut threads, mut spill_dir, mut cache_dir, mut progress) = (None, None, None, None, None);
-        let (mut device, mut fusion, mut tier) = (Device::Auto, true, girih_runtime::Tier::Auto);
+        let (mut device, mut fusion, mut numa, mut tier) = (Device::Auto, true, false, girih_runtime::Tier::Auto);
         for name in Options::NAMES {
             let setting = match chosen.remove(name).flatten() {
                 Some(setting) => Some(setting.checked()?),
@@ -33,6 +33,7 @@ impl Settings {
                 Some(Setting::Threads(count)) => threads = Some(count),
                 Some(Setting::Device(chosen)) => device = chosen,
                 Some(Setting::Fusion(on)) => fusion = on,
+                Some(Setting::Numa(on)) => numa = on,
                 Some(Setting::Tier(Tier::Native)) => tier = girih_runtime::Tier::Native,
                 Some(Setting::Tier(Tier::Quick)) => tier = girih_runtime::Tier::Quick,
                 Some(Setting::Tier(Tier::Interpreter)) => tier = girih_runtime::Tier::Interpreter,
@@ -44,7 +45,7 @@ impl Settings {
         }
         let (memory, threads) =
             (memory.unwrap_or_else(|| machine::memory() / 2), threads.unwrap_or_else(machine::cores));
-        let runtime = girih_runtime::Settings { memory, reserved, threads, fusion, tier, spill_dir, cache_dir };
+        let runtime = girih_runtime::Settings { memory, reserved, threads, fusion, tier, numa, spill_dir, cache_dir };
         Ok(Self { runtime, cancellation: cancellation.unwrap_or_default(), on_progress, device, progress })
     }
 
@@ -66,6 +67,11 @@ impl Settings {
     /// Whether patterns are merged into one another.
     pub fn fusion(&self) -> bool {
         self.runtime.fusion
+    }
+
+    /// Whether workers are pinned to memory nodes.
+    pub fn numa(&self) -> bool {
+        self.runtime.numa
     }
 
     /// How patterns are run.

@@ -4,6 +4,7 @@ mod arithmetic;
 mod files;
 mod indexing;
 mod kmeans;
+mod languages;
 mod linalg;
 mod lowering;
 mod options;

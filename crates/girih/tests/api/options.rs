@@ -23,6 +23,7 @@ fn options_are_read_from_text() {
         assert_error(parsed("memory", text), Error::Value, "memory");
     }
     assert!(!parsed("fusion", "False").unwrap().fusion());
+    assert!(parsed("numa", "on").unwrap().numa());
     assert_eq!(parsed("tier", "native").unwrap().tier(), Tier::Native);
     assert_eq!(parsed("spill_dir", "Some/Folder").unwrap().spill_dir(), Some("Some/Folder".as_ref()));
     assert_error(parsed("tier", "fast"), Error::Value, "native, quick or interpreter");

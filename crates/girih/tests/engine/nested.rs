@@ -110,7 +110,7 @@ impl Nested<'_, '_> {
         let (seed, keys) = (self.dice.below(1 << 40) as u64, per_item(&x));
         let is_known = x.shape().is_ok_and(|shape| !shape.contains(&0));
         let scalar = |this: &mut Self, items: &[Array]| this.body(scope, seed, items, Self::number);
-        let (name, result) = match self.dice.below(22) {
+        let (name, result) = match self.dice.below(25) {
             0 | 1 => ("map", map(&x, |item| scalar(self, &[item]))),
             2 => ("map of two", map((&x, &keys), |(item, key)| scalar(self, &[key, item]))),
             3 => {
@@ -131,7 +131,7 @@ impl Nested<'_, '_> {
             13 => {
                 let places = map(&keys, |key| below(&(scalar(self, &[key]) * 1237), x.length(0)));
                 match self.dice.below(2) {
-                    0 => ("scatter", scatter(&x, places, x.flip(0))),
+                    0 => ("scatters", scatter(scatter(&x, &places, x.flip(0)), places.at(..1), 2)),
                     _ => ("combining scatter", small(scatter_with(small(&x), places, small(&x), |a, b| b - a))),
                 }
             }
@@ -150,7 +150,10 @@ impl Nested<'_, '_> {
                 let rows = segments(Array::concat(&[Array::zeros(&[1], DType::I64), ends], 0), &keys);
                 ("segments", map(rows, |row| scalar(self, &[row])))
             }
-            17 => ("lookup", small(lookup(keys.cumulative_sum(0), keys * 3))),
+            17 => (
+                "lookup",
+                small(lookup(keys.cumulative_sum(0), (keys * 3).astype(self.dice.pick(&[DType::I64, DType::F32])))),
+            ),
             18 => {
                 let step = |(y, round): (Array, Array)| {
                     let moved = filter(&y, |item| below(&scalar(self, &[item]), 2).equal(0)).length(0);
@@ -165,6 +168,23 @@ impl Nested<'_, '_> {
                     (true, 1) => ("product as a nest", small(map(&x, |row| map(&weights, |w| (&row * w).sum(..))))),
                     _ => ("product with a Gram matrix", small(x.matmul(linalg::gram(&x)))),
                 }
+            }
+            21 | 22 if is_known && !self.in_body && !is_vector(&x) => {
+                let (x, rows) = (x.astype(DType::F64), x.shape().unwrap()[0]);
+                let few = x.at(..rows.min(20));
+                match self.dice.below(3) {
+                    0 if rows <= 300 => ("chain", small(linalg::gram_rows(&x).matmul(&x))),
+                    1 if rows <= 2500 => {
+                        let wide = Array::concat(&[&x; 8], 1).persist().unwrap();
+                        let dots = |row: Array| map(wide.at(..rows.min(40)), |other| (&row * other).sum(..));
+                        ("wide product as a nest", small(map(&wide, dots)))
+                    }
+                    _ => ("all pairs", small(map(few, |row| map(&x, |other| (&row - other).abs().sum(..)).max(..)))),
+                }
+            }
+            23 if is_known && !self.in_body && x.shape().unwrap()[0] > 2000 => {
+                let long = Array::concat(&[&keys; 4], 0).persist().unwrap();
+                ("long inner loop", small(tabulate([24], |[i]| (&long ^ i).sum(..))))
             }
             20 => ("concat", Array::concat(&[x.at(1..), x.at(..1)], 0)),
             _ => ("broadcast", small(&x * self.summary(&x) + 1)),
