@@ -12,7 +12,7 @@ VECTOR, MATRIX = normal(503), normal(503, 6)
 KEYS = np.arange(503) ** 2 % 7
 
 
-@pytest.fixture(params=["native", "interpreter"])
+@pytest.fixture(params=["native", "quick", "interpreter"])
 def tier(request):
     with gr.options(tier=request.param):
         yield
@@ -56,6 +56,88 @@ def test_group_by(tier):
     assert np.isnan(groups.mean().compute()[3]).all()
     with pytest.raises(IndexError):
         gr.group_by(KEYS, VECTOR, size=4).sum().compute()
+
+
+def test_group_by_without_a_size(tier):
+    keys = np.where(KEYS == 2, np.nan, KEYS * -1e300)
+    distinct, (sums, rows) = gr.group_by(keys, (VECTOR, MATRIX)).sum()
+    check_same(distinct, np.unique(keys))
+    members = [key == KEYS for key in (4, 1, 0, 2)]
+    check_near(sums, [VECTOR[member].sum() for member in members])
+    check_near(rows, [MATRIX[member].sum(axis=0) for member in members])
+    check_same(gr.group_by(KEYS[:0], VECTOR[:0]).count()[1], np.zeros(0, int))
+
+
+def test_scan_keeps_the_order(tier):
+    def filled(earlier, later):
+        return gr.where(gr.isnan(later), earlier, later)
+
+    check_same(gr.scan(filled, np.array([np.nan, 1, np.nan, np.nan, 4, np.nan]), np.nan), [np.nan, 1, 1, 1, 4, 4])
+    check_same(gr.scan(gr.maximum, MATRIX, -gr.inf), np.maximum.accumulate(MATRIX))
+
+
+def test_a_scan_of_matrices(tier):
+    steps = np.tile([[1, 1], [1, 0]], (9, 1, 1))
+    check_same(gr.scan(gr.matmul, steps, np.eye(2, dtype=int))[:, 0, 1], [1, 1, 2, 3, 5, 8, 13, 21, 34])
+
+
+def test_filter_of_a_tuple(tier):
+    values, rows = gr.filter(lambda pair: pair[0] > pair[1][0], (VECTOR, MATRIX))
+    assert rows.shape == (None, 6)
+    check_near(rows * values[:, None], (MATRIX * VECTOR[:, None])[MATRIX[:, 0] < VECTOR])
+
+
+def test_a_filter_inside_a_body(tier):
+    totals = gr.map(lambda row: gr.sum(gr.cumulative_sum(row[row > 0])), MATRIX)
+    check_near(totals, [row[row > 0].cumsum().sum() for row in MATRIX])
+
+
+def test_flat_map(tier):
+    got = gr.flat_map(lambda count, row: row[:count], KEYS, MATRIX)
+    check_same(got, np.concatenate([row[:count] for count, row in zip(KEYS, MATRIX, strict=True)]))
+
+
+def test_scatter(tier):
+    replaced, added = np.zeros((7, 6)), np.ones(7)
+    replaced[KEYS] = MATRIX
+    np.add.at(added, KEYS, VECTOR)
+    check_same(gr.scatter(gr.zeros((7, 6)), KEYS, MATRIX), replaced)
+    check_near(gr.scatter(gr.ones(7), KEYS - 7, VECTOR, gr.add), added)
+    with pytest.raises(IndexError):
+        gr.scatter(gr.ones(4), KEYS, VECTOR).compute()
+
+
+def test_a_scatter_leaves_its_argument_alone():
+    original = np.zeros(5000)
+    target = gr.asarray(original).persist()
+    step = lambda state: (gr.scatter(state[0], state[1][None], 1.0), state[1] + 1)  # noqa: E731
+    for start in (gr.asarray(original), target):
+        filled = gr.while_loop(lambda state: state[1] < 3, step, (start, 0))[0]
+        assert "in place" in repr(gr.explain(filled))
+        assert (float(filled.sum()), float(start.sum())) == (3, 0)
+
+
+def test_segments(tier):
+    offsets = np.array([0, 3, 3, 200, 503])
+    sums = gr.map(gr.sum, gr.segments(offsets, VECTOR))
+    check_near(sums, [part.sum() for part in np.split(VECTOR, offsets[1:-1])])
+    with pytest.raises(IndexError):
+        gr.map(gr.sum, gr.segments(offsets[::-1], VECTOR)).compute()
+
+
+def test_lookup(tier):
+    check_same(gr.lookup([7, -1, 7, 10**15], [[10**15, 7], [0, -1]]), [[3, 0], [-1, 1]])
+    check_same(gr.lookup([np.nan, 0.0], [-0.0, np.nan, 1.0]), [1, 0, -1])
+
+
+def test_a_loop_whose_sizes_change():
+    def clipped(limit):
+        return 2 * gr.std(gr.sort(x[abs(x) < limit])[1:])
+
+    x, limit = gr.asarray(VECTOR), 9.0
+    for _ in range(4):
+        limit = 2 * np.sort(VECTOR[abs(VECTOR) < limit])[1:].std()
+    check_near(gr.until_converged(clipped, 9.0, tol=0, max_iter=4), limit)
 
 
 def test_a_loop_inside_a_body(tier):
@@ -119,7 +201,7 @@ def test_the_exception_of_a_body_passes_through(pattern):
         (lambda: gr.map(lambda x: 1 if x > 0 else 0, VECTOR), TypeError, "gr.where"),
         (lambda: gr.map(float, VECTOR), TypeError, "traced"),
         (lambda: gr.map(lambda x: x.compute(), VECTOR), TypeError, "traced"),
-        (lambda: gr.tabulate(3, lambda i: gr.ones(9)[i : i + 2]), TypeError, "slice"),
+        (lambda: gr.tabulate(3, lambda i: gr.ones(9)[i:]), ValueError, "varies"),
         (lambda: gr.map(lambda x: None, VECTOR), TypeError, "None"),
         (lambda: gr.map(gr.add, VECTOR, VECTOR[1:]), ValueError, "502"),
         (lambda: gr.reduce(gr.add, (VECTOR, VECTOR), 0.0), ValueError, "identity"),
@@ -127,7 +209,7 @@ def test_the_exception_of_a_body_passes_through(pattern):
         (lambda: gr.until_converged(lambda x: x[1:], VECTOR), ValueError, "shape"),
         (lambda: gr.until_converged(lambda x: x / 2, 1), TypeError, "type"),
         (lambda: gr.group_by(VECTOR, VECTOR, size=2), TypeError, "integers"),
-        (lambda: gr.group_by(KEYS, VECTOR), NotImplementedError, "size"),
+        (lambda: gr.filter(lambda row: row > 0, MATRIX), ValueError, "scalar"),
     ],
 )
 def test_misuse(build, error, message):
