@@ -1,7 +1,7 @@
 //! The nodes of a named operation. A long sort is several: one that sorts runs, and others that merge them.
 
 use girih_ir::{Named, Value};
-use girih_tile::Result;
+use girih_tile::{Region, Result};
 
 use super::build::Builder;
 use super::{ArrayId, Granule, Merge, Node, Purpose, Shape, Work};
@@ -10,6 +10,9 @@ use super::{ArrayId, Granule, Merge, Node, Purpose, Shape, Work};
 const RUN_SHARE: usize = 6;
 /// The longest run still sorts within a second.
 const RUN_BOUNDS: (usize, usize) = (1 << 8, 1 << 23);
+/// With fewer vectors than this, threads must share one. Its runs are then short, so that each sorts in the cache.
+const FEW_VECTORS: usize = 8;
+const SHARED_RUN: usize = 1 << 18;
 /// A merge reads about this many elements of a run at a time.
 const STRETCH: usize = 4096;
 const FAN_BOUNDS: (usize, usize) = (4, 256);
@@ -46,7 +49,10 @@ impl Builder<'_> {
         // The operands, the results, and two words of workspace.
         let element_bytes = types.iter().map(|(dtype, _)| 2 * dtype.size()).sum::<usize>() + 2 * size_of::<u64>();
         let affordable = (self.memory / RUN_SHARE / element_bytes).clamp(RUN_BOUNDS.0, RUN_BOUNDS.1);
-        let (mut run_length, length) = (1 << affordable.ilog2(), shape[shape.len() - 1]);
+        let (length, vectors) = (shape[shape.len() - 1], Region::whole(&shape[..shape.len() - 1]).volume());
+        let merged_at_once = 2 * length.saturating_mul(STRETCH).isqrt().max(length / FAN_BOUNDS.1);
+        let shared = if vectors < FEW_VECTORS { SHARED_RUN.max(merged_at_once) } else { affordable };
+        let mut run_length = 1 << affordable.min(shared).ilog2();
         let (fan, descending) =
             ((run_length / STRETCH).clamp(FAN_BOUNDS.0, FAN_BOUNDS.1), named == Named::SortDescending);
         let mut node = self.runs(named, inputs, shape.clone(), run_length);

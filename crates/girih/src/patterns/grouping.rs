@@ -14,6 +14,8 @@ use crate::graph::{Domain, Extent, Groups, Monoid, Term, branch, describe, tabul
 
 /// For each element of a group's results, with their copies in the tasks that are under way.
 const BYTES_PER_ELEMENT: i64 = 64;
+/// A table of more keys misses the cache so often that items which are single numbers are sooner sorted.
+const CACHED_KEYS: i64 = 1 << 18;
 
 #[derive(Clone, Debug)]
 pub(super) struct Grouping {
@@ -63,7 +65,10 @@ impl Grouping {
         }
         let elements = Extent::product(&arrays[0].shape()[1..]).times(&arrays.len().into()).value();
         let each = elements.times(&Term::constant(BYTES_PER_ELEMENT)).plus(&Term::constant(BYTES_PER_KEY));
-        let fits = count.value().times(&each).binary(BinaryOp::LessEqual, &Term::memory());
+        let mut fits = count.value().times(&each).binary(BinaryOp::LessEqual, &Term::memory());
+        if arrays[0].rank() == 1 {
+            fits = fits.binary(BinaryOp::And, &count.value().binary(BinaryOp::LessEqual, &Term::constant(CACHED_KEYS)));
+        }
         branch(&fits, &[std::slice::from_ref(groups), &inputs].concat(), &mut |fits, inputs| match fits {
             true => Ok(by_position(&probe(&inputs[0], &inputs[1])?, count, &inputs[2..], monoid()?)?),
             false => Ok(by_runs(&inputs[1], count, &inputs[2..], monoid()?)?),
