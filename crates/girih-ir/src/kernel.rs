@@ -36,10 +36,10 @@ pub struct Launch<'a> {
     pub arrays: &'a [Tile],
     /// Empty, or for each array parameter the pages through which it is read in place of its tile.
     pub paged: &'a mut [Option<Pages>],
-    /// For each result, a tile that is contiguous along its last axis and contains its [`Kernel::output_region`], except
-    /// along [window axes](Pattern::result_axes): there the tiles of a sink span one range, and records outside it are
-    /// dropped. A fold or a scatter changes what the tile holds, so a scatter's target is not read. A scan starts from
-    /// what it holds at the box's first position.
+    /// For each result, a tile that is contiguous along its last axis and contains its [`Kernel::output_region`],
+    /// except along [window axes](Pattern::result_axes): there the tiles of a sink span one range, and records outside
+    /// it are dropped. A fold or a scatter changes what the tile holds, so a scatter's target is not read. A scan
+    /// starts from what it holds at the box's first position.
     pub outputs: &'a mut [TileMut],
     /// The position of the first item that an append takes.
     pub first: usize,

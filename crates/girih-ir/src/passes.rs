@@ -64,7 +64,7 @@ pub fn optimise(program: Program, fusion: bool, hints: &Hints) -> Result<Optimis
         }
         passes.fuse()?;
     }
-    // What is left is no product, and may now be nested again where it is small.
+    // What is left is no product, and may now be nested without being lifted again.
     for _ in 0..MOST_ROUNDS {
         if !(fusion && passes.apply(&[Rule::NestBroadcastFolds])?) {
             break;

@@ -3,7 +3,8 @@
 //!
 //! The axes of the pattern on which a node depends are its *batch*, and become the first axes of its results. The
 //! scalars that it needs are computed again beside it. The loops that it needs move with it where they can, so that no
-//! loop runs twice. So does a scalar now and then along a long chain, which would else be copied for all that hang on it.
+//! loop runs twice. So does a scalar now and then along a long chain, which would else be copied for all that hang on
+//! it.
 
 use std::cell::OnceCell;
 use std::collections::hash_map::Entry;

@@ -1,7 +1,8 @@
 //! What the passes may know of sizes, which are arguments of a program and not part of it.
 //!
-//! A size is known only to the nearest power of two, and each look at one is noted. Two calls whose hints agree wherever
-//! the first one looked get the same program. So one that no size could change is optimised once for all sizes.
+//! A size is known only to the nearest power of two, and each look at one is noted. Two calls whose hints agree
+//! wherever the first one looked get the same program. So one that no size could change is optimised once for all
+//! sizes.
 
 use std::collections::BTreeMap;
 
@@ -33,8 +34,8 @@ pub struct Assumptions {
 }
 
 impl Hints {
-    /// `arguments` has the value of each parameter that is an `int64` scalar. `tile_bytes` is the capacity of the memory
-    /// on the chip, into which a tile is copied.
+    /// `arguments` has the value of each parameter that is an `int64` scalar. `tile_bytes` is the capacity of the
+    /// memory on the chip, into which a tile is copied.
     pub fn new(arguments: impl IntoIterator<Item = Option<i64>>, memory_bytes: usize, tile_bytes: usize) -> Self {
         let class = |size: f64| size.max(1.0).log2().round() as u8;
         Self {
@@ -96,7 +97,8 @@ impl<'a> Sizes<'a> {
         Some(Room { memory: f64::from(memory_class).exp2(), tile: tile_bytes as f64 })
     }
 
-    /// About how many elements have this shape. A filter is taken to keep every item, and nothing else is known of data.
+    /// About how many elements have this shape. A filter is taken to keep every item, and nothing else is known of
+    /// data.
     pub fn volume(&mut self, program: &Program, shape: &[Value]) -> Option<f64> {
         shape.iter().map(|&extent| self.estimate(program, extent, MOST_STEPS)).product()
     }

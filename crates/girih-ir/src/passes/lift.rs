@@ -1,8 +1,8 @@
 //! Lifting: chooses the nested nodes that are better off at the top level.
 //!
-//! The planner cuts only top-level patterns into tiles, and runs tuned kernels only there. Whatever one step of a pattern
-//! walks or makes must be in memory whole. So named nodes, products and loops over much data are lifted. Small nests
-//! stay: the vectoriser keeps them in registers, which no flat loop can match.
+//! The planner cuts only top-level patterns into tiles, and runs tuned kernels only there. Whatever one step of a
+//! pattern walks or makes must be in memory whole. So named nodes, products and loops over much data are lifted. Small
+//! nests stay: the vectoriser keeps them in registers, which no flat loop can match.
 //!
 //! A round lifts the nodes that are directly in top-level bodies. One that lies deeper takes the loops around it along,
 //! and is a level nearer for the next round.

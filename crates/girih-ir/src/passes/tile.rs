@@ -26,7 +26,7 @@ const SHARE_FOR_COPIES: f64 = 0.5;
 /// An array of fewer tiles than this mostly stays on the chip by itself.
 const FEWEST_TILES: f64 = 4.0;
 /// The steps that must share a copy for it to pay.
-const FEWEST_STEPS: f64 = 16.0;
+pub(super) const FEWEST_STEPS: f64 = 16.0;
 /// The items that a strip must hold, for its loop to be worth starting.
 const SHORTEST_STRIP: f64 = 4.0;
 
@@ -71,9 +71,9 @@ fn profitable(survey: &Survey<'_>, node: NodeId, fold: &Pattern, room: Room, siz
     pays.then_some(Tiling { reads, capacity: capacity as i64 })
 }
 
-/// The axis on which `read` uses `item`, if it walks the whole of each other axis. Its strip is then a box, and reads of
-/// that are plainly in range.
-fn cut_axis(survey: &Survey<'_>, read: NodeId, item: Value) -> Option<usize> {
+/// The axis on which `read` uses `item`, if it walks the whole of each other axis. Its strip is then a box, and reads
+/// of that are plainly in range.
+pub(super) fn cut_axis(survey: &Survey<'_>, read: NodeId, item: Value) -> Option<usize> {
     let (array, index) = read_parts(survey.program, read);
     let axis = index.iter().position(|&position| position == item)?;
     let extents = index.iter().zip(&survey.program.type_of(array).shape);

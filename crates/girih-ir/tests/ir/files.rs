@@ -2,8 +2,8 @@
 //!
 //! A file starts with lines that all of its cases share, and each case starts with `## its title`. Comments say what
 //! to expect: `# nest:` gives the loops, `# refusal:` parts of the refusals, and `# becomes:` starts the whole result.
-//! `# sizes:` hints at the first parameters, and `# blocks: on` cuts the result into blocks. Every case must also compute
-//! what it did before, and be left as it is by a second run of the passes.
+//! `# sizes:` hints at the first parameters, and `# blocks: on` cuts the result into blocks. Every case must also
+//! compute what it did before, and be left as it is by a second run of the passes.
 //!
 //! `SUM` and `MAX` abbreviate the end of a fold, and `COUNT` that of an integer sum.
 

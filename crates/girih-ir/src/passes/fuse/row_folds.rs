@@ -1,8 +1,8 @@
 //! Turns a fold that keeps its first axes into a map over those, of a fold over the rest. It can then be inlined.
 //!
 //! `argmin(sum((X[:, None] - C) ** 2, axis=2), axis=1)` thus becomes the nest that it would be if it were written with
-//! maps: it makes no array of distances, and the vectoriser can keep several of them in registers. Other top-level folds
-//! stay flat, where the planner can cut every axis and each is vectorised along its own best one.
+//! maps: it makes no array of distances, and the vectoriser can keep several of them in registers. Other top-level
+//! folds stay flat, where the planner can cut every axis and each is vectorised along its own best one.
 
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use crate::passes::hints::Sizes;
 use crate::passes::nests::{MOST_AXES, select};
 use crate::passes::rebuild::{Rebuilder, Rewrite};
 use crate::passes::survey::{Survey, walk_within};
+use crate::passes::tile::{FEWEST_STEPS, cut_axis};
 use crate::{BlockId, NodeId, Op, Pattern, Program, Sink, SinkKind};
 
 /// In a body, where an array would be made anew for each step.
@@ -18,14 +19,14 @@ pub(in crate::passes) fn nest_inner_folds(survey: &Survey<'_>, _: &mut Context<'
     nest(survey, |node, _| !survey.is_top_level(survey.program[node].block) && has_one_reader(survey, node))
 }
 
-/// At the top level, where each row meets all of a small matrix.
+/// At the top level, where each row meets all of another matrix.
 pub(in crate::passes) fn nest_broadcast_folds(survey: &Survey<'_>, context: &mut Context<'_>) -> Option<Program> {
     let program = survey.program;
     nest(survey, |node, fold| {
         let has_loops = program[fold.body].nodes.iter().any(|&inner| program[inner].op.as_pattern().is_some());
         survey.is_top_level(program[node].block)
             && (has_loops || has_one_reader(survey, node))
-            && shares_small_matrix(survey, node, &mut context.sizes)
+            && shares_matrix(survey, node, fold, &mut context.sizes) == Some(true)
     })
 }
 
@@ -57,21 +58,27 @@ fn has_one_reader(survey: &Survey<'_>, node: NodeId) -> bool {
     !survey.escapes(node) && blocks.next().is_some_and(|first| blocks.all(|block| block == first))
 }
 
-/// Whether the steps along the first axis read one matrix in common, and all that a step walks stays on the chip.
-fn shares_small_matrix(survey: &Survey<'_>, node: NodeId, sizes: &mut Sizes<'_>) -> bool {
+/// Whether the steps along the first axis read a matrix in common, and what a step walks stays on the chip or can be
+/// brought there by tiling.
+fn shares_matrix(survey: &Survey<'_>, node: NodeId, fold: &Pattern, sizes: &mut Sizes<'_>) -> Option<bool> {
     let (program, nests, mut reads) = (survey.program, survey.nests(), Vec::new());
     walk_within(program, node, &mut |inner| {
         if let Op::Read { array, ref index } = program[inner].op {
-            reads.push((array, nests.of_all(index), nests.extents(program[inner].block)));
+            reads.push((inner, array, nests.of_all(index)));
         }
     });
-    reads.iter().any(|&(_, axes, _)| axes & 1 == 0 && axes.count_ones() > 1)
-        && sizes.room().is_some_and(|room| {
-            let bytes = reads.iter().map(|&(array, axes, extents)| {
-                Some(sizes.volume(program, &select(extents, axes & !1))? * program.dtype(array).size() as f64)
-            });
-            bytes.sum::<Option<f64>>().is_some_and(|bytes| bytes <= room.tile.min(room.for_step()))
-        })
+    reads.iter().find(|&&(.., axes)| axes & 1 == 0 && axes.count_ones() > 1)?;
+    let (room, item, mut near, mut far) = (sizes.room()?, program[fold.body].parameters[1], 0.0, 0.0);
+    for (read, array, axes) in reads {
+        let count = sizes.volume(program, &select(nests.extents(program[read].block), axes & !1))?;
+        let can_be_tiled = axes & 1 == 0 && cut_axis(survey, read, item).is_some();
+        *if can_be_tiled { &mut far } else { &mut near } += count * program.dtype(array).size() as f64;
+    }
+    let most = room.tile.min(room.for_step());
+    Some(
+        near + far <= most
+            || near <= most && far <= room.for_all() && sizes.volume(program, &fold.domain[..1])? >= FEWEST_STEPS,
+    )
 }
 
 struct Nester<'a> {
