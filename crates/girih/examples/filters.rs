@@ -7,7 +7,7 @@
 //! `cargo run --release --example filters`
 
 use girih::patterns::tabulate;
-use girih::{Array, DType, Result};
+use girih::{Array, DType, Error, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Filter {
@@ -54,7 +54,10 @@ impl Filter {
             Self::Magnitude(x, y) => (x.apply(image).square() + y.apply(image).square()).sqrt(),
             Self::Stencil(input, weights) => {
                 let input = input.apply(image);
-                let shape = [input.length(0) - (weights.len() - 1), input.length(1) - (weights[0].len() - 1)];
+                let Ok(&[height, width]) = input.shape() else {
+                    return Error::Value(format!("an image must be a matrix, not {input:?}")).into();
+                };
+                let shape = [(height + 1).saturating_sub(weights.len()), (width + 1).saturating_sub(weights[0].len())];
                 tabulate(shape, |[i, j]| {
                     let taps =
                         (0i64..).zip(weights).flat_map(|(down, row)| (0i64..).zip(row).map(move |tap| (down, tap)));

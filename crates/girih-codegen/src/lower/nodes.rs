@@ -1,6 +1,6 @@
 //! Lowers one node of a body.
 
-use girih_ir::{BinaryOp, BlockId, NodeId, Op, UnaryOp, Value};
+use girih_ir::{BinaryOp, BlockId, Named, NodeId, Op, UnaryOp, Value};
 use girih_tile::Result;
 
 use super::Lowerer;
@@ -20,12 +20,9 @@ impl Lowerer<'_> {
                 self.select(self.scalar(condition), self.scalar(then), self.scalar(otherwise))
             }
             Op::Cast(dtype, operand) => self.compute(Expression::Cast(dtype, self.scalar(operand))),
-            Op::Read { .. } if self.staged.contains_key(&node) => {
-                let (view, index) = self.staged[&node].clone();
-                let element = self.element(&view, &self.scalars(&index));
-                self.read(element)
-            }
+            Op::Read { .. } if self.staged.contains_key(&node) => self.read_staged(&self.staged[&node].clone()),
             Op::Read { array, ref index } => {
+                self.prefetch_next_turn(array, index);
                 let index =
                     if self.facts.is_input(array) { self.scalars(index) } else { self.bounded_index(array, index) };
                 self.load(array, &index)?
@@ -50,6 +47,9 @@ impl Lowerer<'_> {
             Op::Copy(ref part) => return self.copy_part(part, results[0]),
             Op::If { condition, then, otherwise } => return self.branch(condition, [then, otherwise], results),
             Op::While { condition, ref initial, body } => return self.iterate(condition, initial, body, results),
+            Op::Named(named @ (Named::Sort | Named::SortDescending), ref operands) => {
+                return self.sort(operands, results, named == Named::SortDescending);
+            }
             Op::Matmul(_) | Op::Named(..) | Op::Join { .. } => return Err(unsupported("a nested named node")),
         };
         self.scalars.insert(results[0], result);

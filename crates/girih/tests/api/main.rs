@@ -7,6 +7,7 @@ mod kmeans;
 mod languages;
 mod linalg;
 mod lowering;
+mod namespace;
 mod options;
 mod patterns;
 mod pca;

@@ -72,6 +72,11 @@ fn per_item(x: &Array) -> Array {
     if is_vector(x) { x.astype(DType::I64) } else { x.sum(1).astype(DType::I64) }
 }
 
+/// Small numbers in memory, for the rules that only large arrays meet.
+fn noise<const RANK: usize>(shape: [usize; RANK]) -> Array {
+    Array::from_vec((0..shape.iter().product()).map(|at: usize| (at * at % 11) as i64 - 5).collect(), &shape)
+}
+
 /// Associative, and not commutative.
 fn compose((a, b): (Array, Array), (c, d): (Array, Array)) -> (Array, Array) {
     (a * &c, b * c + d)
@@ -110,7 +115,7 @@ impl Nested<'_, '_> {
         let (seed, keys) = (self.dice.below(1 << 40) as u64, per_item(&x));
         let is_known = x.shape().is_ok_and(|shape| !shape.contains(&0));
         let scalar = |this: &mut Self, items: &[Array]| this.body(scope, seed, items, Self::number);
-        let (name, result) = match self.dice.below(25) {
+        let (name, result) = match self.dice.below(26) {
             0 | 1 => ("map", map(&x, |item| scalar(self, &[item]))),
             2 => ("map of two", map((&x, &keys), |(item, key)| scalar(self, &[key, item]))),
             3 => {
@@ -172,19 +177,19 @@ impl Nested<'_, '_> {
             21 | 22 if is_known && !self.in_body && !is_vector(&x) => {
                 let (x, rows) = (x.astype(DType::F64), x.shape().unwrap()[0]);
                 let few = x.at(..rows.min(20));
-                match self.dice.below(3) {
+                match self.dice.below(2) {
                     0 if rows <= 300 => ("chain", small(linalg::gram_rows(&x).matmul(&x))),
-                    1 if rows <= 2500 => {
-                        let wide = Array::concat(&[&x; 8], 1).persist().unwrap();
-                        let dots = |row: Array| map(wide.at(..rows.min(40)), |other| (&row * other).sum(..));
-                        ("wide product as a nest", small(map(&wide, dots)))
-                    }
                     _ => ("all pairs", small(map(few, |row| map(&x, |other| (&row - other).abs().sum(..)).max(..)))),
                 }
             }
-            23 if is_known && !self.in_body && x.shape().unwrap()[0] > 2000 => {
-                let long = Array::concat(&[&keys; 4], 0).persist().unwrap();
-                ("long inner loop", small(tabulate([24], |[i]| (&long ^ i).sum(..))))
+            23 if !self.in_body => {
+                let (long, shift) = (noise([140_000]), self.summary(&x));
+                ("long inner loop", small(tabulate([16], |[i]| (&long ^ (i + &shift)).sum(..))))
+            }
+            24 if !self.in_body => {
+                let (square, shift) = (noise([104, 104]).astype(DType::F64), self.summary(&x));
+                let dots = |row: Array| map(&square, |other| ((&row + &shift) * other).sum(..));
+                ("large product as a nest", small(map(&square, dots).at((.., ..3)) + map(&square, dots).sum(..)))
             }
             20 => ("concat", Array::concat(&[x.at(1..), x.at(..1)], 0)),
             _ => ("broadcast", small(&x * self.summary(&x) + 1)),
@@ -235,7 +240,14 @@ impl Nested<'_, '_> {
                 let padded = Array::concat(&[table, Array::ones(&[1], DType::I64)], 0);
                 padded.at(below(&(a * 7919 + b), padded.length(0)))
             }
-            8 => while_loop((a.abs(), b), |(n, _)| n.greater(0), |(n, sum)| (&n - 1, sum * 3 + n)).1,
+            8 => {
+                while_loop(
+                    (a.abs(), b),
+                    |(n, _)| n.greater(0),
+                    |(n, sum)| (&n - 1, sum * 3 + n + small(a.exp().floor())),
+                )
+                .1
+            }
             9..=12 if scope.depth > 0 => {
                 let mut inner = scope.clone();
                 inner.scalars.push(a);
