@@ -37,7 +37,7 @@ impl<'a> Host<'a> {
             return Ok(tile.as_mut_ptr());
         }
         // A few sizes, so that the pool can serve the next launch too.
-        let step = 1 << value.max(1 << 12).ilog2().saturating_sub(2);
+        let step = 1 << value.max(1 << 8).ilog2().saturating_sub(2);
         let region = Region::whole(&[value.max(1).next_multiple_of(step)]);
         Ok(held.insert(self.context.pool.take(*dtype, region, Order::RowMajor)?).as_mut_ptr())
     }
