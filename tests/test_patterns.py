@@ -107,6 +107,21 @@ def test_scatter(tier):
         gr.scatter(gr.ones(4), KEYS, VECTOR).compute()
 
 
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda at: (gr.ones(3) + 1)[at],
+        lambda at: gr.broadcast_to(VECTOR, (3, 503))[at],
+        lambda at: gr.zeros(0)[at],
+        lambda at: gr.scatter(gr.zeros(0), at, 1.0),
+        lambda at: gr.group_by(at, at, size=0).sum(),
+    ],
+)
+def test_a_position_is_checked_even_where_it_changes_no_value(tier, build):
+    with pytest.raises(IndexError):
+        build(gr.asarray([0, 3])).compute()
+
+
 def test_a_scatter_leaves_its_argument_alone():
     original = np.zeros(5000)
     target = gr.asarray(original).persist()

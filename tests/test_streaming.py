@@ -98,5 +98,5 @@ def test_a_result_whose_size_turns_out_too_large_is_refused(write):
     x = gr.open(write(normal(COUNT)))
     with gr.options(memory=LIMIT):
         assert len(x[x > 3].compute()) < 10_000
-        with pytest.raises(gr.MemoryLimitError, match="save"):
+        with pytest.raises(gr.MemoryLimitError, match=r"save.*option$"):
             x[x > -3].compute()

@@ -48,7 +48,7 @@ pub(super) struct Builder<'a> {
     pub memory: usize,
     pub graph: Graph,
     pub ids: FxHashMap<Value, ArrayId>,
-    depth: usize,
+    pub depth: usize,
 }
 
 impl Builder<'_> {

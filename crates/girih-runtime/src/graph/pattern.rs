@@ -37,6 +37,13 @@ impl Builder<'_> {
             axis.map(|axis| extents[axis] = extent).unwrap_or_else(|| extents.push(extent));
         }
 
+        // No tile of an empty result is computed, so no kernel would find that there is no place for a record.
+        let has_records = !domain.contains(&0) && pattern.sinks.iter().any(|sink| sink.guard.is_none());
+        let is_placed = matches!(sink.kind, SinkKind::KeyedFold { .. } | SinkKind::Scatter { .. });
+        if is_placed && has_records && extents.contains(&0) && self.depth == 0 {
+            return Err(Error::Index("every key or index is out of range for an axis of size 0".into()));
+        }
+
         let (kernel, bindings) = &self.phase.kernels[&id];
         let target = kernel.array_parameters().iter().position(
             |&array| matches!(kernel.pattern().sinks[0].kind, SinkKind::Scatter { target, .. } if target == array),
@@ -48,9 +55,8 @@ impl Builder<'_> {
         let page_bytes = MOST_PAGE_BYTES.min(self.memory / TILED_SHARE / direct.len().max(4));
         let granule = self.granule(sink, &extents, &mut inputs)?;
         direct.extend(tiled.array_count..inputs.len());
-        let must_be_stored = matches!(sink.kind, SinkKind::KeyedFold { .. } | SinkKind::Scatter { .. });
         let node = self.node(Work::Pattern(Box::new(tiled)), inputs);
-        Ok(Node { scalars, direct, page_bytes, extents, kept, granule, must_be_stored, ..node })
+        Ok(Node { scalars, direct, page_bytes, extents, kept, granule, must_be_stored: is_placed, ..node })
     }
 
     /// The array and its axes, if the pattern only transposes it or takes its first items.

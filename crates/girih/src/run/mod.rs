@@ -30,7 +30,8 @@ use crate::{Array, Settings};
 pub fn compute(arrays: &[impl Borrow<Array>]) -> Result<Vec<HostArray>> {
     let results = match run(job(&terms(arrays)?, &mut |_| Ok(Destination::Memory))?) {
         // Results that are too large by themselves are refused before the planner has found a limit that works.
-        Err(Error::MemoryLimit(refusal)) if refusal.contains("`save`") => {
+        // A size that depends on the data cannot be planned for again.
+        Err(Error::MemoryLimit(refusal)) if refusal.contains("`save`") && check_compute(arrays).is_err() => {
             return Err(Error::MemoryLimit(refusal + &rehearsal::sufficient_limit(|| check_compute(arrays))?));
         }
         results => results?,

@@ -2,7 +2,7 @@
 
 use crate::passes::rebuild::{Rebuilder, Rewrite};
 use crate::passes::survey::{Survey, as_map, read_parts};
-use crate::{BlockId, Definition, NodeId, Op, Pattern, Program, Value};
+use crate::{BinaryOp, BlockId, Complaint, Definition, NodeId, Op, Pattern, Program, Value, Values};
 
 /// What becomes of a node.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +47,8 @@ enum Step {
     Finish {
         result: Value,
         written: Value,
+        /// The checks of indices that the body ignores, as a fill or a broadcast does. They must still be made.
+        checks: Values,
     },
 }
 
@@ -60,7 +62,11 @@ impl<'a> Rewrite<'a> for Inliner<'a> {
         let mut steps = vec![Step::Node(node)];
         while let Some(step) = steps.pop() {
             match step {
-                Step::Finish { result, written } => self.rebuilder.alias(&[result], &[written]),
+                Step::Finish { result, written, checks } => {
+                    let written = self.rebuilder.get(written);
+                    let value = checks.into_iter().fold(written, |value, check| self.after(check, value, into));
+                    self.rebuilder.bind(&[result], &[value]);
+                }
                 Step::Node(node) => match self.fates[node.index()] {
                     Fate::Kept => self.copy_node(node, into),
                     Fate::Dropped => {}
@@ -72,13 +78,30 @@ impl<'a> Rewrite<'a> for Inliner<'a> {
 }
 
 impl Inliner<'_> {
+    /// `value`, in a form that keeps `check` alive.
+    fn after(&mut self, check: Value, value: Value, into: BlockId) -> Value {
+        let zero = self.rebuilder.constant(0i64.into());
+        let condition = self.rebuilder.target.add_one(into, Op::Binary(BinaryOp::LessEqual, zero, check));
+        let complaint = Box::new(Complaint { text: "a checked index is negative".into(), details: Values::new() });
+        self.rebuilder.target.add_one(into, Op::Require { condition, value, complaint })
+    }
+
     fn expand(&mut self, read: NodeId, fate: Fate, steps: &mut Vec<Step>) {
         let source = self.rebuilder.source;
         let (array, index) = read_parts(source, read);
         let Definition::Result(node, position) = source.definition(array) else { unreachable!("a map is a node") };
         let map = as_map(&source[node].op).expect("only maps are inlined");
         let (sink, field) = map.sink_of(position);
-        steps.push(Step::Finish { result: source[read].results[0], written: sink.values[field] });
+        let written = sink.values[field];
+        let is_used = |&parameter: &Value| {
+            parameter == written
+                || source[map.body].nodes.iter().any(|&inner| source.free_values(inner).contains(&parameter))
+        };
+        let positions = self.rebuilder.get_all(index).into_iter().zip(&source[map.body].parameters);
+        let is_check = |position: Value| matches!(self.rebuilder.target.op_of(position), Some(Op::CheckIndex { .. }));
+        let checks =
+            positions.filter(|&(position, own)| is_check(position) && !is_used(own)).map(|(check, _)| check).collect();
+        steps.push(Step::Finish { result: source[read].results[0], written, checks });
         if !std::mem::replace(&mut self.expanded[node.index()], true) || fate == Fate::Expanded {
             self.rebuilder.alias(&source[map.body].parameters, index);
             steps.extend(source[map.body].nodes.iter().rev().map(|&node| Step::Node(node)));
