@@ -105,3 +105,25 @@ def test_a_chain_of_twenty_thousand_operations():
         del x
     """
     assert run_script(script) == str([0.0, 1.0, *(2.0 - value for value in range(2, 10))])
+
+
+def test_loops_are_counted_after_fusion():
+    X = gr.asarray(np.ones((50_000, 8)))
+
+    def step(means):
+        nearest = gr.map(lambda x: gr.argmin(gr.map(lambda m: gr.sum((x - m) ** 2), means)), X)
+        return gr.group_by(nearest, X, size=4).mean()
+
+    programs = [X.mean(0), gr.until_converged(step, X[:4]), X[X > 0].sum(), X - X.mean(0), X / X.sum()]
+    assert [gr.explain(program).loops for program in programs] == [1, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("tier", "word", "code"), [("native", "native", "for ("), ("interpreter", "interpreted", "fold")]
+)
+def test_a_plan_shows_its_tier_its_refusals_and_its_source(tier, word, code):
+    y = gr.exp(gr.asarray(np.ones(1000)))
+    with gr.options(tier=tier):
+        plain, full = (gr.explain(gr.sum(y[1:] * y[:-1]), source=source) for source in (False, True))
+    assert word in repr(plain) and "not fused" in repr(plain) and not plain.sources
+    assert any(code in source for source in full.sources) and code in repr(full)

@@ -28,7 +28,8 @@ def last_run() -> Report:
 class Explanation:
     """A plan, from `gr.explain`. Printing it lists the stages. In its costs, an iteration counts as one round.
 
-    loops: the number of top-level loops after fusion.
+    loops: the number of top-level loops after fusion. A step that only finishes the results of a reduction, such as
+        the division in a mean, is part of that loop, and so is copying the first values of an iteration.
     peak_memory: the most bytes held at once.
     bytes_read: the bytes read from files and spills.
     flops: the arithmetic operations.

@@ -16,7 +16,7 @@ pub(crate) const MOST_TASK_TIMINGS: usize = 4096;
 pub struct Explanation {
     /// The stages, for people to read.
     pub text: String,
-    /// The number of stages, each of which is one loop over tiles.
+    /// The number of stages, less those that only finish a reduction's results or start an iteration.
     pub loops: usize,
     pub peak_memory: u64,
     /// From files and spills. A loop counts as one round, here and in `flops`.

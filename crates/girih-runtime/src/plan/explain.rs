@@ -19,15 +19,17 @@ const MOST_LINES: usize = 400;
 const MOST_NAMES: usize = 12;
 
 pub(crate) fn explain(plan: &Arc<Plan>, arguments: &[Stored], threads: usize) -> Explanation {
-    let (mut loops, mut bytes_read, mut flops) = (0, 0.0, 0.0);
+    let (mut stages, mut loops, mut bytes_read, mut flops) = (0, 0, 0.0, 0.0);
     for_each_stage(&plan.steps, 0, &mut |stage, _| {
-        (loops, bytes_read, flops) = (loops + 1, bytes_read + stage.price.bytes_read, flops + stage.price.flops);
+        loops += usize::from(!is_part_of_another_loop(plan, stage));
+        (stages, bytes_read, flops) = (stages + 1, bytes_read + stage.price.bytes_read, flops + stage.price.flops);
     });
     let (peak_memory, bytes_read) =
         ((plan.request.reserved + peak_bytes(&plan.steps, threads)) as u64, bytes_read.round() as u64);
     let mut lines = vec![format!(
-        "plan: {}, reading {}, {flops:.2e} operations, at most {} of {} in memory",
-        counted(loops, "stage"),
+        "plan: {} in {}, reading {}, {flops:.2e} operations, at most {} of {} in memory",
+        counted(loops, "loop"),
+        counted(stages, "stage"),
         format_bytes(bytes_read),
         format_bytes(peak_memory),
         format_bytes(plan.request.memory as u64),
@@ -59,6 +61,22 @@ pub(crate) fn sources(plan: &Plan) -> impl Iterator<Item = String> {
         };
         compiled.unwrap_or_else(|| routine.kernel.program().to_string())
     })
+}
+
+/// Whether the stage only finishes what a reduction has accumulated, as the division in a mean does, or only copies the
+/// first values of an iteration.
+fn is_part_of_another_loop(Plan { graph, storage, .. }: &Plan, stage: &Stage) -> bool {
+    let nodes = || stage.nodes.iter().map(|&node| &graph[node]);
+    let is_total = |input: &&ArrayId| {
+        let producer = graph[**input].producer;
+        storage.accumulates[producer.0] && stage.nodes.binary_search(&producer).is_err()
+    };
+    let totals = nodes().flat_map(|node| &node.inputs).filter(is_total).map(|&total| graph[total].volume());
+    let is_within = |size: usize, node: &Node| {
+        node.volume() <= size && node.inputs.iter().all(|&input| graph[input].volume() <= size)
+    };
+    totals.max().is_some_and(|size| nodes().all(|node| is_within(size, node)))
+        || nodes().all(|node| matches!(node.work, Work::View(_) | Work::Store(Purpose::Carry(_))))
 }
 
 fn peak_bytes(steps: &[Step], threads: usize) -> usize {

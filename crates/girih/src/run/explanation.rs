@@ -27,7 +27,8 @@ impl Explanation {
         self.0.sources()
     }
 
-    /// The number of top-level loops after fusion.
+    /// The number of top-level loops after fusion. A step that only finishes the results of a reduction, such as the
+    /// division in a mean, is part of that loop, and so is copying the first values of an iteration.
     pub fn loops(&self) -> usize {
         self.0.loops
     }
