@@ -33,8 +33,9 @@ fn main() -> Result<()> {
             let compiled = device.compile(&case.kernel, &case.offer(), &case.cancellation)?;
             let milliseconds = start.elapsed().as_secs_f64() * 1e3;
             let (mut domain, mut times) = (case.domain(), Vec::new());
+            let length = domain[0].len() / tiles as usize;
             for tile in (0..tiles as usize).cycle().take(1024) {
-                domain[0] = Span::new(tile * rows as usize, (tile + 1) * rows as usize);
+                domain[0] = Span::new(tile * length, (tile + 1) * length);
                 case.launch(&domain, &mut case.outputs(&domain), |launch| {
                     let start = Instant::now();
                     compiled.kernel.launch(launch)?;

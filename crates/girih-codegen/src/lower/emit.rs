@@ -44,11 +44,11 @@ impl Lowerer<'_> {
         self.compute(Expression::Select { condition, then, otherwise })
     }
 
-    /// Whether `position` is not in `0..extent`.
+    /// Whether `position` is not in `0..extent`. Without its sign, a negative one is too large.
     pub fn is_outside(&mut self, position: Operand, extent: Operand) -> Operand {
-        let below = self.binary(BinaryOp::Less, position, 0);
-        let above = self.binary(BinaryOp::LessEqual, extent, position);
-        self.binary(BinaryOp::Or, below, above)
+        let extent = self.binary(BinaryOp::Maximum, extent, 0);
+        let [position, extent] = [position, extent].map(|at| self.compute(Expression::Reinterpret(DType::U64, at)));
+        self.binary(BinaryOp::LessEqual, extent, position)
     }
 
     pub fn is_within(&mut self, position: Operand, Bounds { start, end }: Bounds) -> Operand {

@@ -28,7 +28,7 @@ impl Lowerer<'_> {
                 self.load(array, &index)?
             }
             Op::Reinterpret(dtype, operand) => self.compute(Expression::Reinterpret(dtype, self.scalar(operand))),
-            Op::CheckIndex { index, extent } => self.check_index(self.scalar(index), self.scalar(extent)),
+            Op::CheckIndex { index, extent } => self.check_index(self.scalar(index), self.scalar(extent))?,
             Op::Segment { start, end, limit } => self.segment([start, end, limit].map(|bound| self.scalar(bound))),
             Op::Require { condition, value, ref complaint } => {
                 let details = [vec![(self.signature.complaints.len() as i64).into()], self.scalars(&complaint.details)];
@@ -66,13 +66,15 @@ impl Lowerer<'_> {
         }
     }
 
-    fn check_index(&mut self, index: Operand, extent: Operand) -> Operand {
-        let (is_negative, from_end) =
-            (self.binary(BinaryOp::Less, index, 0), self.binary(BinaryOp::Add, index, extent));
-        let position = self.select(is_negative, from_end, index);
-        let outside = self.is_outside(position, extent);
-        self.fail_if(outside, Fault::Index, &[index, extent]);
-        position
+    fn check_index(&mut self, index: Operand, extent: Operand) -> Result<Operand> {
+        let (is_unusual, from_end) = (self.is_outside(index, extent), self.binary(BinaryOp::Add, index, extent));
+        let check = self.collect(|this| {
+            let outside = this.is_outside(from_end, extent);
+            this.fail_if(outside, Fault::Index, &[index, extent]);
+            Ok(())
+        })?;
+        self.statements.push(Statement::rarely(is_unusual, check));
+        Ok(self.select(is_unusual, from_end, index))
     }
 
     pub fn segment(&mut self, [start, end, limit]: [Operand; 3]) -> Operand {

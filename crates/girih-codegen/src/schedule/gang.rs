@@ -150,7 +150,9 @@ impl Gang {
             (_, 0) => (widest(0.0).max(fields(Feeding::Together).max()), if has_room { 2 } else { 1 }),
             (_, count) => (widest(0.0).max(fields(Feeding::InLanes).max()), if has_room && count <= 3 { 4 } else { 2 }),
         };
-        (registers * facts.target.vector_bytes / size.unwrap_or(8)).clamp(4, MOST_LANES)
+        // A loop that is not short has at least eight rounds, and so can overlap its last gang of that many.
+        let fewest = if self.tail == Tail::Overlapped && facts.target.vector_bytes > 16 { 8 } else { 4 };
+        (registers * facts.target.vector_bytes / size.unwrap_or(8)).clamp(fewest, MOST_LANES)
     }
 }
 

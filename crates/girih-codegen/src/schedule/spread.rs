@@ -22,10 +22,12 @@ const MOST_STAGED: i64 = 2048;
 const PATTERN_ROUNDS: f32 = 128.0;
 const WHILE_ROUNDS: f32 = 8.0;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
     Uniform,
-    /// One more in each lane.
+    /// The same in every lane, except at an edge.
+    Steady,
+    /// One more in each lane, with the same exception.
     Consecutive,
     Varying,
 }
@@ -158,27 +160,30 @@ impl<'a> Spread<'a> {
     }
 
     fn class_of(&self, op: &Op) -> Class {
-        use Class::*;
-        match *op {
-            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) => {
-                match [left, right].map(|side| self.class(side)) {
-                    [Uniform, Uniform] => Uniform,
-                    [Consecutive, Uniform] => Consecutive,
-                    [Uniform, Consecutive] if op == BinaryOp::Add => Consecutive,
-                    _ => Varying,
-                }
-            }
-            Op::Require { value, .. } => self.class(value),
-            _ if op.blocks().is_empty() && op.operands().iter().all(|&operand| self.is_uniform(operand)) => Uniform,
-            _ => Varying,
+        use {BinaryOp::*, Class::*};
+        let classes: Vec<_> = op.operands().iter().map(|&operand| self.class(operand)).collect();
+        match (op, &classes[..]) {
+            _ if !op.blocks().is_empty() => Varying,
+            (Op::Require { value, .. }, _) => self.class(*value),
+            (Op::Binary(Add | Minimum | Maximum, ..), [Uniform | Steady, Consecutive])
+            | (Op::Binary(Add | Subtract | Minimum | Maximum | Remainder, ..), [Consecutive, Uniform | Steady])
+            | (Op::CheckIndex { .. }, [Consecutive, Uniform])
+            | (Op::Select { .. }, [Uniform | Steady, Consecutive, Consecutive]) => Consecutive,
+            (Op::Binary(Less | LessEqual, ..), [Uniform | Steady, Consecutive])
+            | (Op::Binary(Less | LessEqual | FloorDivide, ..), [Consecutive, Uniform | Steady]) => Steady,
+            (Op::Read { .. } | Op::Cast(..), _) if classes.contains(&Steady) => Varying,
+            _ => classes.into_iter().max().map_or(Uniform, |class| if class == Consecutive { Varying } else { class }),
         }
     }
 
-    fn scalar_cost(&self, op: &Op) -> Cost {
+    fn scalar_cost(&self, step: &Op) -> Cost {
         use BinaryOp::*;
         let program = self.facts.program;
-        match *op {
+        match *step {
             Op::Constant(_) => Cost::default(),
+            Op::Binary(op @ (FloorDivide | Remainder), ..) if self.class_of(step) != Class::Varying => {
+                Cost::lanewise(op.cost() as f32)
+            }
             Op::Unary(op, _) => Cost::lanewise(op.cost() as f32),
             Op::Binary(op @ (FloorDivide | Remainder), ..) => Cost::by_lane(op.cost() as f32),
             Op::Binary(op @ Power, base, _) if program.dtype(base).is_integer() => Cost::by_lane(op.cost() as f32),
@@ -192,7 +197,7 @@ impl<'a> Spread<'a> {
 
     fn read(&mut self, read: NodeId, array: Value, index: &[Value]) -> Cost {
         let unit_axis = self.facts.unit_axis(array);
-        let moving = || (0..index.len()).filter(|&axis| !self.is_uniform(index[axis]));
+        let moving = || (0..index.len()).filter(|&axis| self.class(index[axis]) > Class::Steady);
         let is_contiguous =
             moving().all(|axis| Some(axis) == unit_axis && self.class(index[axis]) == Class::Consecutive);
         match moving().next() {

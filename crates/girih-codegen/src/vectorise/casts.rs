@@ -9,7 +9,7 @@ use crate::loops::{Expression, Operand, Variable};
 
 impl Vectoriser<'_> {
     pub fn cast(&mut self, value: &Value, to: DType) -> Value {
-        let from = value.dtype();
+        let (from, value) = (value.dtype(), &self.settled(value));
         let number = |dtype, value| Value::Uniform(Operand::Constant(Scalar::from_integer(dtype, value)));
         let parts = match (from.kind(), to.kind()) {
             _ if from == to => return value.clone(),

@@ -69,15 +69,26 @@ impl Vectoriser<'_> {
     }
 
     fn in_rare_lanes(&mut self, taken: Value, then: &[Statement]) {
-        let (is_any, condition) = (self.any(&taken), self.variable(taken.dtype(), 1));
+        let is_any = match &taken {
+            Value::Mostly(mostly) => {
+                let usual = self.lane(&mostly.usual, 0);
+                self.binary(BinaryOp::LessEqual, mostly.holds, usual)
+            }
+            _ => self.any(&taken),
+        };
+        let condition = self.variable(taken.dtype(), 1);
         self.values.insert(condition, taken);
         self.rarely(is_any, |this| this.all_in_turn(&Statement::only_if(condition, then.to_vec())), |_| {});
     }
 
     fn while_lanes_agree(&mut self, branch: &Statement, truths: &Value, sides: [&Vec<Statement>; 2]) {
-        let untrue = self.not(truths);
-        let [some_true, some_false] = [truths, &untrue].map(|truths| self.any(truths));
-        let disagree = self.binary(BinaryOp::And, some_true, some_false);
+        let (disagree, some_true) = if let Value::Mostly(mostly) = truths {
+            (self.is_unusual(mostly), self.lane(&mostly.usual, 0))
+        } else {
+            let untrue = self.not(truths);
+            let [some_true, some_false] = [truths, &untrue].map(|truths| self.any(truths));
+            (self.binary(BinaryOp::And, some_true, some_false), some_true)
+        };
         let agreed = |this: &mut Self| {
             let [then, otherwise] = sides.map(|side| this.collect(|this| this.together(side)));
             this.statements.push(Statement::If { condition: some_true, then, otherwise, is_rare: false });

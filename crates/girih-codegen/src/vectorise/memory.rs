@@ -11,9 +11,19 @@ impl Vectoriser<'_> {
     pub fn load(&mut self, buffer: BufferId, offset: &Value) -> Value {
         let dtype = self.buffers[buffer.0].dtype;
         let parts = match *offset {
+            Value::Uniform(offset) => return Value::Uniform(self.scalar(Expression::Load { buffer, offset })),
             Value::Linear(Linear { base, stride, last: None }) if stride == 1.into() => self.load_parts(buffer, base),
-            Value::Linear(linear @ Linear { stride, last: Some(last), .. }) if stride == 1.into() => {
-                self.load_up_to(buffer, linear, last)
+            Value::Mostly(ref mostly) => {
+                let is_unusual = self.is_unusual(mostly);
+                self.load_either(buffer, is_unusual, offset, |this| {
+                    let loaded = this.load(buffer, &mostly.usual);
+                    let loaded = this.cast(&loaded, this.stored_type(buffer));
+                    this.parts(&loaded, loaded.dtype())
+                })
+            }
+            Value::Linear(Linear { base, stride, last: Some(last) }) if stride == 1.into() => {
+                let is_partial = self.is_partial(last);
+                self.load_either(buffer, is_partial, offset, |this| this.load_parts(buffer, base))
             }
             Value::Linear(Linear { base, stride, last: None }) if stride == (-1).into() => {
                 self.load_backwards(buffer, base)
@@ -69,26 +79,33 @@ impl Vectoriser<'_> {
         parts.into_iter().rev().map(reverse).collect()
     }
 
-    /// A gang that is not full goes by way of the stack, since the memory after its last element may not exist.
-    fn load_up_to(&mut self, buffer: BufferId, offsets: Linear, last: Operand) -> Vec<Variable> {
-        let (dtype, is_partial) = (self.stored_type(buffer), self.is_partial(last));
+    /// What `usual` loads, except in the rare case. That goes by way of the stack, which takes the least code.
+    fn load_either(
+        &mut self,
+        buffer: BufferId,
+        is_rare: Operand,
+        offsets: &Value,
+        usual: impl FnOnce(&mut Self) -> Vec<Variable>,
+    ) -> Vec<Variable> {
+        let dtype = self.stored_type(buffer);
         let zeros = self.parts(&Value::Uniform(integer(dtype, 0)), dtype);
         let (parts, local) = (self.copies(&zeros), self.local(self.buffers[buffer.0].dtype));
-        let take = |this: &mut Self, buffer, start| {
-            let loaded = this.load_parts(buffer, start);
-            this.assign_parts(&parts, &loaded);
-        };
-        let partly = |this: &mut Self| {
+        let one_by_one = |this: &mut Self| {
             this.for_lanes(i64::from(this.lanes).into(), |this, lane| {
-                let offset = this.linear_at(offsets, lane);
+                let offset = this.recomputed(offsets, lane);
                 this.move_element((buffer, offset), (local, lane));
             });
-            take(this, local, 0.into());
+            let loaded = this.load_parts(local, 0.into());
+            this.assign_parts(&parts, &loaded);
         };
-        self.rarely(is_partial, partly, |this| take(this, buffer, offsets.base));
+        self.rarely(is_rare, one_by_one, |this| {
+            let loaded = usual(this);
+            this.assign_parts(&parts, &loaded);
+        });
         self.copies(&parts)
     }
 
+    /// The memory after the last lane's element may not exist.
     fn store_up_to(&mut self, buffer: BufferId, start: Operand, last: Operand, parts: &[Variable]) {
         let (is_partial, local) = (self.is_partial(last), self.local(self.buffers[buffer.0].dtype));
         let partly = |this: &mut Self| {

@@ -9,6 +9,7 @@
 mod casts;
 mod control;
 mod memory;
+mod mostly;
 mod operators;
 mod turns;
 mod values;

@@ -27,14 +27,19 @@ impl Vectoriser<'_> {
             },
             Expression::Exchange(_, bit) => self.exchange(&operands[0], bit),
             Expression::Load { buffer, .. } => self.load(buffer, &operands[0]),
+            _ => self.mostly(expression, &operands).unwrap_or_else(|| self.varying(expression, &operands)),
+        }
+    }
+
+    /// The vectors that an operator, a cast or a select gives on these operands in place of its own.
+    pub fn varying(&mut self, expression: &Expression, operands: &[Value]) -> Value {
+        match *expression {
             Expression::Select { .. } => self.select(&operands[0], &operands[1], &operands[2]),
             Expression::Unary(UnaryOp::Not, operand) if operand.dtype() == DType::Bool => self.not(&operands[0]),
             Expression::Binary(op, left, _) if left.dtype() == DType::Bool => {
                 self.logic(op, &operands[0], &operands[1])
             }
-            Expression::Binary(op, ..) if expression.is_lanewise() => self
-                .linear(op, &operands[0], &operands[1])
-                .unwrap_or_else(|| self.on_vectors(op, &operands[0], &operands[1])),
+            Expression::Binary(op, ..) if expression.is_lanewise() => self.on_vectors(op, &operands[0], &operands[1]),
             Expression::Binary(BinaryOp::Multiply, left, _) => {
                 let [x, y] = [0, 1].map(|side| self.cast(&operands[side], DType::I16));
                 let product = self.on_vectors(BinaryOp::Multiply, &x, &y);
@@ -45,7 +50,7 @@ impl Vectoriser<'_> {
                 let operands: Vec<_> = operands.iter().map(|operand| (operand, operand.dtype())).collect();
                 Value::Varying(self.zip(expression.dtype(self.buffers), &operands, |parts| with(expression, parts)))
             }
-            _ => self.lane_by_lane(expression, &operands),
+            _ => self.lane_by_lane(expression, operands),
         }
     }
 
@@ -55,7 +60,7 @@ impl Vectoriser<'_> {
         self.build(&scalars)
     }
 
-    fn in_lane(&mut self, expression: &Expression, operands: &[Value], lane: u8) -> Operand {
+    pub fn in_lane(&mut self, expression: &Expression, operands: &[Value], lane: u8) -> Operand {
         let scalars: Vec<_> = operands.iter().map(|operand| self.lane(operand, lane)).collect();
         match expression {
             Expression::Copy(Operand::Constant(_)) | Expression::Exchange(..) => scalars[0],
@@ -64,7 +69,7 @@ impl Vectoriser<'_> {
     }
 
     /// Index arithmetic that keeps a value linear.
-    fn linear(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Option<Value> {
+    pub fn linear(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Option<Value> {
         use {BinaryOp::*, Value::*};
         let (bases, strides, last) = match (op, left, right) {
             (Multiply, &Linear(x), &Uniform(factor)) | (Multiply, &Uniform(factor), &Linear(x)) => {
@@ -102,6 +107,7 @@ impl Vectoriser<'_> {
     }
 
     pub fn not(&mut self, truths: &Value) -> Value {
+        let truths = &self.settled(truths);
         let dtype = self.lane_type(truths);
         Value::Truths(self.zip(dtype, &[(truths, dtype)], |masks| Expression::Unary(UnaryOp::Not, masks[0])))
     }
@@ -109,6 +115,7 @@ impl Vectoriser<'_> {
     /// Any operator on bools.
     pub fn logic(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Value {
         use BinaryOp::*;
+        let (left, right) = (&self.settled(left), &self.settled(right));
         let (left, op) = match op {
             Minimum => (left.clone(), And),
             Maximum => (left.clone(), Or),
@@ -125,6 +132,7 @@ impl Vectoriser<'_> {
 
     /// Whether a bool is true in any lane.
     pub fn any(&mut self, truths: &Value) -> Operand {
+        let truths = &self.settled(truths);
         let masks = self.parts(truths, self.lane_type(truths));
         let either = |x: Variable, y: Variable| {
             self.define(x.dtype, x.lanes, Expression::Binary(BinaryOp::Or, x.into(), y.into()))
@@ -162,7 +170,7 @@ impl Vectoriser<'_> {
 }
 
 /// The step of `expression` on other operands.
-fn with(expression: &Expression, operands: &[Operand]) -> Expression {
+pub(super) fn with(expression: &Expression, operands: &[Operand]) -> Expression {
     let mut operands = operands.iter();
     expression.map(|_| *operands.next().expect("there is one for each"))
 }

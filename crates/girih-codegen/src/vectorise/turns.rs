@@ -34,12 +34,8 @@ impl Vectoriser<'_> {
         let spills: Vec<_> = used.iter().filter_map(|(variable, value)| self.spill(*variable, value)).collect();
         let changed = || spills.iter().filter(|spill| assigned.contains(&spill.variable));
         self.for_lanes(count, |this, lane| {
-            for (variable, value) in &used {
-                let scalar = match *value {
-                    Value::Uniform(scalar) => scalar,
-                    Value::Linear(linear) => this.linear_at(linear, lane),
-                    _ => continue,
-                };
+            for (variable, value) in used.iter().filter(|(_, value)| value.vectors().is_none()) {
+                let scalar = this.recomputed(value, lane);
                 this.statements.push(Statement::Let(*variable, Expression::Copy(scalar)));
             }
             for &Spill { variable, buffer } in &spills {

@@ -1,9 +1,12 @@
 //! What a scalar of a gang becomes, and the ways between those forms.
 
+use std::rc::Rc;
+
 use girih_ir::BinaryOp;
 use girih_tile::{DType, Scalar};
 
 use super::Vectoriser;
+use super::mostly::Mostly;
 use crate::loops::{Expression, Operand, Variable};
 
 #[derive(Clone)]
@@ -11,6 +14,7 @@ pub(super) enum Value {
     /// The same in every lane.
     Uniform(Operand),
     Linear(Linear),
+    Mostly(Rc<Mostly>),
     /// The lanes, in as many equal vectors as they need.
     Varying(Vec<Variable>),
     /// The same for a bool, as masks of any width.
@@ -32,6 +36,7 @@ impl Value {
         match self {
             Self::Uniform(operand) => operand.dtype(),
             Self::Linear(_) => DType::I64,
+            Self::Mostly(mostly) => mostly.dtype,
             Self::Varying(parts) => parts[0].dtype,
             Self::Truths(_) => DType::Bool,
         }
@@ -81,6 +86,14 @@ impl Vectoriser<'_> {
         }
     }
 
+    /// `value` in a form that always holds.
+    pub fn settled(&mut self, value: &Value) -> Value {
+        match value {
+            Value::Mostly(mostly) => self.varying(&mostly.step, &mostly.operands),
+            _ => value.clone(),
+        }
+    }
+
     /// `value` as vectors of `dtype`, which is its own type or else that of a mask.
     pub fn parts(&mut self, value: &Value, dtype: DType) -> Vec<Variable> {
         let lanes = self.part_lanes(dtype);
@@ -99,6 +112,10 @@ impl Vectoriser<'_> {
                 }
                 self.parts(&value, dtype)
             }
+            Value::Mostly(_) => {
+                let value = self.settled(value);
+                self.parts(&value, dtype)
+            }
             Value::Varying(ref parts) => parts.clone(),
             Value::Truths(ref masks) => self.resize(masks.clone(), dtype),
         }
@@ -107,9 +124,8 @@ impl Vectoriser<'_> {
     /// The scalar in one lane.
     pub fn lane(&mut self, value: &Value, lane: u8) -> Operand {
         match value {
-            Value::Uniform(operand) => *operand,
             Value::Linear(linear) if lane == 0 => linear.base,
-            Value::Linear(linear) => self.linear_at(*linear, i64::from(lane).into()),
+            Value::Uniform(_) | Value::Linear(_) | Value::Mostly(_) => self.recomputed(value, i64::from(lane).into()),
             Value::Varying(parts) | Value::Truths(parts) => {
                 let width = parts[0].lanes;
                 let element = self.scalar(Expression::Lane(parts[usize::from(lane / width)], lane % width));

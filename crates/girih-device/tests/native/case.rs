@@ -155,6 +155,11 @@ pub const COMMON: &[(&str, &str)] = &[
             %at = check_index %at, %k %e = read %means[%at, %zero] write %e }",
     ),
     (
+        "flatten",
+        "%size = multiply %n, %d
+        %r = pattern [%size] (%p) { %i = floor_divide %p, %d %j = remainder %p, %d %e = read %y[%i, %j] write %e }",
+    ),
+    (
         "stencil",
         "%r = pattern [%n, %d] (%i, %j) { %at = subtract %j, %one %at = check_index %at, %d
             %e = read %y[%i, %at] %f = read %y[%i, %j] %g = subtract %f, %e write %g }",

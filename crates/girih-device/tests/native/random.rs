@@ -68,6 +68,10 @@ impl Author {
     }
 
     fn condition(&mut self) -> String {
+        if self.below(4) == 0 {
+            let (index, _) = self.pick(&self.indices.clone());
+            return self.with_constant("less", &index, "int64", 10);
+        }
         let (dtype, op) = (self.pick(&TYPES), self.pick(&["less", "less_equal", "not_equal"]));
         let [left, right] = [(); 2].map(|()| self.value(dtype));
         let truth = self.with_constant(op, &left, dtype, 2);
@@ -79,7 +83,7 @@ impl Author {
     /// A position below `extent`, which is not zero. It is mostly a loop's own index.
     fn position(&mut self, extent: &'static str) -> String {
         let own = self.indices.iter().rev().find(|(_, range)| *range == extent).map(|(index, _)| index.clone());
-        match (own, self.below(12)) {
+        match (own, self.below(16)) {
             (Some(index), 0) => {
                 let last = self.node(format!("subtract {extent}, %one"));
                 self.node(format!("subtract {last}, {index}"))
@@ -88,7 +92,19 @@ impl Author {
                 let before = self.node(format!("subtract {index}, %one"));
                 self.node(format!("check_index {before}, {extent}"))
             }
-            (Some(index), 3..) => index,
+            (Some(index), 3) => {
+                let (later, last) =
+                    (self.with_constant("add", &index, "int64", 2), self.node(format!("subtract {extent}, %one")));
+                self.node(format!("minimum {later}, {last}"))
+            }
+            (Some(index), 4) => {
+                let (op, divisor) = (self.pick(&["floor_divide", "remainder"]), self.pick(&["%d", "%k", "%n"]));
+                let shifted = self.with_constant("subtract", &index, "int64", 3);
+                let part = self.node(format!("{op} {shifted}, {divisor}"));
+                let position = self.node(format!("remainder {part}, {extent}"));
+                self.node(format!("check_index {position}, {extent}"))
+            }
+            (Some(index), 5..) => index,
             (None, 4..) => "%zero".into(),
             _ => {
                 let value = self.value("int64");
