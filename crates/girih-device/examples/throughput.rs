@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use case::{Arrangement, COMMON, Case};
 use girih_device::{Device, Native, Quick};
-use girih_tile::{Order, Result, Span};
+use girih_tile::{Order, Result, Scalar, Span};
 
 const ELEMENTS: i64 = 1 << 15;
 const CENTRES: i64 = 16;
@@ -36,7 +36,10 @@ fn main() -> Result<()> {
             let length = domain[0].len() / tiles as usize;
             for tile in (0..tiles as usize).cycle().take(1024) {
                 domain[0] = Span::new(tile * length, (tile + 1) * length);
-                case.launch(&domain, &mut case.outputs(&domain), |launch| {
+                let mut outputs = case.outputs(&domain);
+                // Fresh pages would fault while the kernel is timed.
+                outputs.iter_mut().for_each(|tile| tile.fill(Scalar::from_integer(tile.dtype(), 1)));
+                case.launch(&domain, &mut outputs, |launch| {
                     let start = Instant::now();
                     compiled.kernel.launch(launch)?;
                     times.push(start.elapsed().as_secs_f64() * 1e9 / rows as f64);

@@ -62,7 +62,7 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
     i64 v16 = v15 & (-8L);
     i64 v17 = v2 + v16;
     bool v18 = v2 < v17;
-    i64 v72 = v18 ? v2 : v3;
+    i64 v78 = v18 ? v2 : v3;
     for (i64 v12 = v0; v12 < v1; v12 += 1) {
       i64 v13 = v8 + v12;
       f64 v14 = output0[v13];
@@ -89,53 +89,53 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
         bool v35 = v17 < v3;
         if (v35) {
           i64 v36 = v3 - 8L;
-          i64x4 v37 = ALL_i64x4(v17);
-          i64x4 v38 = (i64x4){0L, 1L, 2L, 3L};
-          i64x4 v39 = (i64x4){4L, 5L, 6L, 7L};
-          i64x4 v40 = ALL_i64x4(v36);
-          i64x4 v41 = v38 + v40;
-          i64x4 v42 = v39 + v40;
-          i64x4 v43 = (i64x4)(v37 <= v41);
-          i64x4 v44 = (i64x4)(v37 <= v42);
-          i64 v45 = v24 + v36;
-          f32x8 v46 = *(f32x8_stored *)&input0[v45];
-          f32x4 v47 = pick_f32x8_0_1_2_3(v46, v46);
+          i64 v43 = v24 + v36;
+          f32x8 v44 = *(f32x8_stored *)&input0[v43];
+          f32x4 v45 = pick_f32x8_0_1_2_3(v44, v44);
+          f64x4 v46 = f64x4_from_f32x4(v45);
+          f32x4 v47 = pick_f32x8_4_5_6_7(v44, v44);
           f64x4 v48 = f64x4_from_f32x4(v47);
-          f32x4 v49 = pick_f32x8_4_5_6_7(v46, v46);
-          f64x4 v50 = f64x4_from_f32x4(v49);
-          f64x4 v51 = v20;
-          f64x4 v52 = v21;
-          f64x4 v53 = v51 + v48;
-          f64x4 v54 = v52 + v50;
-          f64x4 v55 = select_f64x4(v43, v53, v51);
-          f64x4 v56 = select_f64x4(v44, v54, v52);
-          v20 = v55;
-          v21 = v56;
+          f64x4 v49 = v20;
+          f64x4 v50 = v21;
+          f64x4 v51 = v49 + v46;
+          f64x4 v52 = v50 + v48;
+          i64x4 v53 = ALL_i64x4(v17);
+          i64x4 v54 = (i64x4){0L, 1L, 2L, 3L};
+          i64x4 v55 = (i64x4){4L, 5L, 6L, 7L};
+          i64x4 v56 = ALL_i64x4(v36);
+          i64x4 v57 = v54 + v56;
+          i64x4 v58 = v55 + v56;
+          i64x4 v59 = (i64x4)(v53 <= v57);
+          i64x4 v60 = (i64x4)(v53 <= v58);
+          f64x4 v61 = select_f64x4(v59, v51, v49);
+          f64x4 v62 = select_f64x4(v60, v52, v50);
+          v20 = v61;
+          v21 = v62;
         }
-        f64x4 v57 = v20;
-        f64x4 v58 = v21;
-        f64x4 v59 = v57 + v58;
-        f64x4 v61 = pick_f64x4_2_3_0_1(v59, v59);
-        f64x4 v63 = v59 + v61;
-        f64x4 v65 = pick_f64x4_1_0_3_2(v63, v63);
-        f64x4 v67 = v63 + v65;
-        f64 v69 = v67[0];
-        f64 v70 = v14;
-        f64 v71 = v70 + v69;
-        v14 = v71;
+        f64x4 v63 = v20;
+        f64x4 v64 = v21;
+        f64x4 v65 = v63 + v64;
+        f64x4 v67 = pick_f64x4_2_3_0_1(v65, v65);
+        f64x4 v69 = v65 + v67;
+        f64x4 v71 = pick_f64x4_1_0_3_2(v69, v69);
+        f64x4 v73 = v69 + v71;
+        f64 v75 = v73[0];
+        f64 v76 = v14;
+        f64 v77 = v76 + v75;
+        v14 = v77;
       }
-      i64 v74 = v12 * v7;
-      i64 v75 = v6 + v74;
-      for (i64 v73 = v2; v73 < v72; v73 += 1) {
-        i64 v76 = v75 + v73;
-        f32 v77 = input0[v76];
-        f64 v78 = (f64)v77;
-        f64 v79 = v14;
-        f64 v80 = v79 + v78;
-        v14 = v80;
+      i64 v80 = v12 * v7;
+      i64 v81 = v6 + v80;
+      for (i64 v79 = v2; v79 < v78; v79 += 1) {
+        i64 v82 = v81 + v79;
+        f32 v83 = input0[v82];
+        f64 v84 = (f64)v83;
+        f64 v85 = v14;
+        f64 v86 = v85 + v84;
+        v14 = v86;
       }
-      f64 v81 = v14;
-      output0[v13] = v81;
+      f64 v87 = v14;
+      output0[v13] = v87;
     }
   }
   return 0;
