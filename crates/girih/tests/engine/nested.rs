@@ -72,6 +72,11 @@ fn per_item(x: &Array) -> Array {
     if is_vector(x) { x.astype(DType::I64) } else { x.sum(1).astype(DType::I64) }
 }
 
+/// Small numbers in memory, for the rules that only large arrays meet.
+fn noise<const RANK: usize>(shape: [usize; RANK]) -> Array {
+    Array::from_vec((0..shape.iter().product()).map(|at: usize| (at * at % 11) as i64 - 5).collect(), &shape)
+}
+
 /// Associative, and not commutative.
 fn compose((a, b): (Array, Array), (c, d): (Array, Array)) -> (Array, Array) {
     (a * &c, b * c + d)
@@ -110,7 +115,7 @@ impl Nested<'_, '_> {
         let (seed, keys) = (self.dice.below(1 << 40) as u64, per_item(&x));
         let is_known = x.shape().is_ok_and(|shape| !shape.contains(&0));
         let scalar = |this: &mut Self, items: &[Array]| this.body(scope, seed, items, Self::number);
-        let (name, result) = match self.dice.below(22) {
+        let (name, result) = match self.dice.below(26) {
             0 | 1 => ("map", map(&x, |item| scalar(self, &[item]))),
             2 => ("map of two", map((&x, &keys), |(item, key)| scalar(self, &[key, item]))),
             3 => {
@@ -131,7 +136,7 @@ impl Nested<'_, '_> {
             13 => {
                 let places = map(&keys, |key| below(&(scalar(self, &[key]) * 1237), x.length(0)));
                 match self.dice.below(2) {
-                    0 => ("scatter", scatter(&x, places, x.flip(0))),
+                    0 => ("scatters", scatter(scatter(&x, &places, x.flip(0)), places.at(..1), 2)),
                     _ => ("combining scatter", small(scatter_with(small(&x), places, small(&x), |a, b| b - a))),
                 }
             }
@@ -150,7 +155,10 @@ impl Nested<'_, '_> {
                 let rows = segments(Array::concat(&[Array::zeros(&[1], DType::I64), ends], 0), &keys);
                 ("segments", map(rows, |row| scalar(self, &[row])))
             }
-            17 => ("lookup", small(lookup(keys.cumulative_sum(0), keys * 3))),
+            17 => (
+                "lookup",
+                small(lookup(keys.cumulative_sum(0), (keys * 3).astype(self.dice.pick(&[DType::I64, DType::F32])))),
+            ),
             18 => {
                 let step = |(y, round): (Array, Array)| {
                     let moved = filter(&y, |item| below(&scalar(self, &[item]), 2).equal(0)).length(0);
@@ -165,6 +173,23 @@ impl Nested<'_, '_> {
                     (true, 1) => ("product as a nest", small(map(&x, |row| map(&weights, |w| (&row * w).sum(..))))),
                     _ => ("product with a Gram matrix", small(x.matmul(linalg::gram(&x)))),
                 }
+            }
+            21 | 22 if is_known && !self.in_body && !is_vector(&x) => {
+                let (x, rows) = (x.astype(DType::F64), x.shape().unwrap()[0]);
+                let few = x.at(..rows.min(20));
+                match self.dice.below(2) {
+                    0 if rows <= 300 => ("chain", small(linalg::gram_rows(&x).matmul(&x))),
+                    _ => ("all pairs", small(map(few, |row| map(&x, |other| (&row - other).abs().sum(..)).max(..)))),
+                }
+            }
+            23 if !self.in_body => {
+                let (long, shift) = (noise([140_000]), self.summary(&x));
+                ("long inner loop", small(tabulate([16], |[i]| (&long ^ (i + &shift)).sum(..))))
+            }
+            24 if !self.in_body => {
+                let (square, shift) = (noise([104, 104]).astype(DType::F64), self.summary(&x));
+                let dots = |row: Array| map(&square, |other| ((&row + &shift) * other).sum(..));
+                ("large product as a nest", small(map(&square, dots).at((.., ..3)) + map(&square, dots).sum(..)))
             }
             20 => ("concat", Array::concat(&[x.at(1..), x.at(..1)], 0)),
             _ => ("broadcast", small(&x * self.summary(&x) + 1)),
@@ -215,7 +240,14 @@ impl Nested<'_, '_> {
                 let padded = Array::concat(&[table, Array::ones(&[1], DType::I64)], 0);
                 padded.at(below(&(a * 7919 + b), padded.length(0)))
             }
-            8 => while_loop((a.abs(), b), |(n, _)| n.greater(0), |(n, sum)| (&n - 1, sum * 3 + n)).1,
+            8 => {
+                while_loop(
+                    (a.abs(), b),
+                    |(n, _)| n.greater(0),
+                    |(n, sum)| (&n - 1, sum * 3 + n + small(a.exp().floor())),
+                )
+                .1
+            }
             9..=12 if scope.depth > 0 => {
                 let mut inner = scope.clone();
                 inner.scalars.push(a);
