@@ -148,6 +148,10 @@ impl Gang {
                 )
             }
             (_, 0) => (widest(0.0).max(fields(Feeding::Together).max()), if has_room { 2 } else { 1 }),
+            // Masks that change width lengthen the chain, as in the argmin of float32.
+            (_, 2) if fields(Feeding::InLanes).min() < fields(Feeding::InLanes).max() => {
+                (fields(Feeding::InLanes).min(), 2)
+            }
             (_, count) => (widest(0.0).max(fields(Feeding::InLanes).max()), if has_room && count <= 3 { 4 } else { 2 }),
         };
         // A loop that is not short has at least eight rounds, and so can overlap its last gang of that many.
