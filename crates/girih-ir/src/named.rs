@@ -8,10 +8,27 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Type;
 
+/// Those on matrices take float64, and their first matrix is square, unless something else is said.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Named {
+    /// The float64 product of any two matrices that are both float32 or both float64.
+    Multiply,
+    /// The lower `L` with `A = L Lᵀ`. Reads the lower triangle.
+    Cholesky,
+    /// The determinant, its sign, and the logarithm of its magnitude.
+    Determinant,
+    /// Takes `A` and `B`, and gives the `X` with `A X = B`.
+    Solve,
+    /// The square `R` of the Householder factorisation `A = Q R`, where `A` has no more columns than rows.
+    Triangle,
+    /// Takes such an `A` and a `B` with no more rows. Gives the square `Q` times `B`, with zeros for the rows it lacks.
+    Reflect,
     /// The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns. Reads the lower triangle.
     Eigh,
+    Eigenvalues,
+    /// `U`, the descending singular values, and `Vᵀ`.
+    Svd,
+    SingularValues,
     /// Each of its vectors in the order of the first one's [`sort_key`](girih_tile::Scalar::sort_key). Equal keys keep
     /// their order.
     Sort,
@@ -21,12 +38,35 @@ pub enum Named {
 }
 
 impl Named {
-    pub const ALL: &[Self] = &[Self::Eigh, Self::Sort, Self::SortDescending, Self::FirstInBlock];
+    pub const ALL: &[Self] = &[
+        Self::Multiply,
+        Self::Cholesky,
+        Self::Determinant,
+        Self::Solve,
+        Self::Triangle,
+        Self::Reflect,
+        Self::Eigh,
+        Self::Eigenvalues,
+        Self::Svd,
+        Self::SingularValues,
+        Self::Sort,
+        Self::SortDescending,
+        Self::FirstInBlock,
+    ];
 
     /// The node's name in the text form.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Multiply => "matmul_each",
+            Self::Cholesky => "cholesky",
+            Self::Determinant => "determinant",
+            Self::Solve => "solve",
+            Self::Triangle => "qr_triangle",
+            Self::Reflect => "qr_reflect",
             Self::Eigh => "eigh",
+            Self::Eigenvalues => "eigvalsh",
+            Self::Svd => "svd",
+            Self::SingularValues => "svdvals",
             Self::Sort => "sort",
             Self::SortDescending => "sort_descending",
             Self::FirstInBlock => "first_in_block",
@@ -36,8 +76,8 @@ impl Named {
     /// The number of core axes in the first operand.
     pub fn core_rank(self) -> usize {
         match self {
-            Self::Eigh => 2,
             Self::Sort | Self::SortDescending | Self::FirstInBlock => 1,
+            _ => 2,
         }
     }
 
@@ -47,10 +87,6 @@ impl Named {
         let first = operands.first().filter(|first| first.shape.len() >= self.core_rank());
         let Type { dtype, shape } = first.ok_or("the first operand has too few axes")?;
         match (self, &operands[1..]) {
-            (Self::Eigh, []) if matches!(dtype, DType::F32 | DType::F64) => {
-                Ok(smallvec![Type::array(*dtype, &shape[..shape.len() - 1]), Type::array(*dtype, shape)])
-            }
-            (Self::Eigh, _) => Err("expected a matrix of float32 or float64"),
             (Self::Sort | Self::SortDescending, others) if others.iter().all(|ty| ty.shape.len() == shape.len()) => {
                 Ok(operands.iter().map(|ty| Type::array(ty.dtype, shape)).collect())
             }
@@ -59,6 +95,29 @@ impl Named {
                 Ok(smallvec![Type::array(DType::Bool, shape)])
             }
             (Self::FirstInBlock, _) => Err("expected an array and a block length"),
+            (_, others) => {
+                let is_float = *dtype == DType::F64 || (self, *dtype) == (Self::Multiply, DType::F32);
+                let are_alike = others.iter().all(|ty| (ty.dtype, ty.shape.len()) == (*dtype, shape.len()));
+                let shapes = self.matrix_shapes(&operands.iter().map(|ty| &ty.shape[..]).collect::<Vec<_>>());
+                let shapes = shapes.filter(|_| is_float && are_alike).ok_or("expected matrices of float64")?;
+                Ok(shapes.iter().map(|shape| Type::array(DType::F64, shape)).collect())
+            }
         }
+    }
+
+    /// The shapes of the results of a node on matrices, if it takes such operands.
+    pub fn matrix_shapes<Extent: Clone>(self, operands: &[&[Extent]]) -> Option<Vec<Vec<Extent>>> {
+        let ([batch @ .., rows, columns], others) = (*operands.first()?, &operands[1..]) else { return None };
+        let (square, vector) = (vec![columns, columns], vec![columns]);
+        let cores = match (self, others) {
+            (Self::Multiply | Self::Solve | Self::Reflect, [[.., right_columns]]) => vec![vec![rows, right_columns]],
+            (Self::Cholesky | Self::Triangle, []) => vec![square],
+            (Self::Determinant, []) => vec![Vec::new(); 3],
+            (Self::Eigh, []) => vec![vector, square],
+            (Self::Svd, []) => vec![square.clone(), vector, square],
+            (Self::Eigenvalues | Self::SingularValues, []) => vec![vector],
+            _ => return None,
+        };
+        Some(cores.into_iter().map(|core| batch.iter().chain(core).cloned().collect()).collect())
     }
 }

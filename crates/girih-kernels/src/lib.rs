@@ -7,7 +7,7 @@
 //! The order of each element's sum depends on shapes, strides and the instruction set, never on the number of
 //! threads or on addresses.
 
-mod eigh;
+mod factor;
 mod instructions;
 mod matrix;
 mod micro;
@@ -16,15 +16,16 @@ mod product;
 #[cfg(test)]
 mod random;
 mod sort;
+mod stack;
 mod vectors;
 mod workers;
 
 use girih_tile::{Cancellation, TilePool};
 
-pub use eigh::{eigh, eigh_bytes};
+pub use factor::{Factorisation, Sizes, factorise, factorise_bytes};
 pub use instructions::instruction_set;
 pub use mirror::mirror_upper;
-pub use product::{multiply, multiply_symmetric, workspace_bytes};
+pub use product::{multiply, multiply_stacks, multiply_symmetric, workspace_bytes};
 pub use sort::{first_in_block, first_in_block_bytes, sort, sort_bytes};
 
 /// What a kernel may use besides its operands.

@@ -30,6 +30,9 @@ pub enum Error {
     /// An index or a group key is out of range.
     #[error("{0}")]
     Index(String),
+    /// A matrix does not have the factorisation that was asked for: it is singular, say, or not square.
+    #[error("{0}")]
+    LinAlg(String),
     /// A device, or the compiler that it needs, is missing or failed.
     #[error("{0}")]
     Device(String),

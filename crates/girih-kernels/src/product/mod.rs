@@ -10,11 +10,12 @@ mod packed;
 mod tests;
 mod thin;
 
-use girih_tile::{DType, Error, Result, Scalar, Tile, TileMut};
+use girih_tile::{DType, Error, Result, Tile, TileMut};
 
 use crate::instructions::InstructionSet;
 use crate::matrix::{Matrix, Product};
 use crate::micro::Kernels;
+use crate::stack::{Stack, batch_of};
 use crate::{Context, Update};
 
 /// Multiply-adds that take about as long as waking a thread.
@@ -34,6 +35,21 @@ pub fn multiply(out: &mut TileMut, left: &Tile, right: &Tile, update: Update, co
 /// left with unspecified values. Otherwise as [`multiply`].
 pub fn multiply_symmetric(out: &mut TileMut, left: &Tile, update: Update, context: &Context<'_>) -> Result<()> {
     multiply_with(InstructionSet::chosen(), out, left, None, update, context)
+}
+
+/// [`multiply`] for each matrix of two stacks, into the part of `out` that has their batch.
+pub fn multiply_stacks(out: &mut TileMut, left: &Tile, right: &Tile, context: &Context<'_>) -> Result<()> {
+    let (kernels, batch) = (kernels_for(InstructionSet::chosen(), out, left, right)?, batch_of(left)?);
+    let stacks = [Stack::writing(out, &batch)?, Stack::reading(left, &batch)?, Stack::reading(right, &batch)?];
+    batch.try_for_each_index(|index| {
+        let [out, left, right] = stacks.each_ref().map(|stack| stack.item(index));
+        run(kernels, Product { out, left, right, update: Update::Overwrite }, false, context)
+    })
+}
+
+/// Computes a product of float64 that is valid if its shapes agree.
+pub(crate) fn of_doubles(product: Product, symmetric: bool, context: &Context<'_>) -> Result<()> {
+    run(&InstructionSet::chosen().double, product, symmetric, context)
 }
 
 /// The most that a product of an `m` by `k` and a `k` by `n` operand of type `dtype` takes from the pool at once, at
@@ -96,15 +112,23 @@ fn multiply_with(
     update: Update,
     context: &Context<'_>,
 ) -> Result<()> {
-    let kernels = match (out.dtype(), left.dtype(), right.unwrap_or(left).dtype()) {
-        (DType::F32 | DType::F64, DType::F32, DType::F32) => &instructions.single,
-        (DType::F64, DType::F64, DType::F64) => &instructions.double,
-        (out, left, right) => return Err(Error::Type(format!("no kernel multiplies {left} by {right} into {out}"))),
-    };
+    let kernels = kernels_for(instructions, out, left, right.unwrap_or(left))?;
     let (symmetric, left) = (right.is_none(), Matrix::reading(left)?);
     let right = right.map_or(Ok(left.transposed()), Matrix::reading)?;
-    let product = Product { out: Matrix::writing(out)?, left, right, update };
-    let [into, (rows, depth), by] = [product.out, left, right].map(|matrix| (matrix.rows, matrix.columns));
+    run(kernels, Product { out: Matrix::writing(out)?, left, right, update }, symmetric, context)
+}
+
+fn kernels_for(set: &'static InstructionSet, out: &TileMut, left: &Tile, right: &Tile) -> Result<&'static Kernels> {
+    match (out.dtype(), left.dtype(), right.dtype()) {
+        (DType::F32 | DType::F64, DType::F32, DType::F32) => Ok(&set.single),
+        (DType::F64, DType::F64, DType::F64) => Ok(&set.double),
+        (out, left, right) => Err(Error::Type(format!("no kernel multiplies {left} by {right} into {out}"))),
+    }
+}
+
+fn run(kernels: &'static Kernels, product: Product, symmetric: bool, context: &Context<'_>) -> Result<()> {
+    let Product { out, left, right, update } = product;
+    let [into, (rows, depth), by] = [out, left, right].map(|matrix| (matrix.rows, matrix.columns));
     if depth != by.0 || into != (rows, by.1) {
         return Err(Error::Value(format!("cannot multiply shape {:?} by {by:?} into {into:?}", (rows, depth))));
     }
@@ -112,7 +136,8 @@ fn multiply_with(
     let area = rows.saturating_mul(by.1);
     if area == 0 || depth == 0 {
         if update == Update::Overwrite {
-            out.fill(Scalar::from_float(out.dtype(), 0.0));
+            // SAFETY: the element is within the output of a valid product, and a float of no set bits is zero.
+            (0..area).for_each(|at| unsafe { out.at(at / by.1, at % by.1).write_bytes(0, out.size) });
         }
         return Ok(());
     }

@@ -12,16 +12,17 @@ mod threads;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use girih_ir::Named;
-use girih_tile::{Budget, Cancellation, Error, Order, Result, Scalar, Tile, TileMut, TileSink};
+use girih_ir::{Named, NamedNodes};
+use girih_tile::{Budget, Cancellation, Error, Order, Result, Scalar, Tile, TileMut, TilePool, TileSink};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::launchers::Launchers;
 pub(crate) use self::spill::Spill;
 use self::threads::Threads;
-use crate::graph::{ArrayId, NodeId, Work};
+use crate::graph::{ArrayId, Node, NodeId, Work};
+use crate::named::{Problem, Tuned};
 use crate::plan::{Plan, Step, StepKind};
-use crate::{Destination, Monitor, Outcome, Report, Settings, StageReport, Stored, named};
+use crate::{Destination, Monitor, Outcome, Report, Settings, StageReport, Stored};
 
 /// Leases may pass the limit by this much before they fail. It covers reused buffers that are a little larger than
 /// asked for, and tiles that are a little larger than those priced.
@@ -127,20 +128,27 @@ impl Run<'_> {
                 let value = value.ok_or_else(|| Error::Internal(format!("{op:?} is outside any pattern")))??;
                 vec![Stored::Memory(Tile::from_scalar(value))]
             }
-            Work::Named(named) => {
-                self.named(*named, node.inputs.iter().map(|&input| self.tile(input).clone()).collect(), share)?
-            }
+            Work::Named(named) => self.named(*named, node, share)?,
             _ => vec![self.value(node.inputs[0]).clone()],
         };
         self.set(&node.outputs, outputs);
         Ok(())
     }
 
-    fn named(&mut self, named: Named, operands: Vec<Tile>, share: Share) -> Result<Vec<Stored>> {
-        let (start, core, budget) = (Instant::now(), operands[0].shape(), self.budget.clone());
-        let name = format!("{} of {}", named.name(), crate::plan::sizes(&core));
-        let solve = move || crate::without_panics(|| named::solve(named, &operands, &budget));
-        let results = match named::operations(named, &core) <= BRIEF_OPERATIONS {
+    fn named(&mut self, named: Named, node: &Node, share: Share) -> Result<Vec<Stored>> {
+        let (start, graph) = (Instant::now(), &self.plan.graph);
+        let operands: Vec<_> = node.inputs.iter().map(|&input| self.tile(input).clone()).collect();
+        let name = format!("{} of {}", named.name(), crate::plan::sizes(&operands[0].shape()));
+        let zeros = |&id: &ArrayId| TileMut::zeros(graph[id].dtype, graph[id].whole(), Order::RowMajor, &self.budget);
+        let mut outputs = node.outputs.iter().map(zeros).collect::<Result<Vec<_>>>()?;
+        let problem = Problem::of(named, node, graph);
+        let (pool, cancellation) =
+            (TilePool::new(&self.budget, problem.workspace_bytes()), self.monitor.cancellation.clone());
+        let solve = move || {
+            let tuned = Tuned(girih_kernels::Context { pool: &pool, cancellation: &cancellation, threads: 1 });
+            crate::without_panics(|| tuned.apply(named, &operands, &mut outputs)).map(|()| outputs)
+        };
+        let results = match problem.operations() <= BRIEF_OPERATIONS {
             true => solve(),
             false => abandonable(solve, self.monitor.cancellation, || self.show_progress(&name, share, 0.0)),
         }?;
@@ -152,7 +160,7 @@ impl Run<'_> {
             compute_seconds: seconds,
             ..StageReport::default()
         });
-        Ok(results.into_iter().map(Stored::Memory).collect())
+        Ok(results.into_iter().map(TileMut::freeze).map(Stored::Memory).collect())
     }
 
     fn repeat(&mut self, id: NodeId, body: &[Step]) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use girih_ir::{Named, Value};
 use girih_tile::Result;
+use rustc_hash::FxHashSet;
 
 use super::build::Builder;
 use super::{ArrayId, Granule, Merge, Node, Purpose, Shape, Work};
@@ -18,6 +19,9 @@ impl Builder<'_> {
     pub(super) fn named(&mut self, named: Named, operands: &[Value]) -> Result<Node> {
         let inputs = self.arrays(operands);
         let shape = self.graph[inputs[0]].shape.clone();
+        if matches!(named, Named::Triangle | Named::Reflect) {
+            self.store_sums_behind(inputs[0]);
+        }
         Ok(match named {
             Named::Sort | Named::SortDescending => self.sort(named, inputs, shape),
             Named::FirstInBlock => {
@@ -33,6 +37,21 @@ impl Builder<'_> {
                 Node { kept: (0..extents.len()).collect(), extents, ..self.node(Work::Named(named), inputs) }
             }
         })
+    }
+
+    /// The two halves of a QR factorisation agree only if they see the same bits, since a rounding error can turn a
+    /// column that depends on earlier ones. Sums are rounded by how they are tiled, so they must not be computed twice.
+    fn store_sums_behind(&mut self, array: ArrayId) {
+        let (mut pending, mut seen) = (vec![array], FxHashSet::default());
+        while let Some(array) = pending.pop() {
+            let id = self.graph[array].producer;
+            let node = &mut self.graph.nodes[id.0];
+            if node.has_partial_results() {
+                node.must_be_stored = true;
+            } else if node.is_tiled() && !node.must_be_stored && seen.insert(id) {
+                pending.extend(&node.inputs);
+            }
+        }
     }
 
     fn runs(&self, named: Named, inputs: Vec<ArrayId>, extents: Shape, length: usize) -> Node {

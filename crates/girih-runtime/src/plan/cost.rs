@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{Place, Storage, paged};
 use crate::demand::{Action, Call, Chunks, Demand, Goals, Pass};
 use crate::graph::{ArrayId, Graph, Merge, Node, NodeId, Scalars, Work};
-use crate::named;
+use crate::named::Problem;
 use crate::request::Form;
 
 const ACTION_SECONDS: f64 = 2e-6;
@@ -282,12 +282,11 @@ impl Pricer<'_> {
                 price.seconds += MEMORY_READ.0 * volume(domain) * self.graph[node.outputs[0]].dtype.size() as f64;
             }
             Work::Named(named) => {
-                let operand = &self.graph[node.inputs[0]];
-                let core = &operand.shape[domain.len()..];
-                let operations = volume(domain) * named::operations(named, core);
+                let problem = Problem::of(named, node, self.graph);
+                let operations = volume(domain) * problem.operations();
                 price.seconds += OPERATION_SECONDS * operations + ACTION_SECONDS * volume(domain);
                 price.flops += operations;
-                return named::bytes(named, operand.dtype, core) as f64;
+                return problem.workspace_bytes() as f64;
             }
             Work::Runs(named) => {
                 let (arrays, length) = (node.inputs.len(), node.granule_along(domain.len() - 1));

@@ -8,7 +8,7 @@ use super::explain::{describe, stage_name};
 use super::schedule::{Group, Scheduled, ScheduledKind};
 use super::{Place, Shortfall, Step, StepKind, Storage, tiling};
 use crate::graph::{ArrayId, Graph, NodeId, Purpose, Work};
-use crate::named;
+use crate::named::Problem;
 use crate::request::{Form, Request, Wish};
 
 type Result<T, E = Shortfall> = std::result::Result<T, E>;
@@ -122,9 +122,9 @@ impl Placer<'_> {
         let node = &self.graph[id];
         let mut peak = self.resident;
         if let Work::Named(named) = node.work {
-            let matrix = &self.graph[node.inputs[0]];
-            peak = peak.saturating_add(named::bytes(named, matrix.dtype, &matrix.shape));
-            self.require(peak, || format!("{} of a matrix ({})", named::title(named), describe(matrix)))?;
+            let (matrix, problem) = (&self.graph[node.inputs[0]], Problem::of(named, node, self.graph));
+            peak = peak.saturating_add(problem.workspace_bytes()).saturating_add(self.graph.output_bytes(id));
+            self.require(peak, || format!("{} of a matrix ({})", problem.title(), describe(matrix)))?;
         }
         node.outputs.iter().for_each(|&array| self.put(array, Place::Memory));
         Ok((StepKind::Whole(id), peak))

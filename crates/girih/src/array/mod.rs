@@ -21,6 +21,7 @@ use std::sync::Arc;
 use girih_tile::{DType, Error, Result};
 
 pub use self::axes::Axes;
+pub(crate) use self::axes::resolve_axis;
 pub(crate) use self::compress::compress;
 pub use self::functions::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
 pub(crate) use self::joining::join_as_map;

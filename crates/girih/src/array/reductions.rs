@@ -68,6 +68,11 @@ impl Array {
         })
     }
 
+    /// An empty axis gives the operator's identity.
+    pub(crate) fn aggregated(&self, axes: Axes, aggregate: Aggregate) -> Self {
+        self.reduced(&axes, &|reduction| reduction.aggregate(aggregate))
+    }
+
     fn reduced(&self, axes: &Axes, reduce: &dyn Fn(Reduction<'_>) -> Result<Term>) -> Self {
         Self::attempt(|| {
             let array = self.term()?;

@@ -59,6 +59,7 @@ fn nested_form(node: &Node) -> Result<Option<Term>> {
             let (left, right) = (&node.operands[0], &node.operands[1]);
             product_as_fold(&turned(left, left_transposed)?, &turned(right, right_transposed)?, ty.dtype).map(Some)
         }
+        Kind::Named(Named::Multiply) => product_as_fold(&node.operands[0], &node.operands[1], ty.dtype).map(Some),
         Kind::Join(axis) => join_as_map(&node.operands, axis, ty).map(Some),
         // Its users only save work by it.
         Kind::Named(Named::FirstInBlock) => tabulate(&ty.shape, |_| Term::constant(true)).map(Some),

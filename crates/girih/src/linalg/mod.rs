@@ -1,14 +1,39 @@
-//! Linear algebra. Products are the methods [`Array::matmul`] and [`Array::matmul_f64`].
+//! Linear algebra. Matrix products are the methods [`Array::matmul`] and [`Array::matmul_f64`].
+//!
+//! A function of a matrix takes a *stack* of them: the last two axes are the matrix, and any before are a batch.
+//! Factorisations work in float64, and give float32 for float16 and float32, and float64 for the rest. A matrix that
+//! has no such factorisation fails with [`Error::LinAlg`] when it is computed. Compute the results of one call together,
+//! so that the work is done once.
+//!
+//! ```
+//! use girih::{Array, linalg};
+//!
+//! let points = Array::from_vec(vec![1.0, 0.0, 1.0, 1.0, 1.0, 2.0], &[3, 2]);
+//! let line = linalg::lstsq(&points, &Array::from_vec(vec![1.0, 3.0, 5.0], &[3]), None).solution;
+//! assert_eq!(line.round().compute()?.to_vec::<f64>(), [1.0, 2.0]);
+//! # Ok::<(), girih::Error>(())
+//! ```
 
+mod einsum;
+mod matrices;
+mod norms;
 mod product;
+mod qr;
+mod square;
+mod svd;
+mod tensors;
 
-use girih_ir::Named;
-use girih_tile::{Error, Result};
+use girih_tile::Error;
 
+pub use self::einsum::einsum;
+pub use self::norms::{MatrixNorm, matrix_norm, vector_norm};
 pub(crate) use self::product::product_as_fold;
+pub use self::qr::{qr, qr_complete};
+pub use self::square::{cholesky, det, eigh, eigvalsh, inv, matrix_power, slogdet, solve};
+pub use self::svd::{LeastSquares, lstsq, matrix_rank, pinv, svd, svd_full, svdvals};
+pub use self::tensors::{cross, diagonal, dot, inner, kron, outer, tensordot, trace, vecdot};
 use crate::Array;
-use crate::array::float_result;
-use crate::graph::{Kind, Term, Type, describe};
+use crate::graph::{Term, describe};
 
 /// `XᵀX`: the inner products of a matrix's columns. It takes one pass over the rows.
 pub fn gram(matrix: &Array) -> Array {
@@ -22,15 +47,6 @@ pub fn gram_rows(matrix: &Array) -> Array {
     matrix.matmul(matrix.transpose())
 }
 
-/// The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns. Only the lower triangle is read.
-/// The matrix must fit in memory a few times over.
-pub fn eigh(matrix: &Array) -> (Array, Array) {
-    match decompose(matrix) {
-        Ok(parts) => (Array::new(parts[0].clone()), Array::new(parts[1].clone())),
-        Err(error) => (error.clone().into(), error.into()),
-    }
-}
-
 fn only_matrix(matrix: &Array) -> Array {
     match matrix.term().map(Term::shape) {
         Ok(shape) if shape.len() != 2 => {
@@ -38,13 +54,4 @@ fn only_matrix(matrix: &Array) -> Array {
         }
         _ => matrix.clone(),
     }
-}
-
-fn decompose(matrix: &Array) -> Result<Vec<Term>> {
-    let (shape, dtype) = (matrix.term()?.shape(), float_result(matrix.dtype()?));
-    if !matches!(shape, [rows, columns] if rows == columns) {
-        return Err(Error::Value(format!("eigh needs a square matrix, but the shape is {}", describe(shape))));
-    }
-    let types = [Type::new(dtype, &shape[..1]), Type::new(dtype, shape)];
-    Ok(Term::several(Kind::Named(Named::Eigh), vec![matrix.term()?.converted(dtype)?], types))
 }
