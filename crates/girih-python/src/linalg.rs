@@ -1,0 +1,83 @@
+//! Linear algebra, by the names of the Rust API.
+
+use girih::linalg::{self, MatrixNorm};
+use girih::{Array, Axes};
+use pyo3::prelude::*;
+
+use crate::error::{Result, guarded, unknown};
+use crate::node::{Node, arrays};
+
+/// Any function of arrays and integers. An array that is optional comes last.
+#[pyfunction]
+pub fn linear_algebra(name: &str, operands: Vec<Node>, integers: Vec<isize>) -> Result<Vec<Node>> {
+    let operands = arrays(operands);
+    nodes(|| match (name, &operands[..], &integers[..]) {
+        ("cholesky", [x], []) => vec![linalg::cholesky(x)],
+        ("cross", [x, y], &[axis]) => vec![linalg::cross(x, y, axis)],
+        ("det", [x], []) => vec![linalg::det(x)],
+        ("diagonal", [x], &[offset]) => vec![linalg::diagonal(x, offset)],
+        ("dot", [x, y], []) => vec![linalg::dot(x, y)],
+        ("eigh", [x], []) => <[Array; 2]>::from(linalg::eigh(x)).into(),
+        ("eigvalsh", [x], []) => vec![linalg::eigvalsh(x)],
+        ("inner", [x, y], []) => vec![linalg::inner(x, y)],
+        ("inv", [x], []) => vec![linalg::inv(x)],
+        ("kron", [x, y], []) => vec![linalg::kron(x, y)],
+        ("matrix_power", [x], &[power]) => vec![linalg::matrix_power(x, power as i64)],
+        ("matrix_rank", [x, tolerance @ ..], []) => vec![linalg::matrix_rank(x, tolerance.first())],
+        ("outer", [x, y], []) => vec![linalg::outer(x, y)],
+        ("pinv", [x, tolerance @ ..], []) => vec![linalg::pinv(x, tolerance.first())],
+        ("qr", [x], []) => <[Array; 2]>::from(linalg::qr(x)).into(),
+        ("qr_complete", [x], []) => <[Array; 2]>::from(linalg::qr_complete(x)).into(),
+        ("slogdet", [x], []) => <[Array; 2]>::from(linalg::slogdet(x)).into(),
+        ("solve", [x, y], []) => vec![linalg::solve(x, y)],
+        ("svd", [x], []) => <[Array; 3]>::from(linalg::svd(x)).into(),
+        ("svd_full", [x], []) => <[Array; 3]>::from(linalg::svd_full(x)).into(),
+        ("svdvals", [x], []) => vec![linalg::svdvals(x)],
+        ("trace", [x], &[offset]) => vec![linalg::trace(x, offset)],
+        ("vecdot", [x, y], &[axis]) => vec![linalg::vecdot(x, y, axis)],
+        _ => vec![unknown(name).into()],
+    })
+}
+
+fn nodes(build: impl FnOnce() -> Vec<Array>) -> Result<Vec<Node>> {
+    guarded(|| build().into_iter().map(|result| Node::build(|| result)).collect())
+}
+
+#[pyfunction]
+pub fn lstsq(matrix: &Node, sides: &Node, tolerance: Option<f64>) -> Result<Vec<Node>> {
+    nodes(|| {
+        let fit = linalg::lstsq(&matrix.0, &sides.0, tolerance);
+        vec![fit.solution, fit.residuals, fit.rank, fit.singular_values]
+    })
+}
+
+#[pyfunction]
+pub fn tensordot(left: &Node, right: &Node, left_axes: Vec<isize>, right_axes: Vec<isize>) -> Result<Node> {
+    Node::build(|| linalg::tensordot(&left.0, &right.0, &left_axes, &right_axes))
+}
+
+#[pyfunction]
+pub fn einsum(subscripts: &str, operands: Vec<Node>) -> Result<Node> {
+    Node::build(|| linalg::einsum(subscripts, &arrays(operands)))
+}
+
+#[pyfunction]
+pub fn vector_norm(x: &Node, axes: Option<Vec<isize>>, keep_dims: bool, order: f64) -> Result<Node> {
+    Node::build(|| linalg::vector_norm(&x.0, axes.map_or(Axes::ALL, Axes::from).keep_dims(keep_dims), order))
+}
+
+#[pyfunction]
+pub fn matrix_norm(x: &Node, order: &str) -> Result<Node> {
+    let kind = match order {
+        "fro" => MatrixNorm::Frobenius,
+        "nuc" => MatrixNorm::Nuclear,
+        "2" => MatrixNorm::Spectral,
+        "-2" => MatrixNorm::LeastSingularValue,
+        "1" => MatrixNorm::GreatestColumn,
+        "-1" => MatrixNorm::LeastColumn,
+        "inf" => MatrixNorm::GreatestRow,
+        "-inf" => MatrixNorm::LeastRow,
+        _ => return Err(unknown(order).into()),
+    };
+    Node::build(|| linalg::matrix_norm(&x.0, kind))
+}
