@@ -46,6 +46,34 @@ def test_pca_and_its_scores(large_file, tmp_path, write):
     check_near(np.load(tmp_path / "scores.npy").var(axis=0, ddof=1), variances[:30], 1e-9)
 
 
+def test_qr_of_a_tall_file(large_file, tmp_path):
+    path, values = large_file
+    work = """
+        Q, R = gr.linalg.qr(gr.open(arguments[0]))
+        np.save(arguments[2], R)
+        assert gr.last_run().to_dict()["bytes_read"] < 1.1 * Q.size * 8
+        gr.save(arguments[1], Q)
+    """
+    run_within(24, work, path, tmp_path / "q.npy", tmp_path / "r.npy")
+    q, r = np.load(tmp_path / "q.npy", mmap_mode="r"), np.load(tmp_path / "r.npy")
+    check_near(q.T @ q, np.eye(48), 1e-13)
+    check_near(q[::97] @ r, values[::97], 1e-13)
+
+
+def test_least_squares_and_singular_values_of_a_tall_file(large_file, tmp_path):
+    path, values = large_file
+    work = """
+        X = gr.open(arguments[0])
+        fit = gr.linalg.lstsq(X, X @ np.arange(48.0))
+        np.save(arguments[1], [fit.solution.compute(), gr.linalg.svdvals(X.T).compute()])
+        assert np.allclose(gr.linalg.pinv(X) @ X, np.eye(48))
+    """
+    run_within(24, work, path, tmp_path / "out.npy")
+    solution, singular_values = np.load(tmp_path / "out.npy")
+    check_near(solution, np.arange(48.0), 1e-10)
+    check_near(singular_values**2, np.linalg.eigvalsh(values.T @ values)[::-1])
+
+
 def test_a_result_larger_than_memory(write, tmp_path):
     values = normal(5003, 70)
     work = "gr.save(arguments[1], gr.linalg.gram(gr.open(arguments[0]), rows=True))"

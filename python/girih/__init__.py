@@ -84,7 +84,6 @@ from ._elementwise import (
     where,
 )
 from ._girih import DeviceError, FormatError, MemoryLimitError
-from ._linalg import matmul
 from ._patterns import (
     GroupBy,
     filter,
@@ -100,6 +99,7 @@ from ._patterns import (
     until_converged,
     while_loop,
 )
+from ._products import cross, dot, einsum, inner, kron, matmul, outer, tensordot, vecdot
 from ._reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
 from ._reports import Explanation, Report, explain, last_run
 from ._run import compute, open, options, save
@@ -162,10 +162,13 @@ __all__ = [
     "copysign",
     "cos",
     "cosh",
+    "cross",
     "cumulative_prod",
     "cumulative_sum",
     "divide",
+    "dot",
     "e",
+    "einsum",
     "equal",
     "exp",
     "expand_dims",
@@ -187,6 +190,7 @@ __all__ = [
     "group_by",
     "hypot",
     "inf",
+    "inner",
     "int8",
     "int16",
     "int32",
@@ -194,6 +198,7 @@ __all__ = [
     "isfinite",
     "isinf",
     "isnan",
+    "kron",
     "last_run",
     "less",
     "less_equal",
@@ -225,6 +230,7 @@ __all__ = [
     "ones_like",
     "open",
     "options",
+    "outer",
     "permute_dims",
     "pi",
     "positive",
@@ -256,6 +262,7 @@ __all__ = [
     "take",
     "tan",
     "tanh",
+    "tensordot",
     "trunc",
     "uint8",
     "uint16",
@@ -263,6 +270,7 @@ __all__ = [
     "uint64",
     "until_converged",
     "var",
+    "vecdot",
     "where",
     "while_loop",
     "zeros",

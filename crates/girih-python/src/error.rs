@@ -15,6 +15,7 @@ use pyo3::prelude::*;
 create_exception!(girih, FormatError, PyValueError, "A file's content is not what its format requires.");
 create_exception!(girih, MemoryLimitError, PyMemoryError, "The work cannot be done within the memory limit.");
 create_exception!(girih, DeviceError, PyRuntimeError, "A device, or the compiler that it needs, is missing or failed.");
+pyo3::import_exception!(numpy.linalg, LinAlgError);
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -67,6 +68,7 @@ fn exception(error: Error) -> PyErr {
         Error::Value(_) => PyValueError::new_err(text),
         Error::Type(_) => PyTypeError::new_err(text),
         Error::Index(_) => PyIndexError::new_err(text),
+        Error::LinAlg(_) => LinAlgError::new_err(text),
         Error::Device(_) => DeviceError::new_err(text),
         Error::Unsupported(_) => PyNotImplementedError::new_err(text),
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),

@@ -7,6 +7,7 @@
 mod creation;
 mod error;
 mod helper;
+mod linalg;
 mod memory;
 mod ml;
 mod node;
@@ -27,6 +28,8 @@ mod _girih {
     use crate::creation::{arange, concat, eye, number, ones, result_type, scalar, stack, zeros};
     #[pymodule_export]
     use crate::error::{DeviceError, FormatError, MemoryLimitError};
+    #[pymodule_export]
+    use crate::linalg::{einsum, linear_algebra, lstsq, matrix_norm, tensordot, vector_norm};
     #[pymodule_export]
     use crate::memory::{Computed, borrow};
     #[pymodule_export]

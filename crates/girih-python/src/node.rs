@@ -153,11 +153,4 @@ impl Node {
     fn broadcast_to(&self, lengths: Vec<Self>) -> Result<Self> {
         Self::build(|| self.0.broadcast_to_lengths(&arrays(lengths)))
     }
-
-    fn eigh(&self) -> Result<(Self, Self)> {
-        guarded(|| {
-            let (values, vectors) = linalg::eigh(&self.0);
-            Ok((Self::build(|| values)?, Self::build(|| vectors)?))
-        })
-    }
 }

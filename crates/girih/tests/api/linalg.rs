@@ -1,7 +1,7 @@
-//! Products and factorisations.
+//! Products.
 
 use girih::internal::program;
-use girih::linalg::{eigh, gram, gram_rows};
+use girih::linalg::{cross, eigh, einsum, gram, gram_rows, kron, tensordot, trace, vecdot};
 use girih::patterns::{map, while_loop};
 use girih::{Array, DType, Error};
 
@@ -68,6 +68,28 @@ fn wrong_shapes_are_refused() {
     refused(x.matmul(2), Error::Value, "scalar");
     refused(counting(&[2, 1, 1]).matmul(counting(&[3, 1, 1])), Error::Value, "broadcast");
     refused(gram(&counting(&[3])), Error::Value, "(3,)");
-    refused(eigh(&x).1, Error::Value, "square");
-    fails_when_computed(map(counting(&[1, 2, 2]), |matrix| eigh(&matrix).0), Error::Unsupported, "eigh");
+    refused(eigh(&x).1, Error::LinAlg, "square");
+    refused(einsum("ij,jk", &[&x, &x]), Error::Value, "4 meets 3");
+    refused(tensordot(&x, &x, &[0, 0], &[0, 1]), Error::Value, "twice");
+}
+
+#[test]
+fn labelled_axes_are_contracted() {
+    let (x, y) = (counting(&[2, 3]), counting(&[3, 2]));
+    check(einsum("ij,jk->ki", &[&x, &y]), &[2, 2], &[10, 28, 13, 40]);
+    check(einsum("ij,jk,ki", &[&x, &y, &Array::eye(2, 2, 0, DType::I8)]), &[], &[50]);
+    check(einsum("...ii->...i", &[counting(&[2, 2, 2])]), &[2, 2], &[0, 3, 4, 7]);
+    check(tensordot(&x, &y, &[0, 1], &[1, 0]), &[], &[50]);
+    check(vecdot(&x, &vector(&[1, 0, -1]), -1), &[2], &[-2, -2]);
+    check(cross(&x, &vector(&[1, 0, 0]), -1), &[2, 3], &[0, 2, -1, 0, 5, -4]);
+    check(kron(&vector(&[1, 10]), &counting(&[2, 2])), &[2, 4], &[0, 1, 0, 10, 2, 3, 20, 30]);
+    check(trace(&x, 1), &[], &[6]);
+}
+
+#[test]
+fn a_stack_of_larger_matrices_is_a_named_node() {
+    let stack = counting(&[2, 16, 16]);
+    let (product, by_fold) = (stack.matmul(&stack), stack.astype(DType::I64).matmul(stack.astype(DType::I64)));
+    assert!(program(&[&product]).unwrap().to_string().contains("matmul_each"));
+    check(product, &[2, 16, 16], &by_fold.compute().unwrap().to_vec::<f64>());
 }

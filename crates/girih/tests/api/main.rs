@@ -1,6 +1,7 @@
 //! Tests of the public API, in one binary so that they are linked once.
 
 mod arithmetic;
+mod factorisations;
 mod files;
 mod indexing;
 mod kmeans;
