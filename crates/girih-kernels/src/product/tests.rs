@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use girih_tile::{Budget, Cancellation, Layout, Order, Region, SharedTile, Span, TilePool};
+use girih_tile::{Budget, Cancellation, Layout, Order, Region, Scalar, SharedTile, Span, TilePool};
 
 use super::*;
 use crate::random::Random;

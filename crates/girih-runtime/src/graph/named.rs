@@ -34,7 +34,10 @@ impl Builder<'_> {
             }
             _ => {
                 let extents = Shape::from_slice(&shape[..shape.len() - named.core_rank()]);
-                Node { kept: (0..extents.len()).collect(), extents, ..self.node(Work::Named(named), inputs) }
+                // One block of triangles comes from many blocks of rows, which would all be needed at once.
+                let must_be_stored = named == Named::Triangle;
+                let kept = (0..extents.len()).collect();
+                Node { kept, extents, must_be_stored, ..self.node(Work::Named(named), inputs) }
             }
         })
     }

@@ -73,7 +73,16 @@ impl Reach {
             let position = node.kept.iter().position(|&kept| kept == granule.axis)?;
             (moves[position] == 1 << axis).then_some(granule.length)
         });
-        lengths.fold(graph[root].granule_along(axis), usize::max)
+        lengths.chain(self.stacked_rows(graph, axis)).fold(graph[root].granule_along(axis), usize::max)
+    }
+
+    /// The height of the matrices that a named node computes, if `axis` of the root goes down them one after another.
+    fn stacked_rows(&self, graph: &Graph, axis: usize) -> Option<usize> {
+        let named =
+            self.nodes.iter().rev().map(|&node| &graph[node]).find(|node| matches!(node.work, Work::Named(_)))?;
+        let (array, rows) = (named.outputs[0], named.extents.len());
+        let moves = self.arrays.get(&array)?.get(rows.checked_sub(1)?..=rows)?;
+        (moves == [1 << axis; 2]).then(|| graph[array].shape[rows])
     }
 
     /// Roughly the bytes that the root goes through, which for a slice are fewer than its array's.
