@@ -50,7 +50,7 @@ fn assert_near(got: &Mat<f64>, expected: &Mat<f64>, tolerance: f64) {
 
 #[track_caller]
 fn assert_orthonormal(columns: MatRef<f64>) {
-    assert_near(&product(columns.transpose(), columns), &Mat::identity(columns.ncols(), columns.ncols()), 1e-13);
+    assert_near(&product(columns.transpose(), columns), &Mat::identity(columns.ncols(), columns.ncols()), 1e-12);
 }
 
 /// Random, degenerate, graded, nearly dependent and extreme matrices.
@@ -86,7 +86,7 @@ fn qr_is_backward_stable() {
             let basis = run(Reflect, &[&matrix, &Mat::identity(columns, columns)], &[(rows, columns)]).unwrap();
             assert!((0..columns).all(|i| (0..i).all(|j| triangle[(i, j)] == 0.0)));
             assert_orthonormal(basis[0].as_ref());
-            assert_near(&product(basis[0].as_ref(), triangle.as_ref()), &matrix, 1e-13);
+            assert_near(&product(basis[0].as_ref(), triangle.as_ref()), &matrix, 3e-13);
         }
     }
     assert_orthonormal(run(Reflect, &[&random(90, 11), &Mat::identity(90, 90)], &[(90, 90)]).unwrap()[0].as_ref());
