@@ -14,6 +14,8 @@ mod jam;
 mod nest;
 mod nodes;
 mod sinks;
+mod sort;
+mod staging;
 
 use girih_ir::{Kernel, NodeId, Program, Value};
 use girih_tile::{DType, Result};
@@ -22,6 +24,7 @@ use rustc_hash::FxHashMap;
 use self::arrays::{Destination, Paging, View};
 use self::gangs::Lane;
 use self::nest::Bounds;
+use self::staging::Staged;
 use crate::facts::Facts;
 use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
 use crate::tidy::tidy;
@@ -29,7 +32,7 @@ use crate::vectorise::vectorise;
 use crate::{Specialisation, Target, maths};
 
 /// The function that runs `kernel` on a box, given that `specialisation` holds. Fails with `Error::Unsupported` if the
-/// kernel nests a named node.
+/// kernel nests a named node other than a sort.
 ///
 /// The function stays within its buffers if the launch passes `Kernel::check` and the box lies within the domain.
 pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) -> Result<Function> {
@@ -45,7 +48,9 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) 
         arrays: FxHashMap::default(),
         pagings: FxHashMap::default(),
         copies: Vec::new(),
+        is_in_copy: false,
         lane: None,
+        taking_turns: None,
         staged: FxHashMap::default(),
     };
     let bounds = |axis| Bounds {
@@ -88,10 +93,13 @@ struct Lowerer<'a> {
     pagings: FxHashMap<Value, Paging>,
     /// In a jammed round, the scalars of each copy after the first.
     copies: Vec<FxHashMap<Value, Operand>>,
+    /// Whether one of several such copies is being written.
+    is_in_copy: bool,
     /// Where the statements are run by the lanes of a gang together.
     lane: Option<Lane>,
-    /// The reads that go to a copy, and the values that index that.
-    staged: FxHashMap<NodeId, (View, Vec<Value>)>,
+    /// The index and the lanes of a gang whose inner loops are being run in turn.
+    taking_turns: Option<(Value, u8)>,
+    staged: FxHashMap<NodeId, Staged>,
 }
 
 impl Lowerer<'_> {

@@ -1,13 +1,13 @@
 //! Opens a pattern's loops as its schedule says.
 
-use girih_ir::{BinaryOp, Pattern};
+use girih_ir::{BinaryOp, Pattern, Program, Value};
 use girih_tile::Result;
 
 use super::Lowerer;
 use super::arrays::{Destination, unsupported};
 use super::sinks::Feed;
 use crate::loops::Operand;
-use crate::schedule::{Run, Schedule};
+use crate::schedule::{Company, Run, Schedule};
 
 /// The rounds of a nested loop between two looks for a cancellation. Any number of lanes divides it.
 const STRETCH: i64 = 1 << 14;
@@ -25,6 +25,13 @@ pub(super) struct Nest<'a> {
     pub pattern: &'a Pattern,
     pub bounds: &'a [Bounds],
     pub schedule: &'a Schedule,
+}
+
+impl Nest<'_> {
+    /// That of the loop at `depth`.
+    pub fn index(self, program: &Program, depth: usize) -> Value {
+        program[self.pattern.body].parameters[self.schedule.order[depth]]
+    }
 }
 
 impl Bounds {
@@ -46,7 +53,12 @@ impl Lowerer<'_> {
             has_rounds = self.binary(BinaryOp::And, has_rounds, on_axis);
         }
         self.only_if(has_rounds, |this| {
-            let schedule = &Schedule::new(this.facts, pattern, this.lane.is_some());
+            let company = match this.lane {
+                Some(_) => Company::Lanes,
+                None if this.is_in_copy => Company::Copies,
+                None => Company::Alone,
+            };
+            let schedule = &Schedule::new(this.facts, pattern, company);
             let mut feeds = this.feeds(Nest { pattern, bounds, schedule }, targets);
             let Some((axis, length)) = schedule.strips else {
                 return this.level(Nest { pattern, bounds, schedule }, &mut feeds, 0);
@@ -61,7 +73,12 @@ impl Lowerer<'_> {
 
     /// All that runs within the first `level` loops.
     fn level(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], level: usize) -> Result<()> {
-        self.interleaved(|this| nest.schedule.levels[level].iter().try_for_each(|&node| this.node(node)))?;
+        self.interleaved(|this| {
+            if let Some(depth) = level.checked_sub(1) {
+                this.prefetch(nest.index(this.program, depth))?;
+            }
+            nest.schedule.levels[level].iter().try_for_each(|&node| this.node(node))
+        })?;
         self.after_nodes(nest, feeds, level)
     }
 
@@ -88,7 +105,8 @@ impl Lowerer<'_> {
 
     /// The planner keeps the kernel's own box short, but a nested loop can run for any time.
     fn is_long(&self, nest: Nest<'_>, depth: usize) -> bool {
-        self.facts.is_nested(nest.pattern) && self.facts.rounds(nest.pattern, nest.schedule.order[depth]).is_none()
+        let bound = self.facts.bound(nest.pattern.domain[nest.schedule.order[depth]]);
+        self.facts.is_nested(nest.pattern) && bound.is_none()
     }
 
     fn open_loop(
@@ -136,12 +154,12 @@ impl Lowerer<'_> {
             self.set_index(nest, depth, first);
             return self.level(nest, feeds, depth + 1);
         }
-        let index = self.program[nest.pattern.body].parameters[nest.schedule.order[depth]];
+        let index = nest.index(self.program, depth);
         self.jammed(index, first, copies, |this| this.level(nest, feeds, depth + 1))
     }
 
     pub fn set_index(&mut self, nest: Nest<'_>, depth: usize, position: Operand) {
-        let index = self.program[nest.pattern.body].parameters[nest.schedule.order[depth]];
+        let index = nest.index(self.program, depth);
         self.copies.iter_mut().chain([&mut self.scalars]).for_each(|scalars| _ = scalars.insert(index, position));
     }
 

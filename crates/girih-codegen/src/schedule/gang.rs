@@ -8,19 +8,22 @@ use girih_ir::{NodeId, Pattern, Sink, SinkKind};
 use rustc_hash::FxHashMap;
 
 use super::spread::{CROSSING, Cost, SHARE, Spread, Staging};
-use super::{Schedule, SinkLevels};
+use super::{Company, Schedule, SinkLevels};
 use crate::facts::Facts;
 use crate::loops::Extent;
 
 /// A body that costs this much is compiled only once, with no loop for the remainder.
 const HEAVY: f32 = 24.0;
-/// Beyond this many nodes, one vector of each value keeps the processor busy, and compiles sooner than two.
+/// A costly body is a chain of dependent steps. Up to the first of these sizes it takes four vectors of each value to
+/// keep the processor busy; beyond the second, one does, and compiles sooner.
+const SHORT_BODY: usize = 64;
 const LONG_BODY: usize = 400;
 /// A body of more nodes than this would take a C compiler many seconds.
 const LONGEST_BODY: usize = 2048;
 /// The least that a gang must save on a loop with others inside it.
 const LEAST_OUTER_SAVING: f32 = 8.0;
 const MOST_LANES: usize = 64;
+const MOST_STAGED_LANES: usize = 16;
 
 pub(crate) struct Gang {
     pub lanes: u8,
@@ -38,6 +41,8 @@ pub(crate) enum Tail {
     Padded,
     /// A gang that ends with the loop, and so repeats some indices. A loop too short for that is scalar.
     Overlapped,
+    /// As overlapped, but within the loop. One that is too short is padded.
+    Sliding,
     Scalar,
 }
 
@@ -52,7 +57,13 @@ pub(crate) enum Feeding {
 
 impl Gang {
     /// For the loop at `depth`, unless scalar code would do as well.
-    pub(super) fn plan(facts: &Facts<'_>, pattern: &Pattern, schedule: &Schedule, depth: usize) -> Option<Self> {
+    pub(super) fn plan(
+        facts: &Facts<'_>,
+        pattern: &Pattern,
+        schedule: &Schedule,
+        depth: usize,
+        company: Company,
+    ) -> Option<Self> {
         let (program, axis, nodes) = (facts.program, schedule.order[depth], &schedule.levels[depth + 1]);
         let (is_innermost, rounds) = (depth + 1 == schedule.order.len(), facts.rounds(pattern, axis));
         if facts.target.vector_bytes == 0 || nodes.len() > LONGEST_BODY || rounds.is_some_and(|rounds| rounds < 4) {
@@ -73,6 +84,10 @@ impl Gang {
             }
         }
         let (mut sinks, is_heavy) = (Vec::new(), total.alone >= HEAVY);
+        // Loops that run in turn take nearly all the time, and gain more by being jammed.
+        if !is_heavy && nodes.iter().any(|&node| !together.contains_key(&node) && facts.has_loops(node)) {
+            return None;
+        }
         for (sink, levels) in pattern.sinks.iter().zip(&schedule.sinks).filter(|_| is_innermost) {
             sinks.push(feeding(facts, pattern, &spread, sink, levels, axis));
             total = total.plus(match sinks[sinks.len() - 1] {
@@ -89,12 +104,17 @@ impl Gang {
             |(sink, feeding): (&Sink, &Feeding)| sink.kind == SinkKind::Write || *feeding == Feeding::InLanes;
         let has_loops = nodes.iter().any(|&node| facts.has_loops(node));
         let tail = match pattern.sinks.iter().zip(&sinks).all(can_repeat) {
-            _ if has_turns || has_loops || is_heavy => Tail::Padded,
+            _ if has_turns => Tail::Padded,
+            true if has_loops || is_heavy => Tail::Sliding,
+            false if has_loops || is_heavy => Tail::Padded,
             true => Tail::Overlapped,
             false => Tail::Scalar,
         };
         let mut gang = Self { lanes: 0, tail, together, sinks };
-        gang.lanes = gang.choose_lanes(facts, pattern, spread.by_size, axis);
+        let is_long = depth == 0 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
+        let lanes = gang.choose_lanes(facts, pattern, spread.by_size, is_long && company == Company::Alone);
+        let lanes = if spread.staged > 0 { lanes.min(MOST_STAGED_LANES) } else { lanes };
+        gang.lanes = rounds.map_or(lanes, |rounds| lanes.min(1 << rounds.ilog2())) as u8;
         Some(gang)
     }
 
@@ -102,26 +122,35 @@ impl Gang {
         self.together.len() < nodes.len() || self.sinks.contains(&Feeding::InTurn)
     }
 
-    /// Several registers of each value give the processor independent steps to overlap.
-    fn choose_lanes(&self, facts: &Facts<'_>, pattern: &Pattern, by_size: [f32; 4], axis: usize) -> u8 {
+    /// Several registers of each value give the processor independent steps to overlap. A loop has room for more if it
+    /// is long, and has the registers to itself.
+    fn choose_lanes(&self, facts: &Facts<'_>, pattern: &Pattern, by_size: [f32; 4], has_room: bool) -> usize {
         let fields = |feeding: Feeding| {
             let sinks = pattern.sinks.iter().zip(&self.sinks).filter(move |(_, own)| **own == feeding);
             sinks.flat_map(|(sink, _)| &sink.values).map(|&value| facts.program.dtype(value).size())
         };
         let all: f32 = by_size.iter().sum();
         let widest = |least: f32| (0..4).rev().find(|&power| by_size[power] > least).map(|power| 1usize << power);
-        let is_long =
-            pattern.domain.len() == 1 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
         let (size, registers) = match (self.tail, fields(Feeding::InLanes).count()) {
-            (Tail::Padded, _) => {
+            (Tail::Padded | Tail::Sliding, _) => {
                 let length: usize = self.together.keys().map(|&node| facts.code_size(node)).sum();
-                (widest(all / 5.0), if length > LONG_BODY { 1 } else { 2 })
+                let is_chain =
+                    has_room && length <= SHORT_BODY && !self.together.keys().any(|&node| facts.has_loops(node));
+                (
+                    widest(all / 5.0),
+                    if is_chain {
+                        4
+                    } else if length > LONG_BODY {
+                        1
+                    } else {
+                        2
+                    },
+                )
             }
-            (_, 0) => (widest(0.0).max(fields(Feeding::Together).max()), if is_long { 2 } else { 1 }),
-            (_, count) => (widest(0.0).max(fields(Feeding::InLanes).max()), if is_long && count <= 3 { 4 } else { 2 }),
+            (_, 0) => (widest(0.0).max(fields(Feeding::Together).max()), if has_room { 2 } else { 1 }),
+            (_, count) => (widest(0.0).max(fields(Feeding::InLanes).max()), if has_room && count <= 3 { 4 } else { 2 }),
         };
-        let lanes = (registers * facts.target.vector_bytes / size.unwrap_or(8)).clamp(4, MOST_LANES);
-        facts.rounds(pattern, axis).map_or(lanes, |rounds| lanes.min(1 << rounds.ilog2())) as u8
+        (registers * facts.target.vector_bytes / size.unwrap_or(8)).clamp(4, MOST_LANES)
     }
 }
 

@@ -33,7 +33,7 @@ fn common_kernels() {
 #[test]
 fn known_extents_are_unrolled_or_cut_into_lanes() {
     let (_, nearest) = COMMON.iter().find(|(name, _)| *name == "nearest centre").unwrap();
-    for sizes in [[41, 5, 16], [9, 32, 16], [9, 27, 7], [9, 7, 43], [9, 0, 1]] {
+    for sizes in [[41, 5, 16], [9, 32, 16], [9, 27, 7], [9, 7, 43], [9, 0, 1], [21, 131, 15], [9, 1030, 6]] {
         check_specialised(nearest, sizes);
     }
 }
@@ -133,6 +133,23 @@ fn gathers_and_segments() {
             write %sum }",
         ROWS,
     );
+}
+
+#[test]
+fn a_body_can_sort() {
+    for (order, dtype) in [("sort", "float32"), ("sort_descending", "float16"), ("sort_descending", "int8")] {
+        // Quotients are NaN, infinite and zeros of both signs, and many are equal.
+        let pattern = format!(
+            "%r, %s = pattern [%n, %k, %d] (%i, %h, %j) {{
+                %keys, %places = pattern [%k, %d] (%q, %p) {{
+                    %e = read %x[%i, %p] %e = trunc %e %f = read %c[%q, %p] %f = trunc %f %e = divide %e, %f
+                    %e = cast {dtype} %e write %e, %p }}
+                %keys, %places = {order} %keys, %places
+                %key = read %keys[%h, %j] %place = read %places[%h, %j] write %key, %place }}"
+        );
+        check_any_size(&pattern, ROWS);
+        [[9, 37, 5], [9, 3, 1]].into_iter().for_each(|sizes| check_specialised(&pattern, sizes));
+    }
 }
 
 #[test]

@@ -1,19 +1,27 @@
 //! The lazy array. Each NumPy-style operation is a short composition of the graph's patterns.
 
+mod arranging;
+mod assignment;
 mod axes;
 mod compress;
 mod creation;
 mod elementwise;
 mod functions;
+mod gathering;
 mod indexing;
 mod joining;
 mod key;
+mod masks;
+mod missing;
 mod operators;
 mod promotion;
 mod reductions;
 mod scans;
+mod searching;
 mod shaping;
 mod sorting;
+mod top;
+mod unique;
 
 use std::fmt;
 use std::sync::Arc;
@@ -24,12 +32,15 @@ pub use self::axes::Axes;
 pub(crate) use self::axes::resolve_axis;
 pub(crate) use self::compress::compress;
 pub use self::functions::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
+pub(crate) use self::gathering::by_memory;
 pub(crate) use self::joining::join_as_map;
 pub use self::key::{Index, Key};
 pub use self::promotion::result_type;
 pub(crate) use self::promotion::{common_dtype, float_result, without_half};
 pub(crate) use self::reductions::Aggregate;
+pub use self::searching::Side;
 pub(crate) use self::sorting::{distinct, sort_together, starts_of_runs};
+pub use self::unique::Unique;
 use crate::graph::{Extent, Kind, Number, Term, describe};
 
 /// A lazy, immutable array of any rank. Cloning is cheap.
