@@ -113,3 +113,11 @@ def test_lengths_of_one_are_not_summed_against_others():
     for product in (gr.vecdot, gr.inner, gr.cross):
         with pytest.raises(ValueError, match=r"\(2, 1\)"):
             product(np.ones((2, 1)), np.ones((2, 3)))
+
+
+def test_numpys_functions_stay_lazy():
+    x = whole("float64", 3, 4, 4)
+    calls = [np.trace, lambda a: np.diagonal(a, 1, 2, 0), lambda a: np.kron(a, a), lambda a: np.dot(a, a)]
+    for call in [*calls, lambda a: np.einsum("bij,bkj", a, a), lambda a: np.linalg.norm(a, 1, (1, 2))]:
+        assert isinstance(call(gr.asarray(x)), gr.Array)
+        check_same(call(gr.asarray(x)), call(x))

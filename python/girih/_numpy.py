@@ -73,6 +73,8 @@ _SIGNATURES = {
     "a v / side sorter": "searchsorted",
     "a b / rtol atol equal_nan": "isclose allclose",
     "a b / out": "dot outer",
+    "a b /": "inner kron",
+    "a / offset axis1 axis2 dtype out": "diagonal trace",
     "a b / axes": "tensordot",
     "a1 a2 / equal_nan": "array_equal",
     "A reps /": "tile",
@@ -129,10 +131,8 @@ def _joined(parts: Sequence[Any], rank: int, place: int, axis: int) -> gr.Array:
     return gr.concat(arrays, axis=min(axis, arrays[0].ndim - 1))
 
 
-def _dot(a: Any, b: Any) -> gr.Array:
-    if 0 in (np.ndim(a), np.ndim(b)):
-        return gr.multiply(a, b)
-    return gr.matmul(a, b) if np.ndim(b) <= 2 else gr.tensordot(a, b, axes=([-1], [-2]))
+def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> gr.Array:
+    return gr.linalg.diagonal(gr.moveaxis(a, (axis1, axis2), (-2, -1)), offset=offset)
 
 
 def _array_equal(a: Any, b: Any, equal_nan: bool = False) -> bool:
@@ -174,7 +174,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "allclose": lambda a, b, **keywords: bool(gr.all(gr.isclose(a, b, **keywords))),
     "array_equal": _array_equal,
     "nan_to_num": lambda x, copy=True, **keywords: _delivered(gr.nan_to_num(x, **keywords), None if copy else x),
-    "dot": _dot,
+    "diagonal": _diagonal,
+    "trace": lambda a, dtype=None, **keywords: _diagonal(a, **keywords).sum(-1, dtype=dtype),
     "outer": lambda a, b: gr.reshape(a, (-1, 1)) * gr.reshape(b, -1),
 }
 
