@@ -86,7 +86,7 @@ fn qr_is_backward_stable() {
             let basis = run(Reflect, &[&matrix, &Mat::identity(columns, columns)], &[(rows, columns)]).unwrap();
             assert!((0..columns).all(|i| (0..i).all(|j| triangle[(i, j)] == 0.0)));
             assert_orthonormal(basis[0].as_ref());
-            assert_near(&product(basis[0].as_ref(), triangle.as_ref()), &matrix, 3e-13);
+            assert_near(&product(basis[0].as_ref(), triangle.as_ref()), &matrix, 5e-14 * (rows as f64).sqrt());
         }
     }
     assert_orthonormal(run(Reflect, &[&random(90, 11), &Mat::identity(90, 90)], &[(90, 90)]).unwrap()[0].as_ref());
