@@ -5,6 +5,7 @@ mod factorisations;
 mod files;
 mod indexing;
 mod kmeans;
+mod languages;
 mod linalg;
 mod lowering;
 mod namespace;
