@@ -117,6 +117,15 @@ def test_tall_matrices_are_factored_stably(case):
     check_near(s, np.linalg.svdvals(x), 1e-14)
 
 
+@pytest.mark.parametrize("side", [140, 260])
+def test_many_repeated_singular_values(side):
+    values = np.sort(np.random.default_rng(side).integers(0, 3, (40, side)))[:, ::-1].astype("float64")
+    stack = np.linalg.qr(normal(40, side, side)).Q * values[:, None] @ np.linalg.qr(normal(40, side, side, seed=1)).Q
+    u, s, vh = gr.compute(*gr.linalg.svd(stack))
+    check_near(u * s[:, None] @ vh, stack, 1e-11)
+    check_near(gr.linalg.svdvals(stack), values, 1e-13)
+
+
 def test_both_factors_see_one_rounding_of_a_product():
     left, right = normal(40_000, 300), np.repeat(normal(300, 6), 4, axis=1)
     with gr.options(memory="48MB"):

@@ -23,7 +23,13 @@ impl Builder<'_> {
         let inputs = self.arrays(operands);
         let shape = self.graph[inputs[0]].shape.clone();
         if matches!(named, Named::Triangle | Named::Reflect) {
-            self.store_sums_behind(inputs[0]);
+            // The two halves of a QR factorisation agree only if they see the same bits, since a rounding error can turn
+            // a column that depends on earlier ones. Sums are rounded by how they are tiled, so each is computed once.
+            self.store_behind(inputs[0], Node::has_partial_results);
+        }
+        if named == Named::Reflect {
+            // Otherwise one step would hold a block of every level of a tall matrix.
+            self.store_behind(inputs[1], |node| matches!(node.work, Work::Named(_)));
         }
         Ok(match named {
             Named::Sort | Named::SortDescending => self.sort(named, inputs, shape),
@@ -45,14 +51,13 @@ impl Builder<'_> {
         })
     }
 
-    /// The two halves of a QR factorisation agree only if they see the same bits, since a rounding error can turn a
-    /// column that depends on earlier ones. Sums are rounded by how they are tiled, so they must not be computed twice.
-    fn store_sums_behind(&mut self, array: ArrayId) {
+    /// Stores the nearest of the nodes that `array` is computed from that are `chosen`.
+    fn store_behind(&mut self, array: ArrayId, chosen: fn(&Node) -> bool) {
         let (mut pending, mut seen) = (vec![array], FxHashSet::default());
         while let Some(array) = pending.pop() {
             let id = self.graph[array].producer;
             let node = &mut self.graph.nodes[id.0];
-            if node.has_partial_results() {
+            if chosen(node) {
                 node.must_be_stored = true;
             } else if node.is_tiled() && !node.must_be_stored && seen.insert(id) {
                 pending.extend(&node.inputs);
