@@ -112,7 +112,7 @@ impl Placer<'_> {
             };
             let spent = if let StepKind::Stage(stage) = &kind { stage.spent(graph) } else { None };
             let freed = releases.iter().filter(|&&array| Some(array) != spent);
-            freed.for_each(|&array| self.resident -= self.resident_bytes(array));
+            freed.for_each(|&array| self.resident = self.resident.saturating_sub(self.resident_bytes(array)));
             steps.push(Step { kind, resident_bytes, releases });
         }
         Ok(steps)
