@@ -110,7 +110,6 @@ from ._elementwise import (
     where,
 )
 from ._girih import DeviceError, FormatError, MemoryLimitError
-from ._linalg import matmul
 from ._missing import nanargmax, nanargmin, nanmax, nanmean, nanmin, nanprod, nanstd, nansum, nanvar
 from ._patterns import (
     GroupBy,
@@ -127,6 +126,7 @@ from ._patterns import (
     until_converged,
     while_loop,
 )
+from ._products import cross, dot, einsum, inner, kron, matmul, outer, tensordot, vecdot
 from ._reductions import all, any, argmax, argmin, count_nonzero, max, mean, min, prod, std, sum, var
 from ._reports import Explanation, Report, explain, last_run
 from ._run import compute, open, options, save
@@ -232,11 +232,14 @@ __all__ = [
     "cosh",
     "count_nonzero",
     "cov",
+    "cross",
     "cumulative_prod",
     "cumulative_sum",
     "diff",
     "divide",
+    "dot",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -267,6 +270,7 @@ __all__ = [
     "iinfo",
     "imag",
     "inf",
+    "inner",
     "int8",
     "int16",
     "int32",
@@ -277,6 +281,7 @@ __all__ = [
     "isin",
     "isinf",
     "isnan",
+    "kron",
     "last_run",
     "less",
     "less_equal",
@@ -328,6 +333,7 @@ __all__ = [
     "ones_like",
     "open",
     "options",
+    "outer",
     "percentile",
     "permute_dims",
     "pi",
@@ -367,6 +373,7 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "tensordot",
     "tile",
     "top_k",
     "tril",
@@ -384,6 +391,7 @@ __all__ = [
     "unstack",
     "until_converged",
     "var",
+    "vecdot",
     "where",
     "while_loop",
     "zeros",

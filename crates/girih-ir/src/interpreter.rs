@@ -231,7 +231,12 @@ impl<'a> Machine<'a> {
         };
         let mut outputs = results.iter().map(output).collect::<Result<Vec<_>>>()?;
         self.named.apply(named, &operands, &mut outputs)?;
-        results.iter().zip(outputs).for_each(|(result, tile)| self.arrays[result.index()] = Some(tile.freeze()));
+        for (result, tile) in results.iter().zip(outputs) {
+            match tile.region().is_empty() {
+                true => self.scalars[result.index()] = tile.get(&[]),
+                false => self.arrays[result.index()] = Some(tile.freeze()),
+            }
+        }
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use girih_ir::{Named, Value};
 use girih_tile::{Region, Result};
+use rustc_hash::FxHashSet;
 
 use super::build::Builder;
 use super::{ArrayId, Granule, Merge, Node, Purpose, Shape, Work};
@@ -21,6 +22,15 @@ impl Builder<'_> {
     pub(super) fn named(&mut self, named: Named, operands: &[Value]) -> Result<Node> {
         let inputs = self.arrays(operands);
         let shape = self.graph[inputs[0]].shape.clone();
+        if matches!(named, Named::Triangle | Named::Reflect) {
+            // The two halves of a QR factorisation agree only if they see the same bits, since a rounding error can turn
+            // a column that depends on earlier ones. Sums are rounded by how they are tiled, so each is computed once.
+            self.store_behind(inputs[0], Node::has_partial_results);
+        }
+        if named == Named::Reflect {
+            // Otherwise one step would hold a block of every level of a tall matrix.
+            self.store_behind(inputs[1], |node| matches!(node.work, Work::Named(_)));
+        }
         Ok(match named {
             Named::Sort | Named::SortDescending => self.sort(named, inputs, shape),
             Named::FirstInBlock => {
@@ -33,9 +43,26 @@ impl Builder<'_> {
             }
             _ => {
                 let extents = Shape::from_slice(&shape[..shape.len() - named.core_rank()]);
-                Node { kept: (0..extents.len()).collect(), extents, ..self.node(Work::Named(named), inputs) }
+                // One block of triangles comes from many blocks of rows, which would all be needed at once.
+                let must_be_stored = named == Named::Triangle;
+                let kept = (0..extents.len()).collect();
+                Node { kept, extents, must_be_stored, ..self.node(Work::Named(named), inputs) }
             }
         })
+    }
+
+    /// Stores the nearest of the nodes that `array` is computed from that are `chosen`.
+    fn store_behind(&mut self, array: ArrayId, chosen: fn(&Node) -> bool) {
+        let (mut pending, mut seen) = (vec![array], FxHashSet::default());
+        while let Some(array) = pending.pop() {
+            let id = self.graph[array].producer;
+            let node = &mut self.graph.nodes[id.0];
+            if chosen(node) {
+                node.must_be_stored = true;
+            } else if node.is_tiled() && !node.must_be_stored && seen.insert(id) {
+                pending.extend(&node.inputs);
+            }
+        }
     }
 
     fn runs(&self, named: Named, inputs: Vec<ArrayId>, extents: Shape, length: usize) -> Node {
