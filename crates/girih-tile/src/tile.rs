@@ -119,6 +119,7 @@ impl Tile {
     }
 
     /// The tile for writing, if its memory is Girih's own and nothing else refers to it.
+    #[expect(clippy::result_large_err, reason = "the tile comes back either way")]
     pub fn thaw(mut self) -> std::result::Result<TileMut, Self> {
         let is_sole = Arc::get_mut(&mut self.owner).is_some_and(|owner| owner.is::<Buffer>());
         if is_sole && self.is_dense(Order::RowMajor) { Ok(TileMut(self)) } else { Err(self) }

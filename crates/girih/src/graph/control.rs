@@ -4,13 +4,12 @@ use girih_tile::{Error, Result};
 
 use super::{Kind, Scope, Term};
 
+type Arm<'a, E> = &'a mut dyn FnMut(bool, &[Term]) -> Result<Vec<Term>, E>;
+type Step<'a, E> = &'a mut dyn FnMut(&[Term]) -> Result<Vec<Term>, E>;
+
 /// What `arm` gives for the value of a bool. It is traced for both values, and only what it builds from the copies of
 /// `inputs` that it is given waits for the condition. Both arms must give the same types, with lengths from outside.
-pub fn branch<E: From<Error>>(
-    condition: &Term,
-    inputs: &[Term],
-    arm: &mut dyn FnMut(bool, &[Term]) -> Result<Vec<Term>, E>,
-) -> Result<Vec<Term>, E> {
+pub fn branch<E: From<Error>>(condition: &Term, inputs: &[Term], arm: Arm<'_, E>) -> Result<Vec<Term>, E> {
     let mut trace = |holds: bool| {
         let scope = Scope::new();
         let gated = inputs.iter().map(|input| scope.bind(Kind::Gate, vec![input.clone()], input.ty().clone()));
@@ -28,7 +27,7 @@ pub fn branch<E: From<Error>>(
 pub fn repeat<E>(
     initial: &[Term],
     condition: &mut dyn FnMut(&[Term]) -> Result<Term, E>,
-    step: &mut dyn FnMut(&[Term]) -> Result<Vec<Term>, E>,
+    step: Step<'_, E>,
 ) -> Result<Vec<Term>, E> {
     let starts = condition(initial)?;
     let (scope, types) = (Scope::new(), initial.iter().map(|term| term.ty().clone()));

@@ -38,6 +38,7 @@ pub fn tabulate<E: From<Error>>(shape: &[Array], body: Body<'_, E>) -> Result<Ve
 }
 
 type TermBody<'a, E> = &'a mut dyn FnMut(&[Term]) -> Result<Vec<Term>, E>;
+type Close<'a> = &'a mut dyn FnMut(Domain, &[Term]) -> Result<Vec<Term>>;
 
 pub(super) fn tabulate_terms<E: From<Error>>(shape: &[Extent], body: TermBody<'_, E>) -> Result<Vec<Term>, E> {
     for_each_shape(shape, body, 0, &mut |mut domain, items| {
@@ -53,7 +54,7 @@ fn for_each_shape<E: From<Error>>(
     shape: &[Extent],
     body: TermBody<'_, E>,
     ragged: usize,
-    close: &mut dyn FnMut(Domain, &[Term]) -> Result<Vec<Term>>,
+    close: Close<'_>,
 ) -> Result<Vec<Term>, E> {
     let mut results: Vec<Option<Term>> = Vec::new();
     while results.is_empty() || results.iter().any(Option::is_none) {
