@@ -2,8 +2,10 @@
 
 use girih_ir::{BinaryOp, NodeId};
 use girih_tile::Result;
+use rustc_hash::FxHashSet;
 
 use super::Lowerer;
+use super::emit::Place;
 use super::nest::{Bounds, Nest};
 use super::sinks::Feed;
 use crate::loops::{Expression, Operand, Statement};
@@ -150,7 +152,10 @@ impl Lowerer<'_> {
         self.interleaved(|this| this.gang_nodes(&nest.schedule.levels[level], gang, step))?;
         if level < nest.bounds.len() {
             let outer = self.taking_turns.replace((nest.index(self.program, depth), gang.lanes));
-            self.in_turn(step.count, |this| this.after_nodes(nest, feeds, level))?;
+            match gang.jammed {
+                1 => self.in_turn(step.count, |this| this.after_nodes(nest, feeds, level))?,
+                _ => self.jammed_turns(nest, feeds, depth, gang, step)?,
+            }
             self.taking_turns = outer;
             return Ok(());
         }
@@ -161,6 +166,47 @@ impl Lowerer<'_> {
         take(self, Feeding::Together, true.into())?;
         take(self, Feeding::InLanes, step.is_fresh)?;
         self.in_turn(step.count, |this| take(this, Feeding::InTurn, true.into()))
+    }
+
+    /// The first lane runs the inner loops of all, several at a time, and finds their values on the stack.
+    fn jammed_turns(
+        &mut self,
+        nest: Nest<'_>,
+        feeds: &mut [Feed<'_>],
+        depth: usize,
+        gang: &Gang,
+        step: Step,
+    ) -> Result<()> {
+        let (program, index) = (self.program, nest.index(self.program, depth));
+        let inner = nest.schedule.levels[depth + 2].iter().flat_map(|&node| program.free_values(node));
+        let sunk = nest.pattern.sinks.iter().flat_map(|sink| sink.values.iter().chain(&sink.guard).copied());
+        let used: FxHashSet<_> = inner.chain(sunk).collect();
+        let results = nest.schedule.levels[depth + 1].iter().flat_map(|&node| &program[node].results);
+        let mut saved = Vec::new();
+        for &value in results.filter(|value| used.contains(value)) {
+            let view = self.local(program.dtype(value), 1, &[]);
+            self.write(Place::Element(view.buffer, view.origin), self.scalar(value));
+            saved.push((value, view.buffer));
+        }
+        let mut round = |this: &mut Self, position: Operand, copies: i64| {
+            this.jammed(index, position, copies, |this| {
+                this.in_each_copy(|this| {
+                    let lane = this.binary(BinaryOp::Subtract, this.scalar(index), step.position);
+                    for &(value, buffer) in &saved {
+                        let scalar = this.read(Place::Element(buffer, lane));
+                        this.scalars.insert(value, scalar);
+                    }
+                    Ok(())
+                })?;
+                this.after_nodes(nest, feeds, depth + 1)
+            })
+        };
+        self.in_turn(1.into(), |this| {
+            let end = this.binary(BinaryOp::Add, step.position, step.count);
+            let (groups, rest) = this.split(Bounds { start: step.position, end }, gang.jammed);
+            this.repeat(groups, gang.jammed, |this, first| round(this, first, gang.jammed))?;
+            this.repeat(rest, 1, |this, position| round(this, position, 1))
+        })
     }
 
     fn gang_nodes(&mut self, nodes: &[NodeId], gang: &Gang, step: Step) -> Result<()> {

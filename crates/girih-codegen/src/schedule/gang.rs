@@ -32,6 +32,8 @@ pub(crate) struct Gang {
     pub together: FxHashMap<NodeId, Vec<Staging>>,
     /// For each sink of an innermost loop.
     pub sinks: Vec<Feeding>,
+    /// For an outer loop, how many lanes take their turn as one jammed round.
+    pub jammed: i64,
 }
 
 /// What becomes of the indices after the last full gang.
@@ -110,7 +112,7 @@ impl Gang {
             true => Tail::Overlapped,
             false => Tail::Scalar,
         };
-        let mut gang = Self { lanes: 0, tail, together, sinks };
+        let mut gang = Self { lanes: 0, tail, together, sinks, jammed: 1 };
         let is_long = depth == 0 && matches!(facts.extent(pattern.domain[axis]), Some(Extent::Scalar(_)));
         let lanes = gang.choose_lanes(facts, pattern, spread.by_size, is_long && company == Company::Alone);
         let lanes = if spread.staged > 0 { lanes.min(MOST_STAGED_LANES) } else { lanes };

@@ -106,14 +106,8 @@ impl Schedule {
         let strips = last.and_then(|axis| Some((axis, body.strip(axis)?)));
         let mut schedule = Self { order, runs: Vec::new(), levels, sinks, strips };
         for depth in (0..rank).rev() {
-            let run = match facts.is_unrolled(pattern) {
-                true => Run::Unrolled,
-                false => (company != Company::Lanes)
-                    .then(|| Gang::plan(facts, pattern, &schedule, depth, company).map(Run::Gang))
-                    .flatten()
-                    .or_else(|| schedule.jam(facts, pattern, depth).map(Run::Jammed))
-                    .unwrap_or(Run::Serial),
-            };
+            let run =
+                if facts.is_unrolled(pattern) { Run::Unrolled } else { schedule.run(facts, pattern, depth, company) };
             schedule.runs.insert(0, run);
         }
         schedule
@@ -129,8 +123,22 @@ impl Schedule {
 
     /// Whether a jammed loop's rounds all change the same elements of a fold's results.
     pub fn is_shared_by_copies(&self, sink: &Sink) -> bool {
-        let mut jammed = self.order.iter().zip(&self.runs).filter(|(_, run)| matches!(run, Run::Jammed(_)));
+        let mut jammed = self
+            .order
+            .iter()
+            .zip(&self.runs)
+            .filter(|(_, run)| matches!(run, Run::Jammed(_) | Run::Gang(Gang { jammed: 2.., .. })));
         matches!(&sink.kind, SinkKind::Fold { kept, .. } if jammed.all(|(axis, _)| !kept.contains(axis)))
+    }
+
+    /// How the loop at `depth` runs, given the runs of those within.
+    fn run(&self, facts: &Facts<'_>, pattern: &Pattern, depth: usize, company: Company) -> Run {
+        let gang = (company != Company::Lanes).then(|| Gang::plan(facts, pattern, self, depth, company)).flatten();
+        match (gang, self.jam(facts, pattern, depth)) {
+            (Some(gang), Some(_)) if !self.runs.is_empty() => Run::Gang(Gang { jammed: JAMMED_ROUNDS, ..gang }),
+            (Some(gang), _) => Run::Gang(gang),
+            (None, rounds) => rounds.map_or(Run::Serial, Run::Jammed),
+        }
     }
 
     /// The number of rounds to jam at `depth`, given the runs of the loops within.
