@@ -47,8 +47,13 @@ fn the_contiguous_axis_goes_innermost_and_the_rest_is_lifted() {
 }
 
 #[test]
-fn a_short_nested_loop_is_unrolled_within_a_vector_loop() {
+fn a_short_nested_loop_is_unrolled_within_a_gang() {
     check("short_rows", &offer(&[1, 0], 3));
+}
+
+#[test]
+fn rows_that_are_read_often_are_staged_and_their_loops_jammed() {
+    check("nearest", &offer(&[1, 1], 12));
 }
 
 #[test]

@@ -124,6 +124,11 @@ pub const COMMON: &[(&str, &str)] = &[
             %e = read %y[%i, %j] %g = multiply %e, %error fold %g kept [1] SUM }",
     ),
     (
+        "weighted columns",
+        "%r = pattern [%n, %d] (%i, %j) { %z = read %y[%i, %zero] %z = tanh %z
+            %e = read %y[%i, %j] %g = multiply %e, %z fold %g kept [1] SUM }",
+    ),
+    (
         "column statistics",
         "%sum, %q, %r, %s, %most, %least = pattern [%n, %d] (%i, %j) { %e = read %y[%i, %j] %f = negate %e
             fold %e kept [1] SUM fold %unit, %e, %nil kept [1] MOMENTS

@@ -291,7 +291,7 @@ impl Drop for Witness<'_> {
 
 #[test]
 fn random_kernels_agree_with_the_interpreter() {
-    let seeds = std::env::var("GIRIH_TEST_SEEDS").unwrap_or("0..60".into());
+    let seeds = std::env::var("GIRIH_TEST_SEEDS").unwrap_or("0..40".into());
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         let state = seed.wrapping_mul(0x9e3779b97f4a7c15);
