@@ -129,7 +129,11 @@ impl<'a> Spread<'a> {
             _ if op.is_scalar() => self.scalar_cost(op),
             _ => Cost::new(f32::INFINITY, PATTERN_ROUNDS),
         };
-        if !results.iter().all(|&result| self.facts.local_length(result).is_some()) {
+        // An array may start as a copy of a paged one.
+        let fits_lanes = |&result: &Value| {
+            program.type_of(result).is_scalar() || self.facts.local_length(result).is_some() && !self.facts.has_pages()
+        };
+        if !results.iter().all(fits_lanes) {
             cost.together = f32::INFINITY;
         }
         let class = self.class_of(op);
