@@ -17,11 +17,14 @@ pub struct Generator<'a> {
     matrices: Vec<Array>,
     /// What was done, for the report of a failure.
     pub story: Vec<String>,
+    /// The memory that the program should have, for the sake of a rule that only large arrays in memory meet.
+    pub least_limit: usize,
 }
 
 impl<'a> Generator<'a> {
     pub fn new(seed: u64, folder: &'a Path) -> Self {
-        let mut generator = Self { state: seed, folder, extents: Vec::new(), matrices: Vec::new(), story: Vec::new() };
+        let mut generator =
+            Self { state: seed, folder, extents: Vec::new(), matrices: Vec::new(), story: Vec::new(), least_limit: 0 };
         let bounds = generator.pick(&[[4, 12, 40], [3, 40, 240], [8, 150, 240], [2, 9, 6000]]);
         generator.extents = bounds.map(|bound| 1 + bound / 3 + generator.below(bound - bound / 3)).into();
         generator.extents[0] -= generator.below(2);

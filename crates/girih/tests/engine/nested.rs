@@ -35,7 +35,9 @@ pub struct Nested<'a, 'b> {
 
 /// The results of a new program.
 pub fn results(dice: &mut Generator<'_>) -> Vec<Array> {
-    let (length, columns) = (dice.pick(&[0, 1, 7, 40, 300, 300, 2500, 2500, 6000, 40_000]), 1 + dice.below(SHORT));
+    // Only these have several blocks in a scan or a filter, but they take most of the time.
+    let long = if dice.below(3) == 0 { 40_000 } else { 300 };
+    let (length, columns) = (dice.pick(&[0, 1, 7, 40, 40, 300, 300, 2500, 2500, 6000, long]), 1 + dice.below(SHORT));
     let length = length - dice.below(length / 4 + 1);
     let depth = (MOST_WORK / length.max(1)).ilog(8).clamp(1, 3) as usize;
     let (matrix, square) = (dice.input(length, columns), dice.input(1 + columns % 3, columns));
@@ -182,11 +184,12 @@ impl Nested<'_, '_> {
                     _ => ("all pairs", small(map(few, |row| map(&x, |other| (&row - other).abs().sum(..)).max(..)))),
                 }
             }
-            23 if !self.in_body => {
+            23 if !self.in_body && self.dice.below(4) == 0 => {
+                self.dice.least_limit = 32_000_000;
                 let (long, shift) = (noise([140_000]), self.summary(&x));
                 ("long inner loop", small(tabulate([16], |[i]| (&long ^ (i + &shift)).sum(..))))
             }
-            24 if !self.in_body => {
+            24 if !self.in_body && self.dice.below(4) == 0 => {
                 let (square, shift) = (noise([104, 104]).astype(DType::F64), self.summary(&x));
                 let dots = |row: Array| map(&square, |other| ((&row + &shift) * other).sum(..));
                 ("large product as a nest", small(map(&square, dots).at((.., ..3)) + map(&square, dots).sum(..)))

@@ -106,7 +106,8 @@ fn check(
     folder: &Path,
     coverage: &mut Coverage,
 ) {
-    let first_limit = generator.pick(&[100_000, 200_000, 300_000, 500_000, 1_000_000, 1_000_000_000]);
+    let first_limit =
+        generator.pick(&[100_000, 200_000, 300_000, 500_000, 1_000_000, 1_000_000_000]).max(generator.least_limit);
     let (way, threads) = (generator.pick(&["compute", "persist", "npy", "npy", "csv"]), generator.pick(&[2, 3, 7]));
     let story = format!("{name}, {way} of {results:?}\n{}", generator.story.join("\n"));
     let wanted = girih::internal::interpret(results).unwrap_or_else(|error| panic!("{error}\n{story}"));
