@@ -143,7 +143,7 @@ impl Analysis {
                 Rule::Check(index, extent) => known[index].checked(known[extent]),
                 Rule::Within([start, end, limit]) => Interval::within(known[start], known[end], known[limit]),
                 Rule::Length { limit, rows: Some(rows), .. } if typical => {
-                    Interval::point(known[limit].high / known[rows].high.max(1) + 1)
+                    Interval::point((known[limit].high / known[rows].high.max(1)).saturating_add(1))
                 }
                 Rule::Length { within, .. } => known[within].lengths(),
             });

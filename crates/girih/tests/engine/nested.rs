@@ -125,7 +125,11 @@ impl Nested<'_, '_> {
                 ("map to rows", map(&x, row))
             }
             4 => ("tabulate", tabulate([x.length(0)], |[i]| scalar(self, &[x.at(&i), i]))),
-            5 | 6 => ("filter", filter(&x, |item| below(&scalar(self, &[item]), 3).greater(0))),
+            5 => {
+                let (left, right) = filter((&x, &x * 2), |(item, _)| below(&scalar(self, &[item]), 3).greater(0));
+                ("filter of a pair", small(left.flip(0) + right))
+            }
+            6 => ("filter", filter(&x, |item| below(&scalar(self, &[item]), 3).greater(0))),
             7 => ("mask", x.at(x.greater(0))),
             8 => {
                 let spread = |key: Array| tabulate([below(&key, 3)], |[j]| scalar(self, &[j, key.clone()]));
@@ -184,9 +188,9 @@ impl Nested<'_, '_> {
                     _ => ("all pairs", small(map(few, |row| map(&x, |other| (&row - other).abs().sum(..)).max(..)))),
                 }
             }
-            23 if !self.in_body && self.dice.below(4) == 0 => {
+            23 if !self.in_body && self.dice.below(2) == 0 => {
                 self.dice.least_limit = 32_000_000;
-                let (long, shift) = (noise([140_000]), self.summary(&x));
+                let (long, shift) = (noise([190_000]), self.summary(&x));
                 ("long inner loop", small(tabulate([16], |[i]| (&long ^ (i + &shift)).sum(..))))
             }
             24 if !self.in_body && self.dice.below(4) == 0 => {
