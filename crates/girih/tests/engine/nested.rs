@@ -35,7 +35,9 @@ pub struct Nested<'a, 'b> {
 
 /// The results of a new program.
 pub fn results(dice: &mut Generator<'_>) -> Vec<Array> {
-    let (length, columns) = (dice.pick(&[0, 1, 7, 40, 300, 300, 2500, 2500, 6000, 40_000]), 1 + dice.below(SHORT));
+    // Only these have several blocks in a scan or a filter, but they take most of the time.
+    let long = if dice.below(3) == 0 { 40_000 } else { 300 };
+    let (length, columns) = (dice.pick(&[0, 1, 7, 40, 40, 300, 300, 2500, 2500, 6000, long]), 1 + dice.below(SHORT));
     let length = length - dice.below(length / 4 + 1);
     let depth = (MOST_WORK / length.max(1)).ilog(8).clamp(1, 3) as usize;
     let (matrix, square) = (dice.input(length, columns), dice.input(1 + columns % 3, columns));
@@ -123,7 +125,11 @@ impl Nested<'_, '_> {
                 ("map to rows", map(&x, row))
             }
             4 => ("tabulate", tabulate([x.length(0)], |[i]| scalar(self, &[x.at(&i), i]))),
-            5 | 6 => ("filter", filter(&x, |item| below(&scalar(self, &[item]), 3).greater(0))),
+            5 => {
+                let (left, right) = filter((&x, &x * 2), |(item, _)| below(&scalar(self, &[item]), 3).greater(0));
+                ("filter of a pair", small(left.flip(0) + right))
+            }
+            6 => ("filter", filter(&x, |item| below(&scalar(self, &[item]), 3).greater(0))),
             7 => ("mask", x.at(x.greater(0))),
             8 => {
                 let spread = |key: Array| tabulate([below(&key, 3)], |[j]| scalar(self, &[j, key.clone()]));
@@ -182,11 +188,12 @@ impl Nested<'_, '_> {
                     _ => ("all pairs", small(map(few, |row| map(&x, |other| (&row - other).abs().sum(..)).max(..)))),
                 }
             }
-            23 if !self.in_body => {
-                let (long, shift) = (noise([140_000]), self.summary(&x));
+            23 if !self.in_body && self.dice.below(2) == 0 => {
+                self.dice.least_limit = 32_000_000;
+                let (long, shift) = (noise([190_000]), self.summary(&x));
                 ("long inner loop", small(tabulate([16], |[i]| (&long ^ (i + &shift)).sum(..))))
             }
-            24 if !self.in_body => {
+            24 if !self.in_body && self.dice.below(4) == 0 => {
                 let (square, shift) = (noise([104, 104]).astype(DType::F64), self.summary(&x));
                 let dots = |row: Array| map(&square, |other| ((&row + &shift) * other).sum(..));
                 ("large product as a nest", small(map(&square, dots).at((.., ..3)) + map(&square, dots).sum(..)))
