@@ -21,8 +21,9 @@ const FLAGS: &[&str] =
     &["-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-shared", "-fPIC", "-pipe", "-w"];
 const FLAGS_FOR_THIS_CPU: &[&str] =
     if cfg!(target_arch = "x86_64") { &["-march=native", "-mprefer-vector-width=512"] } else { &["-march=native"] };
-/// Loops come vectorised, and one that only copies is too short to be worth a call.
-const FLAGS_FOR_GCC: &[&str] = &["-fno-tree-vectorize", "-fno-tree-loop-distribute-patterns"];
+/// Loops come vectorised, and one that only copies is too short to be worth a call. Their steps come interleaved,
+/// which replacing temporaries would undo.
+const FLAGS_FOR_GCC: &[&str] = &["-fno-tree-vectorize", "-fno-tree-loop-distribute-patterns", "-fno-tree-ter"];
 /// Some optimisations take time that grows faster than the source.
 const LONGEST_FULLY_OPTIMISED: usize = 200_000;
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
