@@ -16,7 +16,7 @@ use crate::loops::Extent;
 const HEAVY: f32 = 24.0;
 /// A costly body is a chain of dependent steps. Up to the first of these sizes it takes four vectors of each value to
 /// keep the processor busy; beyond the second, one does, and compiles sooner.
-const SHORT_BODY: usize = 64;
+const SHORT_BODY: usize = 192;
 const LONG_BODY: usize = 400;
 /// A body of more nodes than this would take a C compiler many seconds.
 const LONGEST_BODY: usize = 2048;
