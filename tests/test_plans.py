@@ -127,3 +127,7 @@ def test_a_plan_shows_its_tier_its_refusals_and_its_source(tier, word, code):
         plain, full = (gr.explain(gr.sum(y[1:] * y[:-1]), source=source) for source in (False, True))
     assert word in repr(plain) and "not fused" in repr(plain) and not plain.sources
     assert any(code in source for source in full.sources) and code in repr(full)
+
+
+def test_work_of_unknown_size_is_compiled():
+    assert "quick" in repr(gr.explain(gr.flat_map(lambda count: gr.arange(count), [3, 50_000_000]).sum()))

@@ -21,6 +21,7 @@ CALLS = {
     "cov of a vector": lambda xp, x: xp.cov(x[0, 0], bias=True),
     "corrcoef": lambda xp, x: xp.corrcoef(x[0], rowvar=False),
     "corrcoef of chosen rows": lambda xp, x: xp.corrcoef(x[0][x[0, :, 0] > -1], rowvar=False),
+    "average over two axes": lambda xp, x: xp.average(x[:3, :3], (1, 0), np.arange(9).reshape(3, 3)),
     "average": lambda xp, x: xp.average(x, axis=1, weights=np.arange(9)),
     "median": lambda xp, x: xp.median(x, axis=(0, 2), keepdims=True),
     "median of an open length": lambda xp, x: xp.median(x[x > 0]),

@@ -58,12 +58,37 @@ def test_running_sums(write, streamed, shape, axis):
     check_same(streamed(gr.cumulative_sum(gr.open(write(values)), axis=axis)), values.cumsum(axis))
 
 
+@pytest.mark.parametrize("name", ["cumulative_sum", "sort"])
+def test_work_across_the_rows_of_a_reshape(write, streamed, name):
+    values = integers(100, 4 * 750_001)
+    got = streamed(getattr(gr, name)(gr.open(write(values)).reshape(4, -1), axis=0))
+    check_same(got, getattr(np, name.replace("cumulative_", "cum"))(values.reshape(4, -1), axis=0))
+
+
 @pytest.mark.parametrize("groups", [100, 10**9])
 def test_hashed_groups(write, streamed, groups):
     keys, values = integers(groups), normal(COUNT)
     distinct, sums = gr.group_by(gr.open(write(keys, "keys.npy")), gr.open(write(values))).sum()
     wanted, positions = np.unique(keys, return_inverse=True)
     check_near(streamed(gr.stack([gr.astype(distinct, gr.float64), sums])), [wanted, np.bincount(positions, values)])
+
+
+@pytest.mark.parametrize(("count", "columns"), [(400_000, 3), (20_000, 70)])
+def test_hashed_groups_of_rows(write, streamed, count, columns):
+    keys, rows = integers(4 * count, count), normal(count, columns)
+    _, positions = np.unique(keys, return_inverse=True)
+    wanted = np.stack([np.bincount(positions, column) for column in rows.T], axis=1)
+    check_near(streamed(gr.group_by(gr.open(write(keys, "keys.npy")), gr.open(write(rows))).sum()[1]), wanted)
+
+
+def test_short_windows_of_a_file(write, streamed):
+    values = normal(COUNT)
+    x, starts = gr.open(write(values)), np.array([0, COUNT - 3])
+    got = streamed(gr.map(lambda start: gr.sort(x[start : start + 3]) @ np.arange(3.0), starts))
+    check_near(got, [np.sort(values[start : start + 3]) @ np.arange(3.0) for start in starts])
+    moving = gr.tabulate(COUNT - 2, lambda i: x[i : i + 3] @ np.arange(3.0))
+    check_near(streamed(moving), values[1:-1] + 2 * values[2:])
+    check_near(streamed(gr.map(gr.median, gr.segments([0, 5, 9], x))), [np.median(values[:5]), np.median(values[5:9])])
 
 
 def test_dense_groups_and_scatter_with_large_results(write, streamed):

@@ -47,14 +47,15 @@ def corrcoef(x: Operand, /, y: Operand | None = None, rowvar: bool = True) -> Ar
 
 
 def average(x: Operand, /, axis: Axes = None, weights: Operand | None = None, *, keepdims: bool = False) -> Array:
-    """The means, in float64 if there are `weights`. Those are broadcast, or are a vector along the one `axis`."""
+    """The means, in float64 if there are `weights`. Those are broadcast, or have just the axes in `axis`."""
     node = array_node(x)
     if weights is None:
         return wrap(node).mean(axis, keepdims=keepdims)
     shares = array_node(weights)
-    if len(shares.shape) == 1 and axis is not None and len(named := integers("an axis", axis)) == 1:
-        lengths = [_girih.number(1)] * (len(node.shape) - 1) + lengths_of(shares)
-        shares = _girih.move_axes(shares.reshape(lengths), [-1], named)
+    named = [] if axis is None else integers("an axis", axis)
+    if len(shares.shape) == len(named) < len(node.shape):
+        lengths = [_girih.number(1)] * (len(node.shape) - len(named)) + lengths_of(shares)
+        shares = _girih.move_axes(shares.reshape(lengths), list(range(-len(named), 0)), named)
     return wrap(_girih.weighted_mean(node, shares, (axes(axis), bool(keepdims))))
 
 

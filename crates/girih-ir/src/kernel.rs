@@ -138,10 +138,15 @@ impl Kernel {
         self.program[self.pattern().body].nodes.iter().any(|&node| !self.program[node].op.blocks().is_empty())
     }
 
-    /// Whether it holds a `while`, so that its work cannot be told beforehand.
+    /// Whether it holds a `while`, or a loop whose extent it computes, so that its work cannot be told beforehand.
     pub fn iterates(&self) -> bool {
         let mut found = false;
-        self.program.walk(Program::ROOT, &mut |node| found |= matches!(self.program[node].op, Op::While { .. }));
+        let is_computed = |&extent: &Value| self.program.block_of(extent) != Program::ROOT;
+        self.program.walk(Program::ROOT, &mut |node| {
+            let op = &self.program[node].op;
+            found |= matches!(op, Op::While { .. })
+                || op.as_pattern().is_some_and(|inner| inner.domain.iter().any(is_computed));
+        });
         found
     }
 

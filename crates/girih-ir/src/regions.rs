@@ -16,6 +16,9 @@ use crate::{BinaryOp, BlockId, Definition, Op, Part, Pattern, Program, SinkKind,
 /// The rounds assumed for a loop in a body, whose real number depends on the data.
 const ASSUMED_ROUNDS: f64 = 16.0;
 
+/// A few rows need not span all of their values, and must not be refused as if they did.
+const LONGEST_TYPICAL_ROW: i64 = 1 << 16;
+
 /// The additions that it takes to fetch one element of a copy from afar.
 const COPY_COST: f64 = 8.0;
 
@@ -67,7 +70,7 @@ enum Rule {
     Check(usize, usize),
     /// The positions in a segment, from its start, its end and its limit.
     Within([usize; 3]),
-    /// A segment's length. If it depends on the data, `rows` is the extent of the kernel's first axis.
+    /// A segment's length. If it is a row of offsets, `rows` is the extent of the kernel's first axis.
     Length {
         within: usize,
         limit: usize,
@@ -142,13 +145,21 @@ impl Analysis {
                 Rule::Either(left, right) => known[left].hull(known[right]),
                 Rule::Check(index, extent) => known[index].checked(known[extent]),
                 Rule::Within([start, end, limit]) => Interval::within(known[start], known[end], known[limit]),
-                Rule::Length { limit, rows: Some(rows), .. } if typical => {
-                    Interval::point((known[limit].high / known[rows].high.max(1)).saturating_add(1))
+                Rule::Length { limit, rows: Some(rows), .. } if typical => Interval::point(
+                    (known[limit].high / known[rows].high.max(1)).saturating_add(1).min(LONGEST_TYPICAL_ROW),
+                ),
+                // Bounds that are not known exactly lie far apart, however short the window is.
+                Rule::Length { within, .. } if typical && !self.has_exact_ends(within, &known) => {
+                    known[within].lengths().binary(BinaryOp::Minimum, Interval::TYPICAL)
                 }
                 Rule::Length { within, .. } => known[within].lengths(),
             });
         }
         known
+    }
+
+    fn has_exact_ends(&self, within: usize, known: &[Interval]) -> bool {
+        matches!(self.rules[within], Rule::Within([start, end, _]) if [start, end].iter().all(|&at| known[at].low == known[at].high))
     }
 
     pub fn evaluate(&self, domain: &Region, scalars: &[Scalar]) -> Footprint {
@@ -398,12 +409,14 @@ impl Analyser<'_> {
             }
             Op::Require { value, .. } => combine(value, value, &Rule::Either),
             Op::Segment { start, end, limit } => {
+                // Rows of offsets share their values. A window whose end is computed says nothing of the others.
+                let is_row = matches!(self.program.op_of(end), Some(Op::Read { .. } | Op::Cast(..)));
                 let ((start, first), (end, last), (limit, _)) =
                     (self.formula(start), self.formula(end), self.formula(limit));
                 let (within, class) =
                     (self.add(Rule::Within([start, end, limit])), first.max(last).min(IndexClass::Segment));
                 self.segments.insert(results[0], (within, class));
-                let rows = self.rows.filter(|_| class == IndexClass::Segment);
+                let rows = self.rows.filter(|_| is_row && class == IndexClass::Segment);
                 self.define(results[0], |_| (Rule::Length { within, limit, rows }, class));
             }
             _ => {}

@@ -77,7 +77,7 @@ impl Launchers {
     }
 }
 
-/// Unless the native tier was asked for by name, the quick one stands in for a missing C compiler.
+/// Unless the native tier was asked for by name, the quick one stands in for a missing or broken C compiler.
 fn compile(routine: &Routine, settings: &Settings, cancellation: &Cancellation) -> Result<Compiled> {
     let Routine { kernel, specialisation, tier, .. } = routine;
     let quick = || Quick::default().compile(kernel, specialisation, cancellation);
@@ -85,7 +85,7 @@ fn compile(routine: &Routine, settings: &Settings, cancellation: &Cancellation) 
         return quick();
     }
     match Native::new(settings.cache_dir.as_deref()).compile(kernel, specialisation, cancellation) {
-        Err(Error::Device(_)) if settings.tier == Tier::Auto && !Native::has_compiler() => quick(),
+        Err(Error::Device(_)) if settings.tier == Tier::Auto => quick(),
         compiled => compiled,
     }
 }

@@ -313,8 +313,8 @@ impl Node {
     /// The kept axes along which a box can read far more than it uses. A reshape is the common case: a few columns of
     /// several rows lie far apart in its input, and only one row at a time is a small box of that.
     pub fn spreading(&self) -> impl Iterator<Item = usize> {
-        let but_the_last = |axes: u64| axes.checked_ilog2().map_or(0, |last| axes ^ 1 << last);
-        let axes = self.moves().into_iter().flatten().fold(0, |all, axes| all | but_the_last(axes));
+        let mixed = self.moves().into_iter().flatten().filter(|axes| !axes.is_power_of_two());
+        let axes = mixed.fold(0, |all, axes| all | axes);
         self.kept.iter().copied().filter(move |axis| axes >> axis & 1 == 1)
     }
 

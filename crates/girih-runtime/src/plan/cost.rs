@@ -204,11 +204,33 @@ impl Pricer<'_> {
             price.held_bytes += if is_resident { 0.0 } else { traffic.bytes };
         }
         if minds_cache {
-            let temporary = tiles + price.held_bytes;
+            let temporary = tiles + price.held_bytes + self.reread_bytes(pass);
             price.seconds +=
                 temporary * UNCACHED_BYTE_SECONDS * ((temporary / CACHE_BYTES).log2() / 6.0).clamp(0.0, 1.0);
         }
         Price { bytes: tiles + passing, ..price }
+    }
+
+    /// The size of the boxes in memory that several kernels of a pass go through, one after another.
+    fn reread_bytes(&self, pass: &Pass) -> f64 {
+        let computed =
+            pass.actions.iter().filter_map(|action| if let Action::Compute(call) = action { Some(call) } else { None });
+        let mut readers = FxHashMap::<ArrayId, (NodeId, bool)>::default();
+        for call in computed.chain(&pass.updates).filter(|call| self.graph[call.node].pattern().is_some()) {
+            for (input, _) in call.inputs(self.graph) {
+                let (first, several) = readers.entry(input).or_insert((call.node, false));
+                *several |= *first != call.node;
+            }
+        }
+        let bytes = |action: &Action| match action {
+            Action::Fetch(array, region)
+                if self.places[array.0] == Some(Place::Memory) && readers.get(array).is_some_and(|read| read.1) =>
+            {
+                volume(region) * self.graph[*array].dtype.size() as f64
+            }
+            _ => 0.0,
+        };
+        pass.actions.iter().map(bytes).sum()
     }
 
     /// Returns the bytes of the tile, and of the workspace for reading it.

@@ -100,8 +100,9 @@ impl<'a> Search<'a> {
         let finished_in_a_step = group.nodes.iter().filter(|node| !pricer.storage.accumulates[node.0]);
         let pieces = finished_in_a_step.flat_map(|&node| {
             let axes = graph[node].divisible().chain(graph[node].spreading());
-            let length =
-                move |axis| Length { extent: graph[node].extents[axis], granule: graph[node].granule_along(axis) };
+            // A scan's pieces run in order, so each can go on from the last.
+            let granule = move |axis| if graph[node].is_scan() { 1 } else { graph[node].granule_along(axis) };
+            let length = move |axis| Length { extent: graph[node].extents[axis], granule: granule(axis) };
             axes.map(move |axis| (Size::Piece(node, axis), length(axis)))
         });
         let pieces: Vec<_> = pieces.filter(|(_, length)| length.extent > length.granule).collect();

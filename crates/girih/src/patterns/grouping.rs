@@ -16,6 +16,8 @@ use crate::graph::{Domain, Extent, Groups, Monoid, Term, branch, describe, tabul
 const BYTES_PER_ELEMENT: i64 = 64;
 /// A table of more keys misses the cache so often that items which are single numbers are sooner sorted.
 const CACHED_KEYS: i64 = 1 << 18;
+/// Sorting this many columns takes about as long as fetching each item from a file at random.
+const MOST_SORTED_COLUMNS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub(super) struct Grouping {
@@ -82,30 +84,49 @@ fn by_position(keys: &Term, count: &Extent, arrays: &[Term], monoid: Monoid) -> 
     domain.fold((1..arrays[0].rank()).collect(), record, monoid, Some(groups))
 }
 
-/// Vectors move with their keys. Larger items stay where they are, and are read by their positions.
+/// Each column of small items is sorted with the keys, and then read in order.
 fn by_runs(keys: &Term, count: &Extent, arrays: &[Term], monoid: Monoid) -> Result<Vec<Term>> {
     let (length, item) = arrays[0].shape().split_at(1);
-    let moved = if item.is_empty() { arrays.to_vec() } else { vec![counting(length)?] };
-    let sorted = sort_together([vec![keys.clone()], moved].concat(), false);
-    let starts = compress(&[counting(length)?], &starts_of_runs(&sorted[0])?)?.remove(0);
-    let offsets = Array::concat(&[starts, tabulate(&[1.into()], |_| length[0].value())?].map(Array::new), 0);
-    let offsets = offsets.term()?;
+    if Extent::product(item).known().is_none_or(|elements| elements > MOST_SORTED_COLUMNS) {
+        return by_runs_of_positions(keys, count, arrays, monoid);
+    }
+    let (rank, turned) = (item.len(), [item, length].concat());
+    let columns = arrays.iter().map(|array| array.permuted(&(1..=rank).chain([0]).collect::<Vec<_>>()));
+    let sorted = sort_together([keys.broadcast(&turned)].into_iter().chain(columns).collect::<Result<_>>()?, false);
+    let in_order = if rank == 0 { sorted[0].clone() } else { sort_together(vec![keys.clone()], false).remove(0) };
 
+    let groups = Domain::new(&[item, std::slice::from_ref(count)].concat())?;
+    let (start, items) = run_of(&in_order, &groups.index()[rank])?;
+    let run = Domain::new(&[items])?;
+    let position = start.plus(&run.index()[0]);
+    let record = sorted[1..].iter().map(|array| array.read(groups.index()[..rank].iter().chain([&position]))).collect();
+    let totals = groups.write(run.fold(Vec::new(), record, monoid, None)?);
+    totals.iter().map(|total| total.permuted(&[rank].into_iter().chain(0..rank).collect::<Vec<_>>())).collect()
+}
+
+/// Large items stay where they are, and are read by their positions.
+fn by_runs_of_positions(keys: &Term, count: &Extent, arrays: &[Term], monoid: Monoid) -> Result<Vec<Term>> {
+    let (length, item) = arrays[0].shape().split_at(1);
+    let sorted = sort_together(vec![keys.clone(), counting(length)?], false);
     let mut groups = Domain::new(std::slice::from_ref(count))?;
-    let group = groups.index()[0].clone();
-    let [start, end] =
-        [group.clone(), group.plus(&Term::one(DType::I64))].map(|at| offsets.read([&at.checked(&offsets.shape()[0])]));
-    let run = Domain::new(&[&[start.segment(&end, &length[0])], item].concat())?;
-    let (position, within) = (start.plus(&run.index()[0]), &run.index()[1..]);
-    let record = match item {
-        [] => sorted[1..].iter().map(|array| array.read([&position])).collect(),
-        _ => {
-            let row = sorted[1].read([&position]).checked(&length[0]);
-            arrays.iter().map(|array| array.read([&row].into_iter().chain(within))).collect()
-        }
-    };
+    let (start, items) = run_of(&sorted[0], &groups.index()[0])?;
+    let run = Domain::new(&[&[items], item].concat())?;
+    let row = sorted[1].read([&start.plus(&run.index()[0])]).checked(&length[0]);
+    let record = arrays.iter().map(|array| array.read([&row].into_iter().chain(&run.index()[1..]))).collect();
     let totals = run.fold((1..=item.len()).collect(), record, monoid, None)?;
     let within = groups.extend(item)?;
     let elements = totals.iter().map(|total| total.read(within)).collect();
     Ok(groups.write(elements))
+}
+
+/// Where a group starts among the sorted keys, and its length.
+fn run_of(sorted: &Term, group: &Term) -> Result<(Term, Extent)> {
+    let length = &sorted.shape()[0];
+    let starts = compress(&[counting(sorted.shape())?], &starts_of_runs(sorted)?)?.remove(0);
+    let offsets = Array::concat(&[starts, tabulate(&[1.into()], |_| length.value())?].map(Array::new), 0);
+    let offsets = offsets.term()?;
+    let bounds = [group.clone(), group.plus(&Term::one(DType::I64))];
+    let [start, end] = bounds.map(|at| offsets.read([&at.checked(&offsets.shape()[0])]));
+    let items = start.segment(&end, length);
+    Ok((start, items))
 }

@@ -14,19 +14,23 @@ use crate::passes::survey::{Survey, walk_within};
 use crate::passes::tile::{FEWEST_STEPS, cut_axis};
 use crate::{BlockId, NodeId, Op, Pattern, Program, Sink, SinkKind};
 
+/// The vectoriser keeps a few rows of this length at hand.
+const LONGEST_SHARED_ROW: f64 = 512.0;
+
 /// In a body, where an array would be made anew for each step.
 pub(in crate::passes) fn nest_inner_folds(survey: &Survey<'_>, _: &mut Context<'_>) -> Option<Program> {
     nest(survey, |node, _| !survey.is_top_level(survey.program[node].block) && has_one_reader(survey, node))
 }
 
-/// At the top level, where each row meets all of another matrix.
+/// At the top level, where each row meets all of another matrix, or is walked again by the fold's reader.
 pub(in crate::passes) fn nest_broadcast_folds(survey: &Survey<'_>, context: &mut Context<'_>) -> Option<Program> {
     let program = survey.program;
     nest(survey, |node, fold| {
         let has_loops = program[fold.body].nodes.iter().any(|&inner| program[inner].op.as_pattern().is_some());
         survey.is_top_level(program[node].block)
             && (has_loops || has_one_reader(survey, node))
-            && shares_matrix(survey, node, fold, &mut context.sizes) == Some(true)
+            && (shares_matrix(survey, node, fold, &mut context.sizes) == Some(true)
+                || shares_rows(survey, node, fold, &mut context.sizes) == Some(true))
     })
 }
 
@@ -56,6 +60,27 @@ fn legal(survey: &Survey<'_>, fold: &Pattern) -> Option<usize> {
 fn has_one_reader(survey: &Survey<'_>, node: NodeId) -> bool {
     let mut blocks = survey.reads(node).iter().map(|&read| survey.program[read].block);
     !survey.escapes(node) && blocks.next().is_some_and(|first| blocks.all(|block| block == first))
+}
+
+/// Whether the fold's one reader walks the same short rows, as in the gradient `X.T @ f(X @ w)`. In one loop, the next
+/// rows come from memory while these are worked on.
+fn shares_rows(survey: &Survey<'_>, node: NodeId, fold: &Pattern, sizes: &mut Sizes<'_>) -> Option<bool> {
+    let program = survey.program;
+    let body = program[*survey.reads(node).first()?].block;
+    let (_, reader) = survey.top_level_patterns().into_iter().find(|(_, pattern)| pattern.body == body)?;
+    let walked = |pattern: &Pattern| {
+        let own = &program[pattern.body];
+        let array = |&inner: &NodeId| match &program[inner].op {
+            Op::Read { array, index } if index[..] == own.parameters[..] => Some(*array),
+            _ => None,
+        };
+        own.nodes.iter().filter_map(array).collect::<Vec<_>>()
+    };
+    let is_alike = has_one_reader(survey, node) && fold.domain.len() == 2 && reader.domain == fold.domain;
+    // A reader that folds each row itself is better vectorised while it is flat.
+    let is_alike = is_alike && legal(survey, reader).is_none();
+    walked(fold).iter().find(|array| is_alike && walked(reader).contains(array))?;
+    Some(sizes.volume(program, &fold.domain[1..])? <= LONGEST_SHARED_ROW)
 }
 
 /// Whether the steps along the first axis read a matrix in common, and what a step walks stays on the chip or can be
