@@ -1,5 +1,6 @@
 """The `girih` command as the wheel installs it. The command's own tests are in crates/girih-cli."""
 
+import select
 import signal
 import sys
 import time
@@ -33,7 +34,7 @@ def test_ctrl_c_ends_it_without_a_traceback(write, tmp_path):
     process = start(COMMAND, "kmeans", path, "-k", 50, "--n-init", 10**6, "--progress", "true", "-o", tmp_path / "out")
     try:
         # The first sign of progress shows that Python has handed over to the command.
-        assert process.stderr.read(1)
+        assert select.select([process.stderr], [], [], 120)[0] and process.stderr.read(1)
         process.send_signal(signal.SIGINT)
         sent = time.monotonic()
         assert "Traceback" not in finish(process, status=-signal.SIGINT)[1]

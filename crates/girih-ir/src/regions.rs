@@ -67,6 +67,8 @@ enum Rule {
     Below(usize),
     Binary(BinaryOp, usize, usize),
     Either(usize, usize),
+    /// The third if the first is less than the second, and otherwise the fourth.
+    IfLess([usize; 4]),
     Check(usize, usize),
     /// The positions in a segment, from its start, its end and its limit.
     Within([usize; 3]),
@@ -143,6 +145,12 @@ impl Analysis {
                 Rule::Below(extent) => known[extent].below(),
                 Rule::Binary(op, left, right) => known[left].binary(op, known[right]),
                 Rule::Either(left, right) => known[left].hull(known[right]),
+                Rule::IfLess(parts) => match parts.map(|part| known[part]) {
+                    [left, right, then, otherwise] if left.is_empty() || right.is_empty() => then.hull(otherwise),
+                    [left, right, then, _] if left.high < right.low => then,
+                    [left, right, _, otherwise] if left.low >= right.high => otherwise,
+                    [.., then, otherwise] => then.hull(otherwise),
+                },
                 Rule::Check(index, extent) => known[index].checked(known[extent]),
                 Rule::Within([start, end, limit]) => Interval::within(known[start], known[end], known[limit]),
                 Rule::Length { limit, rows: Some(rows), .. } if typical => Interval::point(
@@ -206,7 +214,9 @@ impl Analysis {
             wraps.push(match *rule {
                 Rule::Binary(BinaryOp::Remainder, left, right) if known[left].spans_periods(known[right]) => true,
                 Rule::Check(index, _) => wraps[index] || known[index].low < 0 && known[index].high >= 0,
-                Rule::Binary(_, left, right) | Rule::Either(left, right) => wraps[left] || wraps[right],
+                Rule::Binary(_, left, right) | Rule::Either(left, right) | Rule::IfLess([.., left, right]) => {
+                    wraps[left] || wraps[right]
+                }
                 _ => false,
             });
         }
@@ -260,14 +270,22 @@ impl Analyser<'_> {
         });
         while let Some(value) = pending.pop() {
             if program.dtype(value) == DType::I64 && !std::mem::replace(&mut self.wanted[value.index()], true) {
-                let is_arithmetic =
-                    |op: &&Op| matches!(op, Op::Unary(..) | Op::Binary(..) | Op::Select { .. } | Op::CheckIndex { .. });
+                let is_arithmetic = |op: &&Op| matches!(op, Op::Unary(..) | Op::Binary(..) | Op::CheckIndex { .. });
                 match program.op_of(value) {
                     Some(Op::Require { value, .. }) => pending.push(*value),
+                    Some(&Op::Select { condition, then, otherwise }) => {
+                        pending.extend(self.sign_test(condition).into_iter().flatten().chain([then, otherwise]));
+                    }
                     op => pending.extend(op.filter(is_arithmetic).into_iter().flat_map(Op::operands)),
                 }
             }
         }
+    }
+
+    /// The operands of `position < constant`, as when a slice's bound may count from the end.
+    fn sign_test(&self, condition: Value) -> Option<[Value; 2]> {
+        let &Op::Binary(BinaryOp::Less, left, right) = self.program.op_of(condition)? else { return None };
+        (self.program.constant(right)?.dtype() == DType::I64).then_some([left, right])
     }
 
     fn add(&mut self, rule: Rule) -> usize {
@@ -393,7 +411,15 @@ impl Analyser<'_> {
                     self.formulas.insert(results[0], positions);
                 }
             }
-            Op::Select { then, otherwise, .. } => combine(then, otherwise, &Rule::Either),
+            Op::Select { condition, then, otherwise } => {
+                combine(then, otherwise, &Rule::Either);
+                if let Some([left, right]) = self.sign_test(condition) {
+                    self.define(results[0], |this| {
+                        let parts = [left, right, then, otherwise].map(|part| this.formula(part));
+                        (Rule::IfLess(parts.map(|part| part.0)), parts[2].1.max(parts[3].1))
+                    });
+                }
+            }
             Op::CheckIndex { index, extent } => combine(index, extent, &Rule::Check),
             Op::Constant(value) => {
                 self.define(results[0], |_| (Rule::Known(Interval::point(value.bits() as i64)), IndexClass::Affine));

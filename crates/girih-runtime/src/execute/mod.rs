@@ -10,6 +10,7 @@ mod stage;
 mod threads;
 mod topology;
 
+use std::cell::Cell;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -58,6 +59,7 @@ pub(crate) fn execute(
         start,
         digest,
         stage_runs: FxHashMap::default(),
+        shown: Cell::new(None),
     };
     run.take_arguments(arguments)?;
     run.steps(&plan.steps, None)?;
@@ -79,6 +81,8 @@ struct Run<'a> {
     digest: u64,
     /// How many times each stage has run.
     stage_runs: FxHashMap<usize, u64>,
+    /// When progress was last reported. Long work may be made of stages, or of runs, that are all brief.
+    shown: Cell<Option<Instant>>,
 }
 
 /// The part of a block's progress that one stage makes.
@@ -206,7 +210,10 @@ impl Run<'_> {
     }
 
     fn show_progress(&self, stage: &str, share: Share, done: f64) {
-        if let Some(show) = self.monitor.progress {
+        if let Some(show) = self.monitor.progress
+            && self.shown.get().is_none_or(|shown| shown.elapsed() >= POLL)
+        {
+            self.shown.set(Some(Instant::now()));
             show(&crate::Progress { stage, fraction: share.before + share.own * done.min(1.0), round: share.round });
         }
     }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::executor::{Executor, Inline};
 use super::lane::{Measures, Output, Shared};
 use super::spill::Spill;
-use super::{POLL, Run, Share, prefetch, product};
+use super::{Run, Share, prefetch, product};
 use crate::demand::Demand;
 use crate::graph::{ArrayId, NodeId, Work};
 use crate::plan::{Place, Stage};
@@ -57,16 +57,10 @@ impl Run<'_> {
             totals: Vec::new(),
             sums: Sums::default(),
         };
-        let mut shown = start;
+        self.show_progress(&stage.name, share, 0.0);
         let mut commit = |output: Option<Output>| {
-            if shown.elapsed() >= POLL {
-                shown = Instant::now();
-                self.show_progress(
-                    &stage.name,
-                    share,
-                    shared.calls_done.load(Ordering::Relaxed) as f64 / stage.price.calls.max(1.0),
-                );
-            }
+            let done = shared.calls_done.load(Ordering::Relaxed) as f64 / stage.price.calls.max(1.0);
+            self.show_progress(&stage.name, share, done);
             output.map_or(Ok(()), |output| committer.commit(output))
         };
         let executor: &dyn Executor = if stage.price.seconds < INLINE_SECONDS { &Inline } else { self.threads };

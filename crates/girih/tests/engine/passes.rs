@@ -214,3 +214,11 @@ fn endless_work_can_be_cancelled() {
         assert_eq!(options().cancellation(cancellation).scope(|| result.compute()).unwrap_err(), Error::Cancelled);
     }
 }
+
+#[test]
+fn brief_stages_report_progress_too() {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let following = options().on_progress(move |progress| sender.send(progress.stage().to_owned()).unwrap());
+    following.scope(|| Array::ones(&[10], DType::F64).sum(..).compute()).unwrap();
+    assert_eq!(receiver.try_recv().unwrap(), "reduce of 10");
+}
