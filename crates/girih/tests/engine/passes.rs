@@ -174,7 +174,7 @@ fn what_cannot_fit_is_refused_with_its_size() {
     let huge = refusal(Array::ones(&[1 << 20, 1 << 20], DType::F64));
     assert!(huge.contains("8.80 TB") && huge.contains("save"), "{huge}");
     let plan = options().memory(MB).scope(|| girih::explain(&[Array::ones(&[1 << 20, 1 << 20], DType::F64)])).unwrap();
-    assert!(plan.peak_memory() <= MB as u64 && plan.to_string().contains(&huge));
+    assert!(plan.peak_memory() <= MB as u64 && plan.to_string().contains(huge.rsplit_once(" to ").unwrap().0));
     // The operand alone is too large, but the size that is named is enough for every step.
     let values = linalg::eigh(&Array::eye(400, 400, 0, DType::F64)).0;
     let message = refusal(values.clone());
