@@ -112,6 +112,10 @@ impl<'a> Facts<'a> {
 
     /// The axis along which the elements of `array` are neighbours in memory.
     pub fn unit_axis(&self, array: Value) -> Option<usize> {
+        let result = self.kernel.results().iter().position(|&result| result == array);
+        if let Some(input) = result.and_then(|result| self.kernel.changed_input(result)) {
+            return self.specialisation.unit_axis(input);
+        }
         match self.program.definition(array) {
             Definition::Parameter(Program::ROOT, position) => {
                 self.specialisation.unit_axis(position - self.kernel.scalar_parameters().len())

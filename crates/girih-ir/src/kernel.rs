@@ -155,6 +155,17 @@ impl Kernel {
         self.analysis.changes_in_place
     }
 
+    /// The position of the array parameter that a loop changes into the [whole](SinkKind::Whole) result at `position`. A
+    /// launch's output for that result is the same memory as that input.
+    pub fn changed_input(&self, position: usize) -> Option<usize> {
+        let pattern = Some(self.pattern()).filter(|pattern| pattern.is_whole())?;
+        let Definition::Result(node, carried) = self.program.definition(pattern.sinks[0].values[position]) else {
+            return None;
+        };
+        let Op::While { initial, .. } = &self.program[node].op else { return None };
+        self.array_parameters().iter().position(|&array| array == initial[carried])
+    }
+
     pub fn scalar_parameters(&self) -> &[Value] {
         &self.program[Program::ROOT].parameters[..self.scalar_count]
     }
@@ -254,6 +265,15 @@ impl Kernel {
         };
         let writes_fit = || {
             outputs.iter().enumerate().all(|(position, tile)| {
+                if self.pattern().is_whole() {
+                    let shape = self.program.type_of(self.results()[position]).shape.iter();
+                    let lengths = shape.map(|&extent| self.root_scalar(extent, scalars).as_integer() as usize);
+                    let is_laid_out = match self.changed_input(position) {
+                        Some(input) => tile == &arrays[input],
+                        None => tile.is_dense(girih_tile::Order::RowMajor),
+                    };
+                    return is_laid_out && *tile.region() == Region::whole(&lengths.collect::<Vec<_>>());
+                }
                 let (sink, field) = self.pattern().sink_of(position);
                 let (axes, window) = (self.result_axes(sink), outputs[position - field].region());
                 let span = |(axis, &window): (&Option<usize>, &Span)| axis.map_or(window, |axis| domain[axis]);

@@ -116,6 +116,9 @@ pub enum SinkKind {
     /// A copy of `target` in which the one value replaces the element at `index`, or is combined with it by a block of
     /// two parameters. The index is in range as a read's is.
     Scatter { target: Value, index: Values, combine: Option<BlockId> },
+    /// The values as they are, arrays too. It is the only sink of a top-level pattern with one index, which thus runs a
+    /// serial loop as one kernel. `is_long` says that the loop repays a slow compiler, which its code does not tell.
+    Whole { is_long: bool },
 }
 
 /// Where a scan stands at the end of each whole block of its axis, or an append at the end of each whole block of its
@@ -177,6 +180,10 @@ pub struct Matmul {
 }
 
 impl Pattern {
+    pub fn is_whole(&self) -> bool {
+        matches!(self.sinks[..], [Sink { kind: SinkKind::Whole { .. }, .. }])
+    }
+
     /// The sink that gives the result at `position`, and which of its values.
     pub fn sink_of(&self, mut position: usize) -> (&Sink, usize) {
         for sink in &self.sinks {
@@ -193,6 +200,7 @@ impl Pattern {
     pub fn result_axes(&self, sink: &Sink, index: &[Value]) -> SmallVec<[Option<usize>; 4]> {
         let all = 0..self.domain.len();
         match &sink.kind {
+            SinkKind::Whole { .. } => SmallVec::new(),
             SinkKind::Write | SinkKind::Scan { .. } => all.map(Some).collect(),
             SinkKind::Fold { kept, .. } => kept.iter().copied().map(Some).collect(),
             SinkKind::KeyedFold { kept, .. } => [None].into_iter().chain(kept.iter().copied().map(Some)).collect(),
@@ -215,6 +223,7 @@ impl SinkKind {
             Self::Append { .. } => "append",
             Self::Scan { .. } => "scan",
             Self::Scatter { .. } => "scatter",
+            Self::Whole { .. } => "whole",
         }
     }
 }
@@ -228,7 +237,7 @@ impl Sink {
     pub fn fold(&self) -> Option<&Fold> {
         match &self.kind {
             SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. } | SinkKind::Scan { fold, .. } => Some(fold),
-            SinkKind::Write | SinkKind::Append { .. } | SinkKind::Scatter { .. } => None,
+            SinkKind::Write | SinkKind::Append { .. } | SinkKind::Scatter { .. } | SinkKind::Whole { .. } => None,
         }
     }
 
@@ -304,7 +313,7 @@ macro_rules! visitor {
                             [length].into_iter().chain(ends).for_each(&mut value);
                         }
                         let Fold { identity, combine, .. } = match kind {
-                            SinkKind::Write => continue,
+                            SinkKind::Write | SinkKind::Whole { .. } => continue,
                             SinkKind::Append { size, .. } => {
                                 value(size);
                                 continue;

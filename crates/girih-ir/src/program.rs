@@ -274,6 +274,9 @@ impl Program {
     }
 
     fn sink_types(&self, pattern: &Pattern) -> SmallVec<[Type; 2]> {
+        if pattern.is_whole() {
+            return pattern.sinks[0].values.iter().map(|&value| self.type_of(value).clone()).collect();
+        }
         let mut types = SmallVec::<[Type; 2]>::new();
         for sink in &pattern.sinks {
             let axes = pattern.result_axes(sink, &self[pattern.body].parameters);

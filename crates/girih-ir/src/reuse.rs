@@ -59,6 +59,12 @@ impl Reuse {
     }
 }
 
+/// The arrays that `node` makes changed versions of.
+pub(crate) fn changed_by(program: &Program, node: NodeId) -> impl Iterator<Item = Value> {
+    let origins = (0..program[node].results.len()).filter_map(move |position| origin(&program[node].op, position));
+    origins.filter(|&array| !program.type_of(array).is_scalar())
+}
+
 /// The value that a result starts as.
 fn origin(op: &Op, position: usize) -> Option<Value> {
     match op {

@@ -226,6 +226,10 @@ impl Verifier<'_> {
         self.all_of(DType::I64, &pattern.domain, "an extent")?;
         self.alike(&body.parameters, &pattern.domain, "a pattern's body takes an int64 for each axis")?;
         require(body.yields.is_empty(), "a pattern's body yields nothing")?;
+        if pattern.sinks.iter().any(|sink| matches!(sink.kind, SinkKind::Whole { .. })) {
+            let is_single = matches!(pattern.domain[..], [only] if self.program.constant(only) == Some(1i64.into()));
+            require(pattern.is_whole() && is_single, "values are taken whole by the one sink of a single index")?;
+        }
         self.enter(pattern.body)?;
         pattern.sinks.iter().try_for_each(|sink| self.sink_inside(sink))?;
         self.leave(pattern.body);
@@ -242,11 +246,12 @@ impl Verifier<'_> {
                 let alike = sink.values.iter().all(|&value| self.program.same_shape(shape(value), length));
                 require(alike, "the vectors that are appended together must have one length")?;
             }
+            (SinkKind::Whole { .. }, _) => {}
             _ => self.scalars(&sink.values)?,
         }
         self.all_of(DType::Bool, sink.guard.as_slice(), "a guard")?;
         match &sink.kind {
-            SinkKind::Write => require(sink.guard.is_none(), "a write has no guard"),
+            SinkKind::Write | SinkKind::Whole { .. } => require(sink.guard.is_none(), "a write has no guard"),
             SinkKind::KeyedFold { key, .. } => self.all_of(DType::I64, &[*key], "a key"),
             SinkKind::Scatter { target, index, .. } => self.element(*target, index),
             SinkKind::Fold { .. } | SinkKind::Append { .. } | SinkKind::Scan { .. } => Ok(()),
@@ -258,6 +263,9 @@ impl Verifier<'_> {
         let ascending = |kept: &[usize]| require(kept.is_sorted_by(|a, b| a < b), "the kept axes must ascend");
         match &sink.kind {
             SinkKind::Write => {}
+            SinkKind::Whole { .. } => {
+                sink.values.iter().try_for_each(|&value| self.in_scope(&self.program.type_of(value).shape))?
+            }
             SinkKind::Append { size, leading, .. } => {
                 self.all_of(DType::I64, &[*size], "a size")?;
                 require((1..=rank).contains(leading), "an append runs along the domain's first axes")?;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use girih_tile::{Access, Encoder, Layout, Order, Scalar, TileSink};
+use girih_tile::{Access, Encoder, Layout, Order, Painter, Scalar, TileSink};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -21,6 +21,7 @@ pub(crate) struct Request {
     pub memory: usize,
     pub reserved: usize,
     pub tier: Tier,
+    pub runs: usize,
     /// The devices beside the host.
     pub offer: Option<Offer>,
     pub spread: Option<Spread>,
@@ -61,6 +62,8 @@ pub(crate) enum Wish {
         sequential: bool,
         workspace_bytes: usize,
         encoded_bytes: usize,
+        /// Whether it is memory in which a kernel can compute.
+        is_direct: bool,
     },
 }
 
@@ -89,6 +92,7 @@ impl Request {
                 sequential: sink.is_sequential(),
                 workspace_bytes: sink.workspace_bytes(),
                 encoded_bytes: encoder(&**sink, settings).map_or(0, |encoder| encoder.element_bytes()),
+                is_direct: sink.painter().is_some_and(Painter::is_direct),
             },
         };
         Self {
@@ -97,6 +101,7 @@ impl Request {
             memory: settings.memory,
             reserved: settings.reserved,
             tier: settings.tier,
+            runs: settings.runs,
             offer: None,
             spread,
         }

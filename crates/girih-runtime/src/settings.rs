@@ -49,6 +49,8 @@ pub struct Settings {
     /// Whether patterns are merged into one another. Tiles are shared between them either way.
     pub fusion: bool,
     pub tier: Tier,
+    /// How many runs like this one the caller means to make. All of them repay the compiling.
+    pub runs: usize,
     /// Whether workers and their tasks are kept on memory nodes, if the machine has several.
     pub numa: bool,
     /// Tiles of a product that are at least this dense go to the dense kernel. `None` leaves it to a cost model.

@@ -68,7 +68,8 @@ impl TileMut {
     pub fn copy_from(&mut self, source: &Tile) {
         let shape = self.shape();
         assert_eq!((self.dtype(), &shape), (source.dtype(), &source.shape()));
-        if self.region().volume() == 0 {
+        // A canvas may be given its own elements.
+        if self.region().volume() == 0 || (self.0.as_ptr(), self.strides()) == (source.as_ptr(), source.strides()) {
             return;
         }
         let fastest = |strides: &[isize], besides: Option<usize>| {

@@ -4,6 +4,7 @@
 mod budget;
 mod buffer;
 mod cancel;
+mod canvas;
 mod copy;
 mod dense_file;
 mod dtype;
@@ -21,6 +22,7 @@ mod tile;
 
 pub use budget::{Budget, Lease, format_bytes};
 pub use cancel::Cancellation;
+pub use canvas::{Canvas, Painter};
 pub use copy::transpose_square;
 pub use dense_file::{DenseFile, Traffic};
 pub use dtype::{DType, Element, Kind, promote};

@@ -22,7 +22,7 @@ struct State {
     held: usize,
 }
 
-struct Loan {
+pub(crate) struct Loan {
     buffer: Option<Buffer>,
     pool: TilePool,
 }

@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{Region, TileMut};
+use crate::{Painter, Region, TileMut};
 
 /// Lends disjoint parts of a tile as tiles of their own.
 pub struct SharedTile(Arc<Shared>);
 
 struct Shared {
     whole: TileMut,
+    is_direct: bool,
     claimed: Mutex<Vec<Region>>,
 }
 
@@ -25,7 +26,17 @@ impl Shared {
 
 impl SharedTile {
     pub fn new(whole: TileMut) -> Self {
-        Self(Arc::new(Shared { whole, claimed: Mutex::default() }))
+        Self(Arc::new(Shared { whole, is_direct: true, claimed: Mutex::default() }))
+    }
+
+    pub fn over(painter: &Painter) -> Self {
+        let (whole, is_direct) = (painter.canvas.lend(), painter.is_direct());
+        Self(Arc::new(Shared { whole, is_direct, claimed: Mutex::default() }))
+    }
+
+    /// Whether a part may be computed where it lies. Otherwise it is copied there once it is complete.
+    pub fn is_direct(&self) -> bool {
+        self.0.is_direct
     }
 
     /// The part in `region`, until it and all that was frozen from it are dropped. Panics if it overlaps a part

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Cancellation, DType, Error, Order, Region, Result, Tile, TileMut, TilePool};
+use crate::{Cancellation, DType, Error, Order, Painter, Region, Result, Tile, TileMut, TilePool};
 
 /// What a read or a write may use.
 #[derive(Clone, Copy)]
@@ -143,6 +143,11 @@ pub trait TileSink: Send {
     /// Says that all the elements have been written, encoded or through an opening.
     fn note_filled(&mut self, _cancellation: &Cancellation) -> Result<()> {
         Ok(())
+    }
+
+    /// The sink as memory, in which tasks can put their own boxes.
+    fn painter(&self) -> Option<&Painter> {
+        None
     }
 
     /// Does all that can still fail for lack of space, so that several sinks can be committed together.

@@ -93,9 +93,9 @@ impl Layout {
 /// A tile that can be read. Clones and slices share its memory.
 #[derive(Clone)]
 pub struct Tile {
-    layout: Layout,
+    pub(crate) layout: Layout,
     /// The element at the region's first index.
-    data: *mut u8,
+    pub(crate) data: *mut u8,
     pub(crate) owner: Owner,
 }
 

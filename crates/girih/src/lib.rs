@@ -32,7 +32,8 @@ mod run;
 mod sparse;
 pub mod statistics;
 pub mod table;
-mod terms;
+#[doc(hidden)]
+pub mod terms;
 
 pub use array::{Array, Axes, Index, Key, Padding, Side, Unique, result_type};
 pub use girih_tile::{Cancellation, DType, Element, Error, Result, Scalar, f16};
@@ -47,11 +48,11 @@ pub use run::{
 #[doc(hidden)]
 pub mod internal {
     pub use girih_formats::{is_shard_of, natural_order};
-    pub use girih_tile::{Kind, Layout, Order, Region, Tile, format_bytes};
+    pub use girih_tile::{Canvas, Kind, Layout, Order, Region, Tile, format_bytes};
 
     pub use crate::array::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
     pub use crate::ml::finite::check_finite;
     pub use crate::options::runtime_settings;
-    pub use crate::run::{Rehearsal, cluster, in_one_session, interpret, program};
+    pub use crate::run::{Home, Rehearsal, cluster, compute_at, in_one_session, interpret, note_change, program};
     pub use crate::sparse::{compressed_rows, from_valid_rows, stored_entries};
 }

@@ -207,6 +207,7 @@ fn refuse_what_suits_the_host(kernel: &Kernel, facts: &Facts<'_>) -> Result<(), 
         match sink.kind {
             SinkKind::Scan { .. } => return Err("a scan is a chain, which suits the host"),
             SinkKind::Scatter { .. } => return Err("the writes of a scatter must keep their order"),
+            SinkKind::Whole { .. } => return Err("it is one serial loop"),
             _ if sink.fold().is_some_and(|fold| !fold.commutative) => return Err("its fold must keep its order"),
             _ if layout(sink) != layout(&pattern.sinks[0]) => return Err("its results differ in shape"),
             _ => {}

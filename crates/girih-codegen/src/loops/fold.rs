@@ -19,7 +19,7 @@ impl Expression {
             Self::Cast(dtype, _) | Self::Reinterpret(dtype, _) => dtype,
             Self::Load { buffer, .. } => buffers[buffer.0].dtype,
             Self::IsCancelled | Self::Any(_) => DType::Bool,
-            Self::LaneNumber { .. } | Self::Thread | Self::Group => DType::I64,
+            Self::Address(_) | Self::LaneNumber { .. } | Self::Thread | Self::Group => DType::I64,
             Self::Build(ref scalars) => scalars[0].dtype(),
             Self::Lane(vector, _) | Self::Shuffle(vector, ..) => vector.dtype,
         }

@@ -177,6 +177,8 @@ pub enum Expression {
         buffer: BufferId,
         offset: Operand,
     },
+    /// Where a tile's buffer starts, as an `int64`. No result may depend on it.
+    Address(BufferId),
     /// Whether the caller has asked the function to stop.
     IsCancelled,
     /// On a GPU: the `int64` number of the thread within its group.
@@ -337,10 +339,12 @@ impl Expression {
                 matches!(count, Operand::Constant(count) if count.bits() < bits)
             }
             // A number is at most doubled in width, only floats are halved, and only signed integers become floats.
+            // A float becomes a signed integer of its own width, which must be able to hold it.
             Self::Cast(to, operand) => {
                 let from = operand.dtype();
                 let kinds = match (from.kind(), to.kind()) {
                     (Kind::Float, Kind::Float) => from != DType::F16 && to != DType::F16,
+                    (Kind::Float, Kind::Signed) => from != DType::F16 && from.size() == to.size(),
                     (Kind::Signed, Kind::Float) => from.size() >= 4 && to != DType::F16,
                     _ => from.is_integer() && to.is_integer() && from.size() <= to.size(),
                 };

@@ -27,7 +27,7 @@ impl Expression {
             Self::Build(scalars) => operands.extend(scalars),
             Self::Lane(vector, _) | Self::Any(vector) => vectors.push(vector),
             Self::Shuffle(first, second, _) => vectors.extend([first, second]),
-            Self::IsCancelled | Self::Thread | Self::Group => {}
+            Self::Address(_) | Self::IsCancelled | Self::Thread | Self::Group => {}
         }
         operands.into_iter().for_each(|operand| *operand = replace(*operand));
         for vector in vectors {

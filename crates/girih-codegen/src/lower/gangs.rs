@@ -1,6 +1,6 @@
 //! Writes a loop as a gang of lanes, for the vectoriser.
 
-use girih_ir::{BinaryOp, NodeId};
+use girih_ir::{BinaryOp, NodeId, SinkKind};
 use girih_tile::Result;
 use rustc_hash::FxHashSet;
 
@@ -8,8 +8,11 @@ use super::Lowerer;
 use super::emit::Place;
 use super::nest::{Bounds, Nest};
 use super::sinks::Feed;
-use crate::loops::{Expression, Operand, Statement};
+use crate::loops::{Buffer, Expression, Operand, Statement, Storage};
 use crate::schedule::{Feeding, Gang, Tail};
+
+/// A loop of fewer gangs than this is not worth one more.
+const LEAST_ALIGNED_GANGS: i64 = 16;
 
 /// One lane of a gang that runs together.
 #[derive(Clone, Copy)]
@@ -39,7 +42,9 @@ impl Lowerer<'_> {
         bounds: Bounds,
         is_long: bool,
     ) -> Result<Bounds> {
-        let (lanes, (full, rest)) = (i64::from(gang.lanes), self.split(bounds, gang.lanes.into()));
+        let (lanes, skipped) = (i64::from(gang.lanes), self.skipped_to_align(nest, feeds, depth, gang, bounds));
+        let aligned = Bounds { start: self.binary(BinaryOp::Add, bounds.start, skipped), ..bounds };
+        let (full, rest) = self.split(aligned, lanes);
         let is_padded = matches!(gang.tail, Tail::Padded | Tail::Sliding)
             && (rest.start.as_index().is_none() || rest.start != rest.end);
         let has_gangs = if is_padded { true.into() } else { self.binary(BinaryOp::Less, full.start, full.end) };
@@ -56,13 +61,26 @@ impl Lowerer<'_> {
                 })
             })?;
             if gang.tail == Tail::Overlapped {
-                let has_rest = this.binary(BinaryOp::Less, rest.start, rest.end);
-                this.only_if(has_rest, |this| {
-                    let first = this.binary(BinaryOp::Subtract, rest.end, lanes);
+                let mut end_round = |this: &mut Self, is_head: Operand| {
+                    let last = this.binary(BinaryOp::Subtract, rest.end, lanes);
+                    let first = this.select(is_head, bounds.start, last);
                     let step = this.full_step(first, lane);
                     let is_fresh = this.binary(BinaryOp::LessEqual, rest.start, step.position);
                     this.gang_round(nest, feeds, depth, gang, Step { is_fresh, ..step })
-                })?;
+                };
+                let has_rest = this.binary(BinaryOp::Less, rest.start, rest.end);
+                if skipped.as_index() == Some(0) {
+                    this.only_if(has_rest, |this| end_round(this, false.into()))?;
+                } else {
+                    // One copy of the body serves both ends: round 0 is the head, and round 1 the tail.
+                    let has_head = this.binary(BinaryOp::Less, 0, skipped);
+                    let (start, end) =
+                        (this.select(has_head, 0.into(), 1.into()), this.select(has_rest, 2.into(), 1.into()));
+                    this.repeat(Bounds { start, end }, 1, |this, round| {
+                        let is_head = this.binary(BinaryOp::Equal, round, 0);
+                        end_round(this, is_head)
+                    })?;
+                }
             }
             feeds.iter_mut().try_for_each(|feed| this.stop_lanes(feed, lane))
         };
@@ -72,6 +90,36 @@ impl Lowerer<'_> {
             Tail::Overlapped => Bounds { end: self.select(has_gangs, bounds.start, bounds.end), ..bounds },
             Tail::Scalar => rest,
         })
+    }
+
+    /// How many indices a long loop that only writes leaves to a gang of their own, so that the stores of the others each fill
+    /// one vector of the first result. A store across two cache lines has to wait for both.
+    fn skipped_to_align(
+        &mut self,
+        nest: Nest<'_>,
+        feeds: &[Feed<'_>],
+        depth: usize,
+        gang: &Gang,
+        bounds: Bounds,
+    ) -> Operand {
+        let only_writes = gang.tail == Tail::Overlapped && gang.sinks.iter().all(|own| *own == Feeding::Together);
+        let length = self.binary(BinaryOp::Subtract, bounds.end, bounds.start);
+        let is_long = self.binary(BinaryOp::LessEqual, LEAST_ALIGNED_GANGS * i64::from(gang.lanes), length);
+        if !only_writes || is_long == false.into() || !self.copies.is_empty() || feeds.is_empty() {
+            return 0.into();
+        }
+        self.set_index(nest, depth, bounds.start);
+        let Some(&Place::Element(buffer, offset)) = self.results_at_index(&feeds[0]).first() else { return 0.into() };
+        let Buffer { dtype, storage: Storage::Tile(_), .. } = self.signature.buffers[buffer.0] else {
+            return 0.into();
+        };
+        let lanes = (self.facts.target.vector_bytes / dtype.size()).min(gang.lanes.into()) as i64;
+        let address = self.define(Expression::Address(buffer));
+        let first = self.binary(BinaryOp::ShiftRight, address, i64::from(dtype.size().ilog2()));
+        let place = self.binary(BinaryOp::Add, first, offset);
+        let back = self.binary(BinaryOp::Subtract, 0, place);
+        let skipped = self.binary(BinaryOp::And, back, lanes - 1);
+        self.select(is_long, skipped, 0.into())
     }
 
     /// A loop whose rounds are independent and cannot fail, by vectors of elements of this size.
@@ -149,7 +197,10 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         let level = depth + 1;
         self.set_index(nest, depth, step.position);
+        let is_bursty = level == nest.bounds.len() && gang.sinks.contains(&Feeding::InTurn);
+        self.bursting = is_bursty.then(|| (nest.index(self.program, depth), gang.lanes));
         self.interleaved(|this| this.gang_nodes(&nest.schedule.levels[level], gang, step))?;
+        self.bursting = None;
         if level < nest.bounds.len() {
             let outer = self.taking_turns.replace((nest.index(self.program, depth), gang.lanes));
             match gang.jammed {
@@ -159,13 +210,21 @@ impl Lowerer<'_> {
             self.taking_turns = outer;
             return Ok(());
         }
+        for (feed, _) in feeds.iter_mut().zip(&gang.sinks).filter(|(_, own)| **own == Feeding::InTurn) {
+            if matches!(feed.sink.kind, SinkKind::KeyedFold { .. }) && self.copies.is_empty() {
+                self.prepare(feed, level);
+                feed.checks_key = false;
+            }
+        }
         let mut take = |this: &mut Self, feeding: Feeding, is_wanted: Operand| {
             let mut chosen = feeds.iter_mut().zip(&gang.sinks).filter(|(_, own)| **own == feeding);
             chosen.try_for_each(|(feed, _)| this.take(feed, is_wanted))
         };
         take(self, Feeding::Together, true.into())?;
         take(self, Feeding::InLanes, step.is_fresh)?;
-        self.in_turn(step.count, |this| take(this, Feeding::InTurn, true.into()))
+        self.in_turn(step.count, |this| take(this, Feeding::InTurn, true.into()))?;
+        feeds.iter_mut().for_each(|feed| feed.checks_key = true);
+        Ok(())
     }
 
     /// The first lane runs the inner loops of all, several at a time, and finds their values on the stack.

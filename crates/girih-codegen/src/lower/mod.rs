@@ -39,7 +39,10 @@ use crate::{Specialisation, Target, maths};
 pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) -> Result<Function> {
     let facts = Facts::new(kernel, specialisation, *target);
     let (mut lowerer, bounds, outputs) = Lowerer::start(kernel, &facts);
-    lowerer.nest(kernel.pattern(), &bounds, &outputs)?;
+    match kernel.pattern().is_whole() {
+        true => lowerer.whole(kernel, &outputs)?,
+        false => lowerer.nest(kernel.pattern(), &bounds, &outputs)?,
+    }
     Ok(lowerer.finish())
 }
 
@@ -62,6 +65,8 @@ struct Lowerer<'a> {
     lane: Option<Lane>,
     /// The index and the lanes of a gang whose inner loops are being run in turn.
     taking_turns: Option<(Value, u8)>,
+    /// The same of an innermost gang that reads together, and then feeds a sink in turn.
+    bursting: Option<(Value, u8)>,
     staged: FxHashMap<NodeId, Staged>,
     /// Where the statements are run by a thread of a GPU.
     thread: Option<gpu::Thread>,
@@ -84,6 +89,7 @@ impl<'a> Lowerer<'a> {
             is_in_copy: false,
             lane: None,
             taking_turns: None,
+            bursting: None,
             staged: FxHashMap::default(),
             thread: None,
         };

@@ -1,6 +1,6 @@
 //! Lowers one node of a body.
 
-use girih_ir::{BinaryOp, BlockId, Named, NodeId, Op, Reuse, UnaryOp, Value};
+use girih_ir::{BinaryOp, BlockId, Kernel, Named, NodeId, Op, Reuse, UnaryOp, Value};
 use girih_tile::Result;
 
 use super::Lowerer;
@@ -12,6 +12,25 @@ use crate::loops::{Expression, Fault, Operand, Statement};
 impl Lowerer<'_> {
     pub fn node(&mut self, node: NodeId) -> Result<()> {
         self.node_in_place(node, &|_| None)
+    }
+
+    /// Runs the one index of a kernel that gives its values whole. Its loops change their arrays in the outputs.
+    pub fn whole(&mut self, kernel: &Kernel, outputs: &[Destination]) -> Result<()> {
+        let (program, pattern, mut changed) = (self.program, kernel.pattern(), Vec::new());
+        self.scalars.insert(program[pattern.body].parameters[0], 0.into());
+        for (position, output) in outputs.iter().enumerate() {
+            let input = kernel.changed_input(position).map(|input| kernel.array_parameters()[input]);
+            self.bind(input.as_slice(), std::slice::from_ref(output));
+            changed.extend(input);
+        }
+        for &node in &program[pattern.body].nodes {
+            let Op::While { initial, .. } = &program[node].op else {
+                self.node(node)?;
+                continue;
+            };
+            self.node_in_place(node, &|position| Some(initial[position]).filter(|array| changed.contains(array)))?;
+        }
+        self.copy_all(outputs, kernel.results(), &pattern.sinks[0].values)
     }
 
     fn node_in_place(&mut self, node: NodeId, taken: Taken<'_>) -> Result<()> {
@@ -27,6 +46,7 @@ impl Lowerer<'_> {
             Op::Read { .. } if self.staged.contains_key(&node) => self.read_staged(&self.staged[&node].clone()),
             Op::Read { array, ref index } => {
                 self.prefetch_next_turn(array, index);
+                self.prefetch_burst(array, index);
                 let index =
                     if self.facts.is_input(array) { self.scalars(index) } else { self.bounded_index(array, index) };
                 self.load(array, &index)?

@@ -28,6 +28,8 @@ pub(super) struct Feed<'a> {
     pub window: Vec<Option<Bounds>>,
     pub items: Option<Items>,
     pub held: Option<Held>,
+    /// False while its lanes take turns with keys that they have checked together.
+    pub checks_key: bool,
 }
 
 impl<'a> Lowerer<'a> {
@@ -59,7 +61,19 @@ impl<'a> Lowerer<'a> {
             let targets = &targets[output..][..sink.values.len()];
             let (levels, lanes) = (schedule.sinks[position], schedule.partial_results(position));
             let is_shared = schedule.is_shared_by_copies(sink);
-            feeds.push(Feed { sink, index, targets, bounds, levels, lanes, is_shared, window, items, held: None });
+            feeds.push(Feed {
+                sink,
+                index,
+                targets,
+                bounds,
+                levels,
+                lanes,
+                is_shared,
+                window,
+                items,
+                held: None,
+                checks_key: true,
+            });
             output += targets.len();
         }
         feeds
@@ -105,7 +119,7 @@ impl<'a> Lowerer<'a> {
 
     /// Tests a key or places items, if that is done at this level.
     pub fn prepare(&mut self, feed: &mut Feed<'_>, level: usize) {
-        if feed.levels.key == level {
+        if feed.levels.key == level && feed.checks_key {
             self.check_key(feed.sink);
             self.place_items(feed);
         }
@@ -130,6 +144,7 @@ impl<'a> Lowerer<'a> {
                 self.write_all(&places, &self.scalars(&feed.sink.values));
                 Ok(())
             }
+            SinkKind::Whole { .. } => Err(super::arrays::unsupported("a nested pattern that gives whole values")),
             SinkKind::Fold { fold, .. } => self.fold(feed, fold, is_wanted),
             SinkKind::KeyedFold { key, fold, .. } => {
                 let guard = self.guard_at(feed, &[*key]);

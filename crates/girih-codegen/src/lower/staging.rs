@@ -13,6 +13,7 @@ use crate::loops::{BufferId, Operand, Statement};
 use crate::schedule::Staging;
 
 const CACHE_LINE: i64 = 64;
+const BURST_BYTES_AHEAD: i64 = 2048;
 /// How far beyond the start of a row of entries the next ones are asked for, in cache lines.
 const LINES_AHEAD: [i64; 2] = [16, 17];
 
@@ -111,6 +112,21 @@ impl Lowerer<'_> {
                 |&at: &Value| self.binary(BinaryOp::Add, self.scalar(at), if at == own { lanes.into() } else { 0i64 });
             let index: Vec<_> = index.iter().map(ahead).collect();
             if let Place::Element(buffer, offset) = self.element(&self.arrays[&array].clone(), &index) {
+                self.statements.push(Statement::Prefetch { buffer, offset });
+            }
+        }
+    }
+
+    /// No load is under way while the lanes take their turns, which leaves the processor's own prefetching behind.
+    pub fn prefetch_burst(&mut self, array: Value, index: &[Value]) {
+        let Some((_, lanes)) = self.bursting.filter(|(own, _)| self.lane.is_some() && index.last() == Some(own)) else {
+            return;
+        };
+        if self.facts.is_input(array) && !self.facts.is_paged(array) {
+            let (size, index) = (self.program.dtype(array).size() as i64, self.scalars(index));
+            let Place::Element(buffer, here) = self.element(&self.arrays[&array].clone(), &index) else { return };
+            for bytes in (0..size * i64::from(lanes)).step_by(CACHE_LINE as usize) {
+                let offset = self.binary(BinaryOp::Add, here, (BURST_BYTES_AHEAD + bytes) / size);
                 self.statements.push(Statement::Prefetch { buffer, offset });
             }
         }

@@ -205,6 +205,7 @@ impl<'a> Printer<'a> {
             }
             Expression::Lane(vector, lane) => format!("{}[{lane}]", name(vector)),
             Expression::Any(mask) => self.any(mask),
+            Expression::Address(buffer) => format!("(i64){}", self.buffer(buffer)),
             Expression::IsCancelled => "__atomic_load_n(cancelled, __ATOMIC_RELAXED)".into(),
             Expression::Thread => "THREAD".into(),
             Expression::Group => "GROUP".into(),

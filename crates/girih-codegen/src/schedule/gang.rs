@@ -179,6 +179,7 @@ fn feeding(
     let is_apart = match &sink.kind {
         _ if sink.combine().is_some_and(|block| !facts.is_straight_block(block)) => false,
         SinkKind::Write => true,
+        SinkKind::Whole { .. } => false,
         SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. } if levels.home < rank => {
             return if fold.commutative { Feeding::InLanes } else { Feeding::InTurn };
         }

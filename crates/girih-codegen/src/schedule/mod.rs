@@ -191,7 +191,7 @@ fn can_go_last(sink: &Sink, axis: usize, rank: usize) -> bool {
         SinkKind::Fold { kept, fold } | SinkKind::KeyedFold { kept, fold, .. } => {
             fold.commutative || kept.contains(&axis) || (axis + 1..rank).all(|later| kept.contains(&later))
         }
-        SinkKind::Append { .. } | SinkKind::Scatter { .. } => axis + 1 == rank,
+        SinkKind::Append { .. } | SinkKind::Scatter { .. } | SinkKind::Whole { .. } => axis + 1 == rank,
     }
 }
 

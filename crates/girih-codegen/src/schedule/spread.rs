@@ -3,6 +3,7 @@
 //! Costs are rough times for one index of the gang's axis, in scalar additions.
 
 use girih_ir::{BinaryOp, BlockId, NodeId, Op, Pattern, Sink, SinkKind, Value};
+use girih_tile::DType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::facts::Facts;
@@ -196,7 +197,8 @@ impl<'a> Spread<'a> {
             Op::Binary(op @ Power, base, _) if program.dtype(base).is_integer() => Cost::by_lane(op.cost() as f32),
             Op::Binary(ShiftLeft | ShiftRight, _, count) if program.constant(count).is_none() => Cost::by_lane(2.0),
             Op::Binary(op, ..) => Cost::lanewise(op.cost() as f32),
-            Op::Cast(to, from) if to.is_integer() && program.dtype(from).is_float() => Cost::by_lane(4.0),
+            Op::Cast(DType::U64, from) if program.dtype(from).is_float() => Cost::by_lane(4.0),
+            Op::Cast(to, from) if to.is_integer() && program.dtype(from).is_float() => Cost::lanewise(6.0),
             Op::CheckIndex { .. } | Op::Segment { .. } => Cost::new(1.5, 3.0),
             _ => Cost::lanewise(1.0),
         }
@@ -280,7 +282,9 @@ impl<'a> Spread<'a> {
         let combine = sink.combine().map_or(Cost::lanewise(1.0), |combine| self.guarded(combine));
         match sink.kind {
             SinkKind::Write | SinkKind::Fold { .. } | SinkKind::Scan { .. } => combine,
-            SinkKind::KeyedFold { .. } | SinkKind::Scatter { .. } => combine.plus(Cost::by_lane(2.0)),
+            SinkKind::KeyedFold { .. } | SinkKind::Scatter { .. } | SinkKind::Whole { .. } => {
+                combine.plus(Cost::by_lane(2.0))
+            }
             SinkKind::Append { .. } => Cost::new(f32::INFINITY, 4.0),
         }
     }

@@ -10,7 +10,6 @@ use crate::loops::{Expression, Operand, Variable};
 impl Vectoriser<'_> {
     pub fn cast(&mut self, value: &Value, to: DType) -> Value {
         let (from, value) = (value.dtype(), &self.settled(value));
-        let number = |dtype, value| Value::Uniform(Operand::Constant(Scalar::from_integer(dtype, value)));
         if let (&Value::Linear(linear), DType::I32) = (value, to) {
             return self.linear_lanes(linear, to);
         }
@@ -18,7 +17,8 @@ impl Vectoriser<'_> {
             _ if from == to => return value.clone(),
             (_, Kind::Bool) => return self.on_vectors(BinaryOp::NotEqual, value, &number(from, 0)),
             (Kind::Bool, _) => return self.select(value, &number(to, 1), &number(to, 0)),
-            (Kind::Float, Kind::Signed | Kind::Unsigned) => None,
+            (Kind::Float, Kind::Unsigned) if to == DType::U64 => None,
+            (Kind::Float, Kind::Signed | Kind::Unsigned) => return self.truncate(value, to),
             (Kind::Unsigned, Kind::Float) if from == DType::U64 => None,
             (Kind::Signed | Kind::Unsigned, Kind::Float) => {
                 let signed = if from.size() < 4 || from == DType::I32 { DType::I32 } else { DType::I64 };
@@ -32,6 +32,23 @@ impl Vectoriser<'_> {
             Some(parts) => Value::Varying(self.resize(parts, to)),
             None => self.lane_by_lane(&Expression::Cast(to, 0.into()), std::slice::from_ref(value)),
         }
+    }
+
+    /// The nearest integer towards zero that the type has, or zero for NaN. A vector's own cast takes only what fits.
+    fn truncate(&mut self, value: &Value, to: DType) -> Value {
+        let (least, greatest) = to.integer_range().expect("it is an integer");
+        let value = if greatest > i32::MAX.into() { self.cast(value, DType::F64) } else { value.clone() };
+        let (from, signed) = (value.dtype(), mask_type(value.dtype().size()));
+        let [low, high] = [least, greatest + 1].map(|limit| number(from, limit));
+        let (is_low, is_high) =
+            (self.on_vectors(BinaryOp::Less, &value, &low), self.on_vectors(BinaryOp::LessEqual, &high, &value));
+        let raised = self.select(&is_low, &low, &value);
+        let fits = self.on_vectors(BinaryOp::Less, &value, &high);
+        let safe = self.select(&fits, &raised, &number(from, 0));
+        let parts = self.parts(&safe, from);
+        let whole = Value::Varying(self.convert(parts, signed));
+        let limited = self.select(&is_high, &number(signed, greatest), &whole);
+        self.cast(&limited, to)
     }
 
     /// Casts integers or masks to any other type of integer.
@@ -83,4 +100,8 @@ impl Vectoriser<'_> {
         };
         parts.chunks(2).map(join).collect()
     }
+}
+
+fn number(dtype: DType, value: i128) -> Value {
+    Value::Uniform(Operand::Constant(Scalar::from_integer(dtype, value)))
 }

@@ -47,6 +47,7 @@ impl Translator<'_> {
                 self.bitcast(if lanes == 1 { scalar_type(to) } else { vector_type(to) }, x)
             }
             Expression::Load { buffer, offset } => self.load(buffer, offset, lanes),
+            Expression::Address(buffer) => self.builder.use_var(self.addresses[buffer.0]),
             Expression::IsCancelled => {
                 let flag = self.cancelled;
                 self.ins().atomic_load(types::I8, MemFlagsData::trusted(), flag)

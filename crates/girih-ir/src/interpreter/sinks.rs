@@ -1,6 +1,6 @@
 //! Patterns: the loop over a domain, and what each sink does with the record that it takes.
 
-use girih_tile::{Error, Order, Region, Result, Scalar, Span, TileMut};
+use girih_tile::{Error, Order, Region, Result, Scalar, Span, Tile, TileMut};
 use smallvec::SmallVec;
 
 use super::{Machine, Position, position_in};
@@ -24,6 +24,14 @@ struct State<'a> {
 }
 
 impl Field<'_> {
+    fn replace(&mut self, whole: &Tile) {
+        match self {
+            Self::Scalar(scalar) => *scalar = whole.get(&[]),
+            Self::Owned(tile) => tile.copy_from(whole),
+            Self::Lent(tile) => tile.copy_from(whole),
+        }
+    }
+
     fn get(&self, position: &[usize]) -> Scalar {
         match self {
             Self::Scalar(scalar) => *scalar,
@@ -138,6 +146,9 @@ impl Machine<'_> {
             }
             _ if !taken => {}
             SinkKind::Write => table.set(index, self.record(record)),
+            SinkKind::Whole { .. } => {
+                table.0.iter_mut().zip(record).for_each(|(field, &value)| field.replace(&self.tile(value)));
+            }
             SinkKind::Append { leading, .. } => {
                 let starts_items = (*leading..index.len()).all(|axis| index[axis] == domain[axis].start);
                 self.append(&sink.values, state, starts_items, &index[*leading..]);

@@ -305,7 +305,7 @@ impl Distributor<'_> {
                 *target = stacked.expect("a scatter's target is stacked");
                 position.insert_from_slice(0, &index[..rank]);
             }
-            SinkKind::Write | SinkKind::Append { .. } => {}
+            SinkKind::Write | SinkKind::Append { .. } | SinkKind::Whole { .. } => {}
         }
         self.rebuilder.close(&domain, body, sinks)
     }

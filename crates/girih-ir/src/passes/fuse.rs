@@ -12,6 +12,7 @@ mod inline;
 mod loops;
 mod maps;
 mod merge;
+mod overwrites;
 mod row_folds;
 mod selection;
 mod terms;

@@ -10,7 +10,7 @@ use super::nests::uses;
 use super::rebuild::{Rebuilder, Rewrite};
 use super::simplify::Effects;
 use super::survey::Survey;
-use crate::{BinaryOp, BlockId, NodeId, Op, Pattern, Program, Sink, SinkKind, Value, Values};
+use crate::{BinaryOp, BlockId, NodeId, Op, Pattern, Program, Reuse, Sink, SinkKind, Value, Values};
 
 pub(super) fn hoist_under_guards(survey: &Survey<'_>, _: &mut Context<'_>) -> Option<Program> {
     let (program, mut loops) = (survey.program, FxHashMap::default());
@@ -29,7 +29,10 @@ fn body_of(survey: &Survey<'_>, node: NodeId) -> Option<BlockId> {
     let node = &survey.program[node];
     let is_plain = |sink: &Sink| sink.kind == SinkKind::Write || sink.is_total();
     match &node.op {
-        Op::While { body, .. } => Some(*body),
+        // A branch would copy the arrays that a nested loop changes in place.
+        Op::While { body, .. } => (survey.is_top_level(node.block)
+            || Reuse::of(survey.program, *body).first_changed(survey.program, *body).is_none())
+        .then_some(*body),
         Op::Pattern(pattern) if !survey.is_top_level(node.block) && !pattern.domain.is_empty() => {
             pattern.sinks.iter().all(is_plain).then_some(pattern.body)
         }

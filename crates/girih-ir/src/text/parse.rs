@@ -10,7 +10,7 @@ use crate::{
     Storage, Type, UnaryOp, Value, Values,
 };
 
-const SINKS: [&str; 6] = ["write", "fold", "keyed_fold", "append", "scan", "scatter"];
+const SINKS: [&str; 7] = ["write", "fold", "keyed_fold", "append", "scan", "scatter", "whole"];
 
 /// Reads the text that [`Program`] prints. A value may have any name after its `%`, and a name means its latest
 /// definition. Scopes and types are left to [`verify`](crate::verify).
@@ -240,6 +240,7 @@ impl<'a> Parser<'a> {
         let kept = |parser: &mut Self| parser.after("kept")?.enclosed(["[", "]"], axis);
         let kind = match word {
             "write" => SinkKind::Write,
+            "whole" => SinkKind::Whole { is_long: self.tokens.accept("long") },
             "append" => SinkKind::Append {
                 size: self.after("size")?.value()?,
                 leading: self.after("leading")?.axis(rank + 1)?,

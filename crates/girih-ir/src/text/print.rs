@@ -175,7 +175,8 @@ impl<'a> Printer<'a> {
     fn sink(&mut self, sink: &Sink) {
         self.line().put(sink.kind.name()).put(' ').values(&sink.values).option("if", sink.guard);
         match &sink.kind {
-            SinkKind::Write => {}
+            SinkKind::Write | SinkKind::Whole { is_long: false } => {}
+            SinkKind::Whole { is_long: true } => _ = self.put(" long"),
             SinkKind::Append { size, leading, .. } => {
                 self.option("size", Some(*size)).put(format_args!(" leading {leading}"));
             }

@@ -133,3 +133,9 @@ fn sparse_matrices() {
         &[&[0, 0, 1], &[4, 4, 2, 2, 3, 3], &[13, 13, 16, 16], &[1, 1], &[0, 1], &[13, 16]],
     );
 }
+
+#[test]
+fn whole_values_are_given_as_they_are() {
+    let body = "%e = read %v[%one] whole %x, %e";
+    check(evaluate(&format!("%y, %z = pattern [%one] (%i) {{ {body} }} yield %y, %z")), &[&[3, 1, 2, 1, 5, 0], &[2]]);
+}

@@ -51,6 +51,9 @@ parameter %3: int32[%0]
 %38 = join [%34, %6] axis 0 size %37
 %39, %40 = sort %6, %3
 %41 = first_in_block %40, %0
+%42, %43 = pattern [%1] (%44) {
+  whole %34, %44 long
+}
 yield %38, %32
 ";
 

@@ -77,6 +77,7 @@ fn settings(options: Options, inbox: &Inbox, station: &Station<'_>) -> Settings 
         cluster: None,
         fusion: true,
         tier,
+        runs: 1,
         numa: false,
         density_threshold,
         spill_dir: inbox.scratch().map(Into::into),

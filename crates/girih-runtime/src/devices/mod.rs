@@ -220,7 +220,7 @@ impl Session {
     }
 
     /// Drops the devices' copies of an array whose memory is about to be written.
-    pub(crate) fn forget(&self, tile: &Tile) {
+    pub fn forget(&self, tile: &Tile) {
         self.0
             .members
             .lock()

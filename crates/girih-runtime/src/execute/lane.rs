@@ -178,8 +178,10 @@ impl<'a> Lane<'a> {
                     target.copy_from(&tile);
                     tile = target.freeze();
                 }
-                if !self.shared.filling.contains_key(&emit.array) {
-                    writes.push((emit.array, self.encoded(emit.array, tile)?));
+                match self.shared.filling.get(&emit.array) {
+                    Some(whole) if whole.is_direct() => {}
+                    Some(whole) => whole.claim(&emit.region).copy_from(&tile),
+                    None => writes.push((emit.array, self.encoded(emit.array, tile)?)),
                 }
             }
         }
@@ -223,7 +225,8 @@ impl<'a> Lane<'a> {
     /// The memory in which a finished box leaves the step.
     fn target(&self, array: ArrayId, region: &Region) -> Result<TileMut> {
         match self.shared.filling.get(&array) {
-            Some(whole) => Ok(whole.claim(region)),
+            Some(whole) if whole.is_direct() => Ok(whole.claim(region)),
+            Some(_) => self.pool.take(self.shared.plan.graph[array].dtype, region.clone(), Order::RowMajor),
             None => self.shared.outputs.take(self.shared.plan.graph[array].dtype, region.clone(), Order::RowMajor),
         }
     }

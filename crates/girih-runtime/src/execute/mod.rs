@@ -10,6 +10,7 @@ mod prefetch;
 mod product;
 mod queue;
 mod roster;
+mod serial;
 mod spill;
 mod spread;
 mod stage;
@@ -198,6 +199,7 @@ impl<'a> Run<'a> {
                 vec![Stored::Memory(Tile::from_scalar(value))]
             }
             Work::Named(named) => self.named(*named, node, share)?,
+            Work::Serial(kernel) => self.serial(id, kernel)?,
             _ => vec![self.value(node.inputs[0]).clone()],
         };
         self.set(&node.outputs, outputs);
@@ -314,6 +316,7 @@ pub(crate) fn commit(destinations: Vec<Destination>, cancellation: &Cancellation
     let sink = |destination| if let Destination::Sink(sink) = destination { Some(sink) } else { None };
     let (start, mut sinks) =
         (Instant::now(), destinations.into_iter().filter_map(sink).collect::<Vec<Box<dyn TileSink>>>());
+    sinks.retain(|sink| sink.painter().is_none());
     if !sinks.is_empty() {
         sinks.iter_mut().try_for_each(|sink| sink.flush(cancellation))?;
         cancellation.check()?;

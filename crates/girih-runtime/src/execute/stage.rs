@@ -48,7 +48,7 @@ impl Run<'_> {
             }
         }
         self.sinks = sinks;
-        for (array, tile) in filling {
+        for (array, tile) in filling.into_iter().filter(|(array, _)| plan.places[array.0] == Some(Place::Memory)) {
             self.values[array.0] = Some(Stored::Memory(tile.into_inner().freeze()));
         }
         for (array, spill) in spills {
@@ -151,7 +151,14 @@ impl Run<'_> {
                 Some(Place::File) => {
                     _ = spills.insert(id, Spill::create(array.dtype, &array.shape, self.settings.spill_dir.as_deref())?)
                 }
-                Some(Place::Sink(_)) | None => {}
+                Some(Place::Sink(position)) => {
+                    // A task that a device has begun may be run again, and must then find what it read.
+                    let painter = sink(self.sinks, position).painter();
+                    if let Some(painter) = painter.filter(|painter| !painter.is_read || stage.offload.is_none()) {
+                        filling.insert(id, SharedTile::over(painter));
+                    }
+                }
+                None => {}
             }
         }
         for &id in collectors(graph, stage).flat_map(|node| &graph[node].outputs) {

@@ -80,6 +80,8 @@ pub(crate) enum Work {
     /// An operation on the node's scalars, which stand for its operands in order.
     Scalar(Op),
     Pattern(Box<Pattern>),
+    /// A pattern that gives its values [whole](SinkKind::Whole). It is one launch, on arrays that are in memory.
+    Serial(Arc<Kernel>),
     /// Runs over rows, columns and the inner dimension.
     Product(Product),
     /// Output axis `i` is the start of input axis `axes[i]`. It costs nothing unless it is stored.
@@ -169,6 +171,16 @@ impl Graph {
 
     pub fn producer(&self, array: ArrayId) -> &Node {
         &self[self[array].producer]
+    }
+
+    /// Whether `array` lies in the memory of an argument that a serial loop has changed.
+    pub fn is_changed_argument(&self, array: ArrayId) -> bool {
+        let node = self.producer(array);
+        match &node.work {
+            Work::Store(Purpose::Result(_, Wish::Kept)) => self.is_changed_argument(node.inputs[0]),
+            Work::Serial(kernel) => kernel.changed_input(array.0 - node.outputs[0].0).is_some(),
+            _ => false,
+        }
     }
 
     pub fn output_bytes(&self, node: NodeId) -> usize {
@@ -276,7 +288,7 @@ impl Node {
     /// Whether it can be run on a box of its extents.
     pub fn is_tiled(&self) -> bool {
         match self.work {
-            Work::Argument(_) | Work::Carried | Work::Scalar(_) | Work::Loop(_) => false,
+            Work::Argument(_) | Work::Carried | Work::Scalar(_) | Work::Serial(_) | Work::Loop(_) => false,
             Work::Named(_) => !self.extents.is_empty(),
             _ => true,
         }

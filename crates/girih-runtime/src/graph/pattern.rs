@@ -2,6 +2,7 @@
 
 use girih_ir::{IndexClass, Op, SinkKind, Value};
 use girih_tile::{Error, Order, Pages, Region, Result, Scalar, Span};
+use rustc_hash::FxHashMap;
 
 use super::build::Builder;
 use super::{ArrayId, Granule, Node, Pattern, Purpose, Work};
@@ -20,6 +21,9 @@ impl Builder<'_> {
         if let Some((array, axes)) = self.view_of(pattern) {
             let node = self.node(Work::View(axes), vec![self.ids[&array]]);
             return Ok(Node { kept: (0..domain.len()).collect(), extents: domain, ..node });
+        }
+        if pattern.is_whole() {
+            return Ok(self.serial(id));
         }
         let (results, sink) = (&program[id].results, &pattern.sinks[0]);
         let layout = |sink: &girih_ir::Sink| {
@@ -59,6 +63,18 @@ impl Builder<'_> {
         let node = self.node(Work::Pattern(Box::new(tiled)), inputs);
         let ragged = ragged.into_iter().collect();
         Ok(Node { scalars, direct, page_bytes, ragged, extents, kept, granule, must_be_stored: is_placed, ..node })
+    }
+
+    fn serial(&mut self, id: girih_ir::NodeId) -> Node {
+        let (kernel, bindings) = &self.phase.kernels[&id];
+        let mut inputs = self.arrays(&bindings.arrays);
+        let mut stores = FxHashMap::default();
+        for input in &mut inputs {
+            if !matches!(self.graph.producer(*input).work, Work::Argument(Form::Memory(_))) {
+                *input = *stores.entry(*input).or_insert_with(|| self.store(*input, Purpose::Operand));
+            }
+        }
+        Node { scalars: self.arrays(&bindings.scalars), ..self.node(Work::Serial(kernel.clone()), inputs) }
     }
 
     /// The array and its axes, if the pattern only transposes it or takes its first items.

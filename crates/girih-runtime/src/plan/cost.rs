@@ -212,13 +212,13 @@ impl Pricer<'_> {
         for emit in &pass.emits {
             let array = &graph[emit.array];
             let traffic = Traffic::of_runs(array.dtype, &array.shape, Order::RowMajor, &emit.region);
-            let is_resident = self.places[emit.array.0] == Some(Place::Memory);
+            let work = &graph.producer(emit.array).work;
+            let is_resident = self.places[emit.array.0] == Some(Place::Memory)
+                || matches!(work, Work::Store(Purpose::Result(_, Wish::Sink { is_direct: true, .. })));
             price.seconds += if is_resident { MEMORY_WRITE } else { FILE_WRITE }.of(traffic);
             // A task of a cluster has nowhere to compute its boxes in place.
             price.held_bytes += if is_resident && self.storage.spread.is_none() { 0.0 } else { traffic.bytes };
-            if let Work::Store(Purpose::Result(_, Wish::Sink { encoded_bytes: each @ 1.., .. })) =
-                graph.producer(emit.array).work
-            {
+            if let Work::Store(Purpose::Result(_, Wish::Sink { encoded_bytes: each @ 1.., .. })) = *work {
                 price.seconds += ENCODED_BYTE_SECONDS * volume(&emit.region) * each as f64;
                 price.held_bytes += (volume(&emit.region) + SPARE_ELEMENTS as f64) * each as f64;
             }

@@ -111,7 +111,7 @@ fn peak_bytes(steps: &[Step], threads: usize) -> usize {
 fn describe_steps(plan: &Plan, steps: &[Step], threads: usize, indent: &str, lines: &mut Vec<String>) {
     for step in steps {
         match &step.kind {
-            StepKind::Whole(node) if matches!(plan.graph[*node].work, Work::Named(_)) => {
+            StepKind::Whole(node) if matches!(plan.graph[*node].work, Work::Named(_) | Work::Serial(_)) => {
                 lines.push(format!("{indent}{}", describe_node(plan, *node, None)));
             }
             StepKind::Whole(_) => {}
@@ -250,6 +250,7 @@ fn kind(node: &Node) -> &'static str {
         Work::Best { .. } => "top",
         Work::Collect => "collect",
         Work::Named(named) => named.name(),
+        Work::Serial(_) => "serial loop",
         Work::Loop(_) => "loop",
     }
 }

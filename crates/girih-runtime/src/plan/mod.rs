@@ -86,7 +86,7 @@ impl Plan {
         let fitted = fitter.fit(request.memory).map_err(|shortfall| fitter.refusal(shortfall));
         cancellation.check()?;
         let (storage, (places, steps)) = fitted?;
-        let routines = Routines::new(&graph, &storage, &places, &steps, request.tier);
+        let routines = Routines::new(&graph, &storage, &places, &steps, request);
         Ok(Self { graph, storage, places, steps, routines, request: request.clone() })
     }
 

@@ -264,7 +264,7 @@ impl Placer<'_> {
 
     fn resident_bytes(&self, array: ArrayId) -> usize {
         let counts = self.places[array.0] == Some(Place::Memory) && !self.graph[array].shape.is_empty();
-        if counts { self.graph[array].bytes() } else { 0 }
+        if counts && !self.graph.is_changed_argument(array) { self.graph[array].bytes() } else { 0 }
     }
 
     fn require(&self, bytes: usize, what: impl FnOnce() -> String) -> Result<()> {

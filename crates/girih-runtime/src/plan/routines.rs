@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use girih_device::Specialisation;
-use girih_ir::{Kernel, Op, Program};
+use girih_ir::{Kernel, Op, Program, SinkKind};
 use girih_tile::DType;
 use rustc_hash::FxHashMap;
 
 use super::{Place, Step, Storage, for_each_stage, paged};
 use crate::Tier;
 use crate::graph::{ArrayId, Graph, NodeId, Work};
+use crate::request::Request;
 
 /// The interpreter does this many operations in a tenth of the millisecond that the quick tier takes to compile. It pays
 /// that in every call, whereas a kernel is compiled once for all sizes.
@@ -41,34 +42,52 @@ pub(crate) struct Routine {
 }
 
 impl Routines {
-    pub(super) fn new(graph: &Graph, storage: &Storage, places: &[Option<Place>], steps: &[Step], tier: Tier) -> Self {
+    pub(super) fn new(
+        graph: &Graph,
+        storage: &Storage,
+        places: &[Option<Place>],
+        steps: &[Step],
+        request: &Request,
+    ) -> Self {
         let mut routines = Self::default();
         let mut positions = FxHashMap::default();
         let mut add = |all: &mut Vec<Routine>, kernel: Arc<Kernel>, offer: Specialisation, operations: f64| {
             let specialisation = girih_device::specialise(&kernel, &offer);
             let position = *positions.entry((kernel.clone(), specialisation.clone())).or_insert_with(|| {
-                all.push(Routine { kernel, specialisation, tier, operations: 0.0 });
+                all.push(Routine { kernel, specialisation, tier: request.tier, operations: 0.0 });
                 all.len() - 1
             });
-            all[position].operations += operations;
+            all[position].operations += operations * request.runs as f64;
             position
         };
+        let facts = |id: NodeId, arrays: &[ArrayId]| {
+            let known = |&scalar: &ArrayId| graph[scalar].known.filter(|known| known.dtype() == DType::I64);
+            Specialisation {
+                unit_axes: arrays.iter().map(|&input| storage.arrangement(graph, input).unit_axis()).collect(),
+                scalars: graph[id].scalars.iter().map(|scalar| Some(known(scalar)?.bits() as i64)).collect(),
+                ..Specialisation::default()
+            }
+        };
+        for id in graph.node_ids() {
+            let Work::Serial(kernel) = &graph[id].work else { continue };
+            let is_long = kernel.pattern().sinks[0].kind == SinkKind::Whole { is_long: true };
+            let operations = if is_long { f64::INFINITY } else { 0.0 };
+            routines
+                .of_node
+                .insert(id, add(&mut routines.all, kernel.clone(), facts(id, &graph[id].inputs), operations));
+        }
         for_each_stage(steps, 0, &mut |stage, depth| {
             let rounds = super::rounds(depth);
             for &id in &stage.nodes {
                 let (node, Work::Pattern(pattern)) = (&graph[id], &graph[id].work) else { continue };
                 let (kernel, arrays) = (&pattern.kernel, &node.inputs[..pattern.array_count]);
-                let unit_axes = arrays.iter().map(|&input| storage.arrangement(graph, input).unit_axis()).collect();
-                let known = |&scalar: &ArrayId| graph[scalar].known.filter(|known| known.dtype() == DType::I64);
-                let scalars =
-                    node.scalars.iter().map(|scalar| known(scalar).map(|known| known.bits() as i64)).collect();
                 let operations = rounds * stage.usage.get(&id).map_or(0.0, |usage| usage.operations);
                 // The host then runs it only to find out why a device could not.
                 let is_spare =
                     stage.offload.as_ref().is_some_and(|offload| !offload.offer.has_host && offload.takes(id));
                 let operations = if is_spare { operations.min(STARTING_OPERATIONS) } else { operations };
                 let (paged, has_all_keys) = (paged(graph, places, id).collect(), storage.accumulates[id.0]);
-                let offer = Specialisation { unit_axes, scalars, paged, has_all_keys, ..Specialisation::default() };
+                let offer = Specialisation { paged, has_all_keys, ..facts(id, arrays) };
                 let position = add(&mut routines.all, kernel.clone(), offer, operations);
                 routines.of_node.insert(id, position);
 

@@ -129,7 +129,7 @@ fn computed_arange(bounds: [&Term; 3]) -> Result<Term> {
 
 impl Term {
     /// The value of a scalar that needs no computing.
-    pub(crate) fn known_value(&self) -> Option<Scalar> {
+    pub fn known_value(&self) -> Option<Scalar> {
         match *self.kind() {
             Kind::Number(number) => Some(number.on_its_own()),
             Kind::Argument(value) | Kind::Constant(value) => Some(value),

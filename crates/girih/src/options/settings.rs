@@ -18,6 +18,12 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// What tells long work to stop.
+    #[doc(hidden)]
+    pub fn cancellation(&self) -> &Cancellation {
+        &self.cancellation
+    }
+
     /// Fails if a scope or a `GIRIH_<NAME>` variable holds a wrong value.
     pub fn current() -> Result<Self> {
         let Options { mut chosen, cluster, reserved, cancellation, on_progress } = Options::current();
@@ -65,6 +71,7 @@ impl Settings {
             cluster,
             fusion,
             tier,
+            runs: 1,
             numa,
             density_threshold,
             spill_dir,

@@ -19,7 +19,8 @@ pub struct HostArray {
 }
 
 impl HostArray {
-    pub(super) fn new(tile: Tile) -> Self {
+    #[doc(hidden)]
+    pub fn new(tile: Tile) -> Self {
         Self { shape: tile.shape().to_vec(), tile, rows: None }
     }
 

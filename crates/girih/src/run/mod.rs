@@ -7,6 +7,7 @@ mod explanation;
 mod files;
 mod holding;
 mod host;
+mod in_place;
 mod labels;
 mod oracle;
 mod recipe;
@@ -37,6 +38,7 @@ pub use self::files::{FileInfo, OpenOptions, open};
 pub use self::holding::as_one_call;
 pub(crate) use self::holding::{held_bytes, spilled};
 pub use self::host::HostArray;
+pub use self::in_place::{Home, compute_at, note_change};
 pub(crate) use self::labels::Annotations;
 pub use self::labels::Labels;
 pub use self::oracle::{interpret, program};
@@ -170,10 +172,11 @@ fn job(results: &[Term], purpose: Purpose, destination: &mut dyn FnMut(usize) ->
 /// The results that did not go to sinks. `job` is told whether a sparse file has turned out to repeat an entry.
 fn run(job: &dyn Fn(bool) -> Result<Job>) -> Result<Vec<Stored>> {
     // Lowering a query runs its earlier steps, whose results count against the limit.
-    as_one_call(|| run_after_lowering(job))
+    as_one_call(|| run_as_one_of(1, job))
 }
 
-fn run_after_lowering(job: &dyn Fn(bool) -> Result<Job>) -> Result<Vec<Stored>> {
+/// `runs` like it are expected.
+fn run_as_one_of(runs: usize, job: &dyn Fn(bool) -> Result<Job>) -> Result<Vec<Stored>> {
     let first = job(false)?;
     let (settings, start) = (session::settings()?, Instant::now());
     let callback = settings.progress_callback();
@@ -183,8 +186,10 @@ fn run_after_lowering(job: &dyn Fn(bool) -> Result<Job>) -> Result<Vec<Stored>> 
         drop(first);
         return Options::new().cluster(Some(cluster)).scope(|| run(job));
     }
-    let outcome = match girih_runtime::run(first, &settings.runtime, monitor) {
-        Err(Error::Repeats) => girih_runtime::run(job(true)?, &settings.runtime, monitor),
+    let repeated = (runs > 1).then(|| girih_runtime::Settings { runs, ..settings.runtime.clone() });
+    let runtime = repeated.as_ref().unwrap_or(&settings.runtime);
+    let outcome = match girih_runtime::run(first, runtime, monitor) {
+        Err(Error::Repeats) => girih_runtime::run(job(true)?, runtime, monitor),
         outcome => outcome,
     }?;
     report::record(Report::of_run(outcome.report), start);

@@ -64,7 +64,7 @@ pub(crate) struct Guess {
 
 /// What a matrix's node has beside its operands.
 #[derive(Clone, Copy)]
-pub(crate) struct Form {
+pub struct Form {
     by_columns: bool,
     background_axis: Option<usize>,
     guess: Guess,

@@ -1,9 +1,10 @@
 //! Branches and loops.
 
-use girih_tile::{Error, Result};
+use girih_ir::BinaryOp;
+use girih_tile::{DType, Error, Result};
 
 use super::failures::Holder;
-use super::{Kind, Node, Scope, Term};
+use super::{Kind, Node, Scope, Term, Type};
 
 type Arm<'a, E> = &'a mut dyn FnMut(bool, &[Term]) -> Result<Vec<Term>, E>;
 type Step<'a, E> = &'a mut dyn FnMut(&[Term]) -> Result<Vec<Term>, E>;
@@ -38,4 +39,16 @@ pub fn repeat<E>(
     let operands = [starts.clone()].into_iter().chain(initial.iter().cloned()).chain([continues]).chain(next).collect();
     let node = Node::new(Kind::While(scope), operands, types.collect());
     Ok(Holder::new(node, Some(scope), None).results(|| (starts, initial.to_vec())))
+}
+
+/// Opens a body that one kernel runs on one thread. Gives a true bool, on which all that is part of the kernel must depend,
+/// and what closes the body around its results. An array that a loop there carries must start as a canvas, and is changed
+/// in place.
+pub fn serially(is_long: bool) -> (Term, impl Fn(Vec<Term>) -> Vec<Term>) {
+    let body = Scope::new();
+    let close = move |results: Vec<Term>| {
+        let types: Vec<_> = results.iter().map(|result| result.ty().clone()).collect();
+        Term::several(Kind::Whole { body, is_long }, results, types)
+    };
+    (body.parameter(0, Type::scalar(DType::I64)).binary(BinaryOp::Less, &Term::one(DType::I64)), close)
 }

@@ -58,6 +58,10 @@ impl Domain {
         &self.index
     }
 
+    pub fn scope(&self) -> Scope {
+        self.scope
+    }
+
     /// Whether a length differs from one index of this domain to another.
     pub fn varies(&self, extent: &Extent) -> bool {
         matches!(extent, Extent::Open(length) if length.depends_on(self.scope))

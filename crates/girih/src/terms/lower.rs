@@ -143,6 +143,7 @@ impl Lowering {
             Kind::Write(body) => {
                 self.open(*body, home, Owner::Pattern, node.holds, &indices(node.types[0].shape.len()))
             }
+            Kind::Whole { body, .. } => self.open(*body, home, Owner::Pattern, None, &indices(1)),
             Kind::Pattern(closing) => {
                 self.open(closing.body, home, Owner::Pattern, node.holds, &indices(closing.domain.len()));
                 if let Some(combine) = closing.combine {
@@ -210,6 +211,10 @@ impl Lowering {
             Kind::Write(body) => {
                 let sinks = operands.iter().map(|&element| ir::Sink::new(SinkKind::Write, &[element])).collect();
                 Pattern { domain: self.extents(&ty.shape, block), body: self.places.block(body), sinks }.into()
+            }
+            Kind::Whole { body, is_long } => {
+                let sinks = vec![ir::Sink::new(SinkKind::Whole { is_long }, &operands)];
+                Pattern { domain: one(self.extent(1)), body: self.places.block(body), sinks }.into()
             }
             Kind::Pattern(ref closing) => self.pattern(closing, &operands, &node.types, block),
             Kind::Matmul { left_transposed, right_transposed } => {

@@ -4,6 +4,8 @@
 //! knows which scopes it depends on; [`lower`] puts it in the block of the innermost. So an operation is built in the
 //! same way inside a body and outside, and whatever does not depend on a body is computed outside it, unless
 //! that would raise its [`failures`] needlessly.
+//!
+//! It is public for Girih's own front ends alone, and may change in any release.
 
 mod control;
 mod deferred;
@@ -23,7 +25,7 @@ use girih_tile::{DType, Scalar};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-pub use control::{branch, repeat};
+pub use control::{branch, repeat, serially};
 pub use deferred::Site;
 pub use domain::{Domain, Groups, Monoid, elementwise, scaling, tabulate};
 pub use extent::{Extent, Shape, broadcast_shapes, describe, known_shape, unified_shapes, volume};
@@ -95,6 +97,11 @@ pub enum Kind {
     Read,
     /// Takes an element of each result. The results have the domain's shape.
     Write(Scope),
+    /// Takes what a body with a single index gives, arrays too.
+    Whole {
+        body: Scope,
+        is_long: bool,
+    },
     /// Takes a record's fields and any guard; their identities and combined values, if it combines; and then a fold's
     /// key, or a scatter's target and position.
     Pattern(Box<Closing>),
@@ -119,7 +126,7 @@ pub enum Kind {
 
 pub struct Input {
     pub stored: Stored,
-    pub file: Option<FileIdentity>,
+    pub(crate) file: Option<FileIdentity>,
 }
 
 /// A pattern with one sink other than a write.
@@ -156,6 +163,7 @@ static NEXT_SCOPE: AtomicU64 = AtomicU64::new(0);
 impl Scope {
     const FIRST: Self = Self(0);
 
+    #[expect(clippy::new_without_default, reason = "each call gives another")]
     pub fn new() -> Self {
         Self(NEXT_SCOPE.fetch_add(1, Ordering::Relaxed))
     }
@@ -197,7 +205,7 @@ impl Term {
         Node::new(kind, operands, types.into_iter().collect()).results()
     }
 
-    pub fn input(stored: Stored, file: Option<FileIdentity>) -> Self {
+    pub(crate) fn input(stored: Stored, file: Option<FileIdentity>) -> Self {
         let ty = Type::new(stored.dtype(), &known_shape(&stored.shape()));
         Self::new(Kind::Input(Box::new(Input { stored, file })), Vec::new(), ty)
     }
@@ -229,6 +237,24 @@ impl Term {
 
     pub fn rank(&self) -> usize {
         self.shape().len()
+    }
+
+    /// The same value, in a form that keeps whatever uses it inside every body that `anchor` depends on.
+    pub fn anchored(&self, anchor: &Self) -> Self {
+        Self::new(Kind::Gate, vec![self.clone(), anchor.clone()], self.ty().clone())
+    }
+
+    /// Its operands, and the open lengths that it names.
+    pub fn uses(&self) -> impl Iterator<Item = &Self> {
+        self.node.operands.iter().chain(self.node.sizes())
+    }
+
+    pub fn of_array(array: &crate::Array) -> girih_tile::Result<Self> {
+        array.term().cloned()
+    }
+
+    pub fn to_array(&self) -> crate::Array {
+        crate::Array::new(self.clone())
     }
 
     /// Whether it has a value only inside some body.
@@ -263,6 +289,13 @@ impl Term {
         }
     }
 
+    /// Whether it is the result of a loop whose step hands it on as it is.
+    pub fn is_carried_unchanged(&self) -> bool {
+        let next = || &self.operands()[self.operands().len() / 2 + 1 + self.output];
+        matches!(self.kind(), Kind::While(_))
+            && matches!(next().kind(), Kind::Parameter { position, .. } if *position == self.output)
+    }
+
     /// The axis of a pattern's domain that this is the index of.
     pub fn axis(&self) -> Option<usize> {
         match *self.kind() {
@@ -285,7 +318,7 @@ impl Term {
 impl Node {
     fn new(kind: Kind, operands: Vec<Term>, types: SmallVec<[Type; 1]>) -> Self {
         let is_bound = |scope: Scope| match &kind {
-            Kind::Write(body) | Kind::While(body) => scope == *body,
+            Kind::Write(body) | Kind::While(body) | Kind::Whole { body, .. } => scope == *body,
             Kind::Pattern(closing) => scope == closing.body || Some(scope) == closing.combine,
             Kind::If(arms) => arms.contains(&scope),
             _ => false,

@@ -72,7 +72,7 @@ impl Places {
     pub fn user(&self, node: &Node, home: BlockId, operand: usize) -> BlockId {
         let fields = node.types.len();
         let scope = match &node.kind {
-            Kind::Write(body) => Some(*body),
+            Kind::Write(body) | Kind::Whole { body, .. } => Some(*body),
             Kind::While(body) => (operand > fields).then_some(*body),
             Kind::If(arms) => operand.checked_sub(1).map(|result| arms[result / fields]),
             Kind::Pattern(closing) => {

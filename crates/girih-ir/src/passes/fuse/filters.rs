@@ -169,6 +169,7 @@ fn keeps_items(sink: &Sink, axis: usize) -> Option<bool> {
         SinkKind::Fold { kept, .. } | SinkKind::KeyedFold { kept, .. } => (!kept.contains(&axis)).then_some(false),
         SinkKind::Append { leading, blocks, .. } => (axis < *leading && blocks.is_none()).then_some(false),
         SinkKind::Scatter { .. } => Some(false),
+        SinkKind::Whole { .. } => None,
         SinkKind::Scan { .. } => None,
     }
 }

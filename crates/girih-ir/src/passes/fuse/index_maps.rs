@@ -2,6 +2,7 @@
 //! compute than to read.
 
 use super::inline::{Fate, inline, stays_in_range};
+use super::overwrites::must_precede_a_change;
 use crate::passes::Context;
 use crate::passes::survey::{Survey, as_map, is_index_map, read_parts};
 use crate::{NodeId, Op, Pattern, Program};
@@ -18,7 +19,7 @@ pub(in crate::passes) fn inline_index_maps(survey: &Survey<'_>, _: &mut Context<
     program.walk(Program::ROOT, &mut |node| {
         let Some(map) = as_map(&program[node].op) else { return };
         let size = 1 + program[map.body].nodes.iter().map(|inner| sizes[inner.index()]).sum::<usize>();
-        if size > MOST_NODES || !is_index_map(program, map) {
+        if size > MOST_NODES || !is_index_map(program, map) || must_precede_a_change(survey, node) {
             return;
         }
         let mut needed = survey.escapes(node);

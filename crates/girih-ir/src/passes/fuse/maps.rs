@@ -6,6 +6,7 @@
 use super::MOST_NODES;
 use super::inline::{Fate, inline, stays_in_range};
 use super::loops::{Kind, Loop, LoopId, Loops};
+use super::overwrites::must_precede_a_change;
 use super::terms::{Term, Terms};
 use crate::passes::Context;
 use crate::passes::refusals::{Reason, Refusals, operators};
@@ -137,6 +138,9 @@ impl Chooser<'_> {
     fn legal(&self, node: NodeId, map: &Pattern) -> Result<Site, Reason> {
         if self.survey.escapes(node) {
             return Err(Reason::NeededWhole);
+        }
+        if must_precede_a_change(self.survey, node) {
+            return Err(Reason::InputChanges);
         }
         let site_of = |&read: &NodeId| Site {
             place: self.places[self.program[read].block.index()],
