@@ -15,6 +15,7 @@ from math import e, inf, nan, pi
 
 from . import _girih, graph, linalg, ml, random, table
 from . import spark as spark  # Not in __all__, where it would replace a session of that name.
+from ._advice import Advice, advise
 from ._array import Array
 from ._blas import blas_library
 from ._creation import (
@@ -135,6 +136,7 @@ from ._joining import (
     vstack,
 )
 from ._missing import nanargmax, nanargmin, nanmax, nanmean, nanmin, nanprod, nanstd, nansum, nanvar
+from ._parallel import Parallel, parallel
 from ._patterns import (
     GroupBy,
     filter,
@@ -206,6 +208,7 @@ if not _typing.TYPE_CHECKING:
 
 
 __all__ = [
+    "Advice",
     "Array",
     "ClusterError",
     "DeviceError",
@@ -216,6 +219,7 @@ __all__ = [
     "FormatError",
     "GroupBy",
     "MemoryLimitError",
+    "Parallel",
     "Report",
     "__array_api_version__",
     "__array_namespace_info__",
@@ -224,6 +228,7 @@ __all__ = [
     "acos",
     "acosh",
     "add",
+    "advise",
     "all",
     "allclose",
     "any",
@@ -391,6 +396,7 @@ __all__ = [
     "options",
     "outer",
     "pad",
+    "parallel",
     "partition",
     "percentile",
     "permute_dims",

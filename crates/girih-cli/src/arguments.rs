@@ -107,6 +107,20 @@ pub enum Command {
         #[command(flatten)]
         output: OutputFolder,
     },
+    /// Tell the parallel pattern of each loop in Python or C source, and what would help it; the source is never run
+    Advise {
+        /// A .py, .c or .h file
+        file: PathBuf,
+        /// Print a list with an object for each loop
+        #[arg(long)]
+        json: bool,
+        /// For C: a folder in which to look for headers
+        #[arg(short = 'I', long, value_name = "DIR")]
+        include: Vec<PathBuf>,
+        /// For C: a macro to define
+        #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
+        define: Vec<String>,
+    },
     /// List the CPU and every OpenCL and CUDA device, with the names that --device takes
     Devices {
         /// Print the list as JSON

@@ -6,6 +6,7 @@ use girih::internal::{check_finite, is_shard_of, natural_order};
 use girih::linalg::{self, Pairs, TruncatedSvd};
 use girih::ml::{KMeans, Pca};
 use girih::{Array, Error, Result};
+use girih_advisor::Advisor;
 
 use crate::arguments::{Arguments, Command, Common, Input, Likeness, OutputFile, Search, Truncation};
 use crate::{labelling, models, summary};
@@ -77,6 +78,13 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<String> {
                 Error::Value(_) => check_finite("pairs", &data).and(Err(error)),
                 _ => Err(error),
             })
+        }
+        Command::Advise { file, json, include, define } => {
+            let advice = define
+                .iter()
+                .fold(include.iter().fold(Advisor::new(), Advisor::include), Advisor::define)
+                .advise(file)?;
+            Ok(if *json { advice.to_json() + "\n" } else { advice.to_string() })
         }
         Command::Devices { json: true } => Ok(girih::devices().to_json() + "\n"),
         Command::Devices { json: false } => Ok(format!("{}\n", girih::devices())),

@@ -15,6 +15,7 @@ mod graph;
 mod helper;
 mod labels;
 mod linalg;
+mod loops;
 mod memory;
 mod ml;
 mod node;
@@ -51,6 +52,8 @@ mod _girih {
     use crate::labels::{Labels, with_labels};
     #[pymodule_export]
     use crate::linalg::{einsum, linear_algebra, lstsq, matrix_norm, pairs, tensordot, truncated_svd, vector_norm};
+    #[pymodule_export]
+    use crate::loops::{Input, Lifted, advise};
     #[pymodule_export]
     use crate::memory::{Computed, borrow};
     #[pymodule_export]

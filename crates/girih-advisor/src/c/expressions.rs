@@ -1,0 +1,300 @@
+//! C's expressions. Their effects become statements.
+
+use girih_tile::Result;
+use tree_sitter::Node;
+
+use super::Translator;
+use super::places::{Location, Value};
+use super::types::Type;
+use crate::model::{Builder, Expression, Opaque, Operator, Origin};
+use crate::syntax::{Parts, descend, excerpt};
+
+/// The functions of the C library that only compute. Each also has forms that end in `f` and `l`.
+const PURE: &str = "sqrt cbrt exp exp2 expm1 log log2 log10 log1p pow sin cos tan asin acos atan atan2 sinh cosh tanh asinh \
+                    acosh atanh hypot erf erfc tgamma fabs floor ceil trunc round rint lround nearbyint fmod remainder copysign \
+                    fma fdim ldexp isnan isinf isinf_sign isfinite signbit inf huge_val nan expect popcount clz ctz \
+                    creal cimag cabs carg conj cexp clog csqrt cpow";
+/// Calls that are written out can double at each level.
+const MOST_VARIABLES: usize = 5000;
+
+/// The expression inside any brackets.
+pub(super) fn bare(mut node: Node<'_>) -> Node<'_> {
+    while let ("parenthesized_expression" | "extension_expression", [inner]) = (node.kind(), &node.parts()[..]) {
+        node = *inner;
+    }
+    node
+}
+
+/// Only a conversion that can change a whole number, or make one, is noted.
+pub(super) fn converted(value: Expression, from: &Type, to: &Type) -> Expression {
+    match (from, to) {
+        (Type::Float(_), Type::Integer(_)) => Operator::ToInteger.of([value]),
+        (Type::Integer(_), Type::Float(_)) if value.as_integer().is_none() => Operator::ToFloat.of([value]),
+        _ => value,
+    }
+}
+
+impl<'a> Translator<'a> {
+    pub(super) fn value(&mut self, node: Node<'a>) -> Result<Value> {
+        self.deeper(self.place(node), |this| this.compute(bare(node)))
+    }
+
+    pub(super) fn number(&mut self, node: Node<'a>) -> Result<Expression> {
+        Ok(self.value(node)?.number(self.place(node)))
+    }
+
+    /// An expression whose value is not used.
+    pub(super) fn effect(&mut self, node: Node<'a>) -> Result<()> {
+        let (node, place) = (bare(node), self.place(node));
+        match node.kind() {
+            "comma_expression" => ["left", "right"]
+                .into_iter()
+                .try_for_each(|side| self.deeper(place, |this| this.effect(node.field(side))))?,
+            "assignment_expression" | "update_expression" => _ = self.change(node)?,
+            _ => self.number(node).map(|value| drop(self.saved(value, "an unused value", place)))?,
+        }
+        Ok(())
+    }
+
+    fn compute(&mut self, node: Node<'a>) -> Result<Value> {
+        let (text, place, truth) = (self.file.text(node), self.place(node), Type::Integer(4));
+        let operator = node.child_by_field_name("operator").map_or("", |operator| operator.kind());
+        Ok(match node.kind() {
+            "number_literal" => literal(text).unwrap_or_else(|| self.unknown(node)),
+            "true" | "false" | "null" => Value::Number(Expression::Integer((node.kind() == "true").into()), truth),
+            "identifier" if matches!(self.file.types.enumerators.get(text), Some(Some(_))) && !self.is_local(text) => {
+                Value::Number(Expression::Integer(self.file.types.enumerators[text].unwrap_or(0)), truth)
+            }
+            "pointer_expression" if operator == "&" => {
+                self.location(node.field("argument")).map(|to| self.address(to))?
+            }
+            "identifier" | "subscript_expression" | "field_expression" | "pointer_expression" => {
+                self.location(node).map(|location| self.load(&location, node))?
+            }
+            "unary_expression" => match (operator, self.value(node.field("argument"))?) {
+                ("-", Value::Number(value, ty)) => Value::Number(value.negated(), ty),
+                ("~", Value::Number(value, ty)) => Value::Number(Operator::Invert.of([value]), ty),
+                ("!", value) => Value::Number(Operator::Not.of([value.number(place)]), truth),
+                (_, value) => value,
+            },
+            "binary_expression" if matches!(operator, "&&" | "||") => {
+                let (left, right) =
+                    (self.number(node.field("left"))?, self.collect(|this| this.number(node.field("right")))?);
+                let operator = Operator::spelled(operator).expect("both languages have it");
+                Value::Number(self.shortcut(operator, left, right, place), truth)
+            }
+            "binary_expression" => {
+                let (left, right) = (self.value(node.field("left"))?, self.value(node.field("right"))?);
+                self.binary(operator, left, right, node)
+            }
+            "conditional_expression" if node.child_by_field_name("consequence").is_some() => self.conditional(node)?,
+            "comma_expression" => self.effect(node.field("left")).and_then(|()| self.value(node.field("right")))?,
+            "update_expression" if node.field("argument").start_byte() == node.start_byte() => {
+                let before = match self.value(node.field("argument"))? {
+                    Value::Number(value, ty) => {
+                        Value::Number(self.saved(value, self.file.text(node.field("argument")), place), ty)
+                    }
+                    Value::Pointer(array, index, ty) => {
+                        Value::Pointer(array, index.into_iter().map(|at| self.saved(at, text, place)).collect(), ty)
+                    }
+                };
+                self.change(node).map(|_| before)?
+            }
+            "assignment_expression" | "update_expression" => {
+                self.change(node).map(|(location, to)| self.load(&location, to))?
+            }
+            "cast_expression" => self.cast(node)?,
+            "call_expression" => self.call(node)?,
+            _ => self.unknown(node),
+        })
+    }
+
+    fn binary(&mut self, symbol: &str, left: Value, right: Value, node: Node<'a>) -> Value {
+        let (operator, place) = (Operator::spelled(symbol).expect("both languages have it"), self.place(node));
+        match (operator, left, right) {
+            (Operator::Add | Operator::Subtract, pointer @ Value::Pointer(..), Value::Number(distance, _))
+            | (Operator::Add, Value::Number(distance, _), pointer @ Value::Pointer(..)) => {
+                pointer.moved(operator, distance)
+            }
+            (_, Value::Number(left, first), Value::Number(right, second)) => {
+                let ty = match (first, second) {
+                    _ if operator.order().is_some() || matches!(operator, Operator::Equal | Operator::NotEqual) => {
+                        Type::Integer(4)
+                    }
+                    (Type::Integer(first), Type::Integer(second)) => Type::Integer(first.max(second).max(4)),
+                    (Type::Float(_), _) | (_, Type::Float(_)) => Type::Float(8),
+                    _ => Type::Other,
+                };
+                let operator = match operator {
+                    Operator::Divide if matches!(ty, Type::Integer(_)) => Operator::TruncatedDivide,
+                    Operator::Remainder => Operator::TruncatedRemainder,
+                    other => other,
+                };
+                Value::Number(operator.of([left, right]), ty)
+            }
+            // Two pointers into one array are as far apart as their subscripts.
+            (_, Value::Pointer(array, first, _), Value::Pointer(other, second, _))
+                if array == other && first.len() == 1 && second.len() == 1 =>
+            {
+                Value::Number(Expression::Apply(operator, [first, second].concat()), Type::Integer(8))
+            }
+            (_, left, right) => Value::Number(operator.of([left.number(place), right.number(place)]), Type::Integer(8)),
+        }
+    }
+
+    fn conditional(&mut self, node: Node<'a>) -> Result<Value> {
+        let (condition, place, mut types) = (self.number(node.field("condition"))?, self.place(node), Vec::new());
+        let [then, otherwise] = ["consequence", "alternative"].map(|arm| {
+            self.collect(|this| {
+                let (value, ty) = match this.value(node.field(arm))? {
+                    Value::Number(value, ty) => (value, ty),
+                    Value::Pointer(array, index, item) => {
+                        let parts = [index, vec![Expression::Variable(array)]].concat();
+                        (Opaque::value("a pointer", "", parts, place), Type::Pointer(Box::new(item)))
+                    }
+                };
+                types.push(ty);
+                Ok(value)
+            })
+        });
+        let value = self.choice(condition, [then?, otherwise?], place);
+        Ok(Value::Number(value, types.into_iter().min_by_key(|ty| matches!(ty, Type::Integer(_))).unwrap_or_default()))
+    }
+
+    /// An assignment, an increment or a decrement. Gives what it changed.
+    fn change(&mut self, node: Node<'a>) -> Result<(Location, Node<'a>)> {
+        let (symbol, target) =
+            (node.field("operator").kind(), node.child_by_field_name("left").unwrap_or_else(|| node.field("argument")));
+        let one = Ok(Value::Number(Expression::Integer(1), Type::Integer(4)));
+        let mut value = node.child_by_field_name("right").map_or(one, |right| self.value(right))?;
+        let location = self.location(target)?;
+        if symbol != "=" {
+            let own = self.load(&location, target);
+            value = self.binary(&symbol[..symbol.len() - 1], own, value, node);
+        }
+        self.store(&location, value, target);
+        Ok((location, target))
+    }
+
+    fn cast(&mut self, node: Node<'a>) -> Result<Value> {
+        let (to, place) = (self.file.types.declared(node.field("type")).remove(0).ty, self.place(node));
+        Ok(match (self.value(node.field("value"))?, to.item()) {
+            (Value::Pointer(array, index, from), Some(item)) if from == *item => Value::Pointer(array, index, from),
+            // Its items no longer line up with those of the array.
+            (Value::Pointer(array, ..), Some(item)) => Value::Pointer(array, Vec::new(), item.clone()),
+            (Value::Number(value, from), _)
+                if matches!(to, Type::Integer(_)) && !to.is_wide_integer() && from != to =>
+            {
+                Value::Number(Operator::Math("narrow").of([value]), to)
+            }
+            (Value::Number(value, from), _) => Value::Number(converted(value, &from, &to), to),
+            (pointer, None) => Value::Number(pointer.number(place), to),
+        })
+    }
+
+    fn call(&mut self, node: Node<'a>) -> Result<Value> {
+        let (callee, nodes, place) =
+            (self.file.text(bare(node.field("function"))), node.field("arguments").parts(), self.place(node));
+        let is_address = |node: &&Node<'_>| node.kind() == "pointer_expression" && node.field("operator").kind() == "&";
+        let changed: Vec<_> = nodes.iter().filter(is_address).map(|node| bare(node.field("argument"))).collect();
+        let changed: Vec<_> = changed.into_iter().filter(|node| node.kind() == "identifier").collect();
+        let values = nodes.iter().map(|&node| self.value(node)).collect::<Result<Vec<_>>>()?;
+        if let Some(&definition) =
+            self.file.definitions.get(callee).filter(|_| changed.is_empty() && !self.is_local(callee))
+            && let Some(result) = self.inline(definition, &values, node)?
+        {
+            return Ok(result);
+        }
+        let is_own = self.file.definitions.contains_key(callee) || self.is_local(callee);
+        let name = callee.trim_start_matches("__builtin_");
+        let is_called =
+            |own: &&str| name.strip_prefix(*own).is_some_and(|ending| matches!(ending, "" | "f" | "l" | "ll"));
+        let (what, mut operands) = (format!("the call of `{}`", excerpt(callee)), Vec::new());
+        for value in values {
+            operands.extend(if let Value::Pointer(array, ..) = value {
+                Some(Expression::Variable(array))
+            } else {
+                None
+            });
+            operands.push(value.number(place));
+        }
+        let operator = match ["fmin", "fmax", "abs", "labs", "llabs"].into_iter().find(is_called).filter(|_| !is_own) {
+            Some("fmin") if operands.len() == 2 => Some((Operator::Least, Type::Float(8))),
+            Some("fmax") if operands.len() == 2 => Some((Operator::Greatest, Type::Float(8))),
+            Some(_) => Some((Operator::Math("abs"), Type::Integer(8))),
+            None => PURE
+                .split_whitespace()
+                .find(is_called)
+                .filter(|_| !is_own)
+                .map(|name| (Operator::Math(name), Type::Float(8))),
+        };
+        if let Some((operator, ty)) = operator {
+            return Ok(Value::Number(Expression::Apply(operator, operands), ty));
+        }
+        let result = self.saved(Opaque::effect(&what, "", operands, place), &what, place);
+        for node in changed {
+            if let location @ Location::Variable(_) = self.location(node)? {
+                self.store(&location, Value::Number(Opaque::effect(&what, "", Vec::new(), place), Type::Other), node);
+            }
+        }
+        Ok(Value::Number(Opaque::value(what, "", vec![result], place), Type::Other))
+    }
+
+    /// Writes out a function's body for one call. `None` if that cannot be done.
+    fn inline(&mut self, definition: Node<'a>, values: &[Value], call: Node<'a>) -> Result<Option<Value>> {
+        let (parameters, declared) = (self.parameters(definition), self.file.types.declared(definition).remove(0));
+        let is_open = self.callers.contains(&definition) || self.file.name_of(&declared) == self.function.name;
+        // Outside all loops, a call's inside would tell little.
+        let is_wanted =
+            !(self.loops.is_empty() && self.callers.is_empty()) && self.function.variables.len() < MOST_VARIABLES;
+        if is_open || !is_wanted || parameters.len() != values.len() || declared.ty.item().is_some() {
+            return Ok(None);
+        }
+        self.callers.push(definition);
+        let frame = self.frame_of(definition);
+        let (caller, loops) = (std::mem::replace(&mut self.frame, frame), std::mem::take(&mut self.loops));
+        for (parameter, value) in parameters.iter().zip(values) {
+            let binding = self.declare(parameter, Origin::Local);
+            self.make_room(&binding, self.place(call));
+            let location = self.location(parameter.name.unwrap_or(call))?;
+            self.store(&location, value.clone(), call);
+        }
+        self.body(definition)?;
+        self.callers.pop();
+        self.loops = loops;
+        Ok(Some(Value::Number(Expression::Variable(std::mem::replace(&mut self.frame, caller).result), declared.ty)))
+    }
+
+    /// A value that is not modelled. It reads each name in it, and may do anything if it holds a call or a statement.
+    pub(super) fn unknown(&mut self, root: Node<'a>) -> Value {
+        let (mut parts, mut has_effects, place) = (Vec::new(), false, self.place(root));
+        descend(root, |node| {
+            let kinds = ["call_expression", "assignment_expression", "update_expression", "gnu_asm_expression"];
+            has_effects |= kinds.contains(&node.kind()) || node.kind().ends_with("statement");
+            parts.extend(
+                (node.kind() == "identifier")
+                    .then(|| Expression::Variable(self.look_up(self.file.text(node)).variable)),
+            );
+            node.kind() != "sizeof_expression"
+        });
+        let what = format!("`{}`", excerpt(self.file.text(root)));
+        let value =
+            if has_effects { Opaque::effect(what, "", parts, place) } else { Opaque::value(what, "", parts, place) };
+        Value::Number(value, Type::Other)
+    }
+}
+
+fn literal(text: &str) -> Option<Value> {
+    let text = text.replace('\'', "").to_lowercase();
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text.trim_start_matches('+')), |digits| (-1, digits));
+    let whole = digits.trim_end_matches(['u', 'l']);
+    let (radix, whole) = match whole.split_at_checked(2) {
+        Some(("0x", rest)) => (16, rest),
+        Some(("0b", rest)) => (2, rest),
+        _ => (if whole.starts_with('0') { 8 } else { 10 }, whole),
+    };
+    Some(match i64::from_str_radix(whole, radix) {
+        Ok(value) => Value::Number(Expression::Integer(sign * value), Type::Integer(4)),
+        Err(_) => Value::Number(Expression::Float(text.trim_end_matches(['f', 'l']).parse().ok()?), Type::Float(8)),
+    })
+}

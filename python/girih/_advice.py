@@ -1,0 +1,37 @@
+"""Advice on serial loops."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from . import _girih
+
+
+class Advice(str):
+    """The advice on some loops. It is the text that `girih advise` prints, and `loops` has what `--json` does."""
+
+    loops: list[dict[str, Any]]
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def as_advice(text: str, listing: str) -> Advice:
+    advice = Advice(text)
+    advice.loops = json.loads(listing)
+    return advice
+
+
+def advise(
+    path: str | os.PathLike[str], *, include: Iterable[str | os.PathLike[str]] = (), define: Iterable[str] = ()
+) -> Advice:
+    """The pattern of each loop in a Python or C file, and what would help it. The file is never run.
+
+    For C, `include` names folders of headers and `define` macros, as a compiler's `-I` and `-D` do.
+    """
+    folders = [include] if isinstance(include, (str, os.PathLike)) else include
+    macros = [define] if isinstance(define, str) else define
+    return as_advice(*_girih.advise(os.fspath(path), [os.fspath(folder) for folder in folders], list(macros)))
