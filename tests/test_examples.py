@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 import xarray
+from scipy.signal import argrelmax, lfilter
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
@@ -177,3 +178,10 @@ def test_flights(tmp_path):
     assert lines[0] == f"{early.sum()} flights with {X.shape[1]} features"
     found = [[float(number) for number in re.findall(r"0\.\d+", line)] for line in lines[1:]]
     np.testing.assert_allclose(found, [[chances[own].mean(), late[~early][own].mean()] for own in fifths], atol=2e-3)
+
+
+def test_loops():
+    lines = run("loops.py").splitlines()
+    energy = lfilter([1], [1, -0.5], np.log1p(np.sin(np.linspace(0, 20 * np.pi, 1_000_000)) ** 2))
+    assert lines[0] == f"{len(argrelmax(energy)[0])} peaks"
+    assert "sequential, for the host" in "\n".join(lines)

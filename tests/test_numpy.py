@@ -22,7 +22,7 @@ def tier(request):
 
 def test_girih_calls_numpy_only_to_convert():
     allowed = {"array", "asarray", "broadcast_to", "copyto", "dtype", "finfo", "from_dlpack", "iinfo", "result_type"}
-    allowed |= {"datetime_data", "isnat", "require"}
+    allowed |= {"datetime_data", "isnat", "require", "shares_memory"}
     # Spark's records become chunks of arrays, and back, by index arithmetic in NumPy.
     package = Path(gr.__file__).parent
     for path in set(package.rglob("*.py")) - {Path(_numpy.__file__), *package.glob("spark/*.py")}:
