@@ -7,10 +7,12 @@ import math
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import scipy.sparse as sp
+
+import loops
 
 if importlib.util.find_spec("girih"):
     import girih as gr
@@ -307,6 +309,31 @@ def pagerank(size, _):
     return {"scipy": lambda: iterate(pull.dot), "graphblas": lambda: iterate(with_graphblas)}, ours
 
 
+def against_prange(function, arguments):
+    """Each contestant has its own arguments, which `arguments` makes."""
+    theirs, peer, ours = arguments(), loops.with_prange()[function.__name__], arguments()
+    lifted = cache(lambda: gr.parallel(function))
+    return {"numba": lambda: peer(*theirs)}, lambda: lifted()(*ours)
+
+
+def lifted_product(size, _):
+    n = size(1500)
+    return against_prange(loops.product, lambda: (normal(n, 1500), normal(1500, n + 1), np.empty((n, n + 1))))
+
+
+def lifted_jacobi(size, _):
+    return against_prange(loops.jacobi, lambda: (normal(size(3000), 3000), normal(size(3000), 3000), 20))
+
+
+def lifted_histogram(size, _):
+    values = normal(size(50_000_000))
+    return against_prange(loops.histogram, lambda: (values, -4.0, 4.0, 256))
+
+
+def lifted_distances(size, _):
+    return against_prange(loops.distances, lambda: (normal(size(5000), 32), np.empty((size(5000), size(5000)))))
+
+
 RACES = [
     Race("engine", "product", product, bar=0.9, goal=1.08),
     Race("engine", "gram-square", gram_square, bar=0.9, goal=1.08),
@@ -331,4 +358,8 @@ RACES = [
     Race("tables", "query-in-memory", partial(pricing_summary, True), bar=1.2, goal=3, tol=1e-6),
     Race("tables", "query-on-parquet", partial(pricing_summary, False), bar=0.7, goal=1.5, tol=1e-6),
     Race("tables", "pagerank", pagerank, bar=1.0, goal=2),
+    Race("loops", "lifted-product", lifted_product, bar=0.9, goal=2),
+    Race("loops", "lifted-jacobi", lifted_jacobi, bar=0.9, goal=2),
+    Race("loops", "lifted-histogram", lifted_histogram, bar=0.9, goal=2),
+    Race("loops", "lifted-distances", lifted_distances, bar=0.9, goal=2),
 ]
