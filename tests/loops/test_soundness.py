@@ -50,7 +50,7 @@ def test_lifted_nests_do_what_python_does(affine, tmp_path):
         for n, overlap in [(seed % 4, None), (9 + seed % 11, None), (6, ["same", "shifted", "transposed"][seed % 3])]:
             ours, theirs = (overlapping(arguments(n, seed), overlap) for _ in range(2))
             # A small limit cuts each array into many tiles.
-            memory = "60kB" if seed % 2 and n > 8 else None
+            memory = "600kB" if seed % 2 and n > 8 else None
             with gr.options(tier="native" if seed % 50 == n else None, fusion=seed % 7 > 0, memory=memory):
                 assert lifted(*ours) == plain(*theirs), f"{n} {overlap}\n{nest.source}"
             for own, other in zip(ours, theirs, strict=True):

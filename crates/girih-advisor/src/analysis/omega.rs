@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 pub type Row = Vec<i128>;
 
 /// The rows that one question may make before it is left open.
-const MOST_ROWS: usize = 20_000;
+const MOST_ROWS: usize = 50_000;
 /// Products of two such numbers cannot overflow.
 const GREATEST: i128 = 1 << 62;
 
@@ -39,6 +39,7 @@ fn solve(mut system: System, budget: &mut usize) -> Option<bool> {
         if system.equations.iter().chain(&system.inequalities).flatten().any(|number| number.abs() > GREATEST) {
             return None;
         }
+        let is_tightened = system.equations.is_empty();
         let is_consistent = match system.equations.pop() {
             Some(equation) => system.solve_away(equation),
             None => system.tighten(),
@@ -46,7 +47,11 @@ fn solve(mut system: System, budget: &mut usize) -> Option<bool> {
         if !is_consistent {
             return Some(false);
         }
-        if !system.equations.is_empty() || system.inequalities.iter().flatten().any(|number| number.abs() > GREATEST) {
+        // Rows with a common factor would give needless splinters.
+        if !is_tightened
+            || !system.equations.is_empty()
+            || system.inequalities.iter().flatten().any(|number| number.abs() > GREATEST)
+        {
             continue;
         }
         let Some((variable, is_exact)) = system.easiest() else {

@@ -35,9 +35,9 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, const f32 *
     i64 v14 = v13 & (-4L);
     i64 v15 = v2 + v14;
     i64 v32 = v1 - v0;
-    i64 v33 = v32 & (-8L);
-    i64 v34 = v0 + v33;
-    bool v35 = v0 < v34;
+    i64 v34 = v32 & (-8L);
+    i64 v35 = v0 + v34;
+    bool v36 = v0 < v35;
     for (i64 v16 = v2; v16 < v15; v16 += 4) {
       i64 v17 = v16 + 3L;
       i64 v18 = v16 + 2L;
@@ -54,93 +54,93 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, const f32 *
       i64 v29 = v8 + v17;
       f32 v30 = input1[v29];
       f32 v31 = __builtin_sqrtf(v30);
-      if (v35) {
-        i64 v38 = v16 * v7;
-        f32x8 v41 = ALL_f32x8(v22);
-        i64 v43 = v19 * v7;
-        f32x8 v46 = ALL_f32x8(v25);
-        i64 v48 = v18 * v7;
-        f32x8 v51 = ALL_f32x8(v28);
-        i64 v53 = v17 * v7;
-        f32x8 v56 = ALL_f32x8(v31);
-        for (i64 v36 = v0; v36 < v34; v36 += 8) {
-          i64 v37 = v6 + v36;
-          i64 v39 = v37 + v38;
-          f32x8 v40 = *(f32x8_stored *)&input0[v39];
-          f32x8 v42 = v40 / v41;
-          i64 v44 = v37 + v43;
-          f32x8 v45 = *(f32x8_stored *)&input0[v44];
-          f32x8 v47 = v45 / v46;
-          i64 v49 = v37 + v48;
-          f32x8 v50 = *(f32x8_stored *)&input0[v49];
-          f32x8 v52 = v50 / v51;
-          i64 v54 = v37 + v53;
-          f32x8 v55 = *(f32x8_stored *)&input0[v54];
-          f32x8 v57 = v55 / v56;
-          i64 v58 = v9 + v36;
-          f32x8 v59 = *(f32x8_stored *)&output0[v58];
-          f32x8 v60 = max_f32x8(v59, v42);
-          f32x8 v61 = max_f32x8(v60, v47);
-          f32x8 v62 = max_f32x8(v61, v52);
-          f32x8 v63 = max_f32x8(v62, v57);
-          *(f32x8_stored *)&output0[v58] = v63;
+      if (v36) {
+        i64 v39 = v16 * v7;
+        f32x8 v42 = ALL_f32x8(v22);
+        i64 v44 = v19 * v7;
+        f32x8 v47 = ALL_f32x8(v25);
+        i64 v49 = v18 * v7;
+        f32x8 v52 = ALL_f32x8(v28);
+        i64 v54 = v17 * v7;
+        f32x8 v57 = ALL_f32x8(v31);
+        for (i64 v37 = v0; v37 < v35; v37 += 8) {
+          i64 v38 = v6 + v37;
+          i64 v40 = v38 + v39;
+          f32x8 v41 = *(f32x8_stored *)&input0[v40];
+          f32x8 v43 = v41 / v42;
+          i64 v45 = v38 + v44;
+          f32x8 v46 = *(f32x8_stored *)&input0[v45];
+          f32x8 v48 = v46 / v47;
+          i64 v50 = v38 + v49;
+          f32x8 v51 = *(f32x8_stored *)&input0[v50];
+          f32x8 v53 = v51 / v52;
+          i64 v55 = v38 + v54;
+          f32x8 v56 = *(f32x8_stored *)&input0[v55];
+          f32x8 v58 = v56 / v57;
+          i64 v59 = v9 + v37;
+          f32x8 v60 = *(f32x8_stored *)&output0[v59];
+          f32x8 v61 = max_f32x8(v60, v43);
+          f32x8 v62 = max_f32x8(v61, v48);
+          f32x8 v63 = max_f32x8(v62, v53);
+          f32x8 v64 = max_f32x8(v63, v58);
+          *(f32x8_stored *)&output0[v59] = v64;
         }
       }
-      i64 v66 = v16 * v7;
-      i64 v70 = v19 * v7;
-      i64 v74 = v18 * v7;
-      i64 v78 = v17 * v7;
-      for (i64 v64 = v34; v64 < v1; v64 += 1) {
-        i64 v65 = v6 + v64;
-        i64 v67 = v65 + v66;
-        f32 v68 = input0[v67];
-        f32 v69 = v68 / v22;
-        i64 v71 = v65 + v70;
-        f32 v72 = input0[v71];
-        f32 v73 = v72 / v25;
-        i64 v75 = v65 + v74;
-        f32 v76 = input0[v75];
-        f32 v77 = v76 / v28;
-        i64 v79 = v65 + v78;
-        f32 v80 = input0[v79];
-        f32 v81 = v80 / v31;
-        i64 v82 = v9 + v64;
-        f32 v83 = output0[v82];
-        f32 v84 = v83 != v83 ? v83 + v83 : v83 > v69 ? v83 : v69;
-        f32 v85 = v84 != v84 ? v84 + v84 : v84 > v73 ? v84 : v73;
-        f32 v86 = v85 != v85 ? v85 + v85 : v85 > v77 ? v85 : v77;
-        f32 v87 = v86 != v86 ? v86 + v86 : v86 > v81 ? v86 : v81;
-        output0[v82] = v87;
+      i64 v67 = v16 * v7;
+      i64 v71 = v19 * v7;
+      i64 v75 = v18 * v7;
+      i64 v79 = v17 * v7;
+      for (i64 v65 = v35; v65 < v1; v65 += 1) {
+        i64 v66 = v6 + v65;
+        i64 v68 = v66 + v67;
+        f32 v69 = input0[v68];
+        f32 v70 = v69 / v22;
+        i64 v72 = v66 + v71;
+        f32 v73 = input0[v72];
+        f32 v74 = v73 / v25;
+        i64 v76 = v66 + v75;
+        f32 v77 = input0[v76];
+        f32 v78 = v77 / v28;
+        i64 v80 = v66 + v79;
+        f32 v81 = input0[v80];
+        f32 v82 = v81 / v31;
+        i64 v83 = v9 + v65;
+        f32 v84 = output0[v83];
+        f32 v85 = v84 != v84 ? v84 + v84 : v84 > v70 ? v84 : v70;
+        f32 v86 = v85 != v85 ? v85 + v85 : v85 > v74 ? v85 : v74;
+        f32 v87 = v86 != v86 ? v86 + v86 : v86 > v78 ? v86 : v78;
+        f32 v88 = v87 != v87 ? v87 + v87 : v87 > v82 ? v87 : v82;
+        output0[v83] = v88;
       }
     }
-    for (i64 v88 = v15; v88 < v3; v88 += 1) {
-      i64 v89 = v8 + v88;
-      f32 v90 = input1[v89];
-      f32 v91 = __builtin_sqrtf(v90);
-      if (v35) {
-        i64 v94 = v88 * v7;
-        f32x8 v97 = ALL_f32x8(v91);
-        for (i64 v92 = v0; v92 < v34; v92 += 8) {
-          i64 v93 = v6 + v92;
-          i64 v95 = v93 + v94;
-          f32x8 v96 = *(f32x8_stored *)&input0[v95];
-          f32x8 v98 = v96 / v97;
-          i64 v99 = v9 + v92;
-          f32x8 v100 = *(f32x8_stored *)&output0[v99];
-          f32x8 v101 = max_f32x8(v100, v98);
-          *(f32x8_stored *)&output0[v99] = v101;
+    for (i64 v89 = v15; v89 < v3; v89 += 1) {
+      i64 v90 = v8 + v89;
+      f32 v91 = input1[v90];
+      f32 v92 = __builtin_sqrtf(v91);
+      if (v36) {
+        i64 v95 = v89 * v7;
+        f32x8 v98 = ALL_f32x8(v92);
+        for (i64 v93 = v0; v93 < v35; v93 += 8) {
+          i64 v94 = v6 + v93;
+          i64 v96 = v94 + v95;
+          f32x8 v97 = *(f32x8_stored *)&input0[v96];
+          f32x8 v99 = v97 / v98;
+          i64 v100 = v9 + v93;
+          f32x8 v101 = *(f32x8_stored *)&output0[v100];
+          f32x8 v102 = max_f32x8(v101, v99);
+          *(f32x8_stored *)&output0[v100] = v102;
         }
       }
-      i64 v104 = v88 * v7;
-      for (i64 v102 = v34; v102 < v1; v102 += 1) {
-        i64 v103 = v6 + v102;
-        i64 v105 = v103 + v104;
-        f32 v106 = input0[v105];
-        f32 v107 = v106 / v91;
-        i64 v108 = v9 + v102;
-        f32 v109 = output0[v108];
-        f32 v110 = v109 != v109 ? v109 + v109 : v109 > v107 ? v109 : v107;
-        output0[v108] = v110;
+      i64 v105 = v89 * v7;
+      for (i64 v103 = v35; v103 < v1; v103 += 1) {
+        i64 v104 = v6 + v103;
+        i64 v106 = v104 + v105;
+        f32 v107 = input0[v106];
+        f32 v108 = v107 / v92;
+        i64 v109 = v9 + v103;
+        f32 v110 = output0[v109];
+        f32 v111 = v110 != v110 ? v110 + v110 : v110 > v108 ? v110 : v108;
+        output0[v109] = v111;
       }
     }
   }

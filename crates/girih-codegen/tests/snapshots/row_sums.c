@@ -59,83 +59,83 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
   bool v11 = v9 & v10;
   if (v11) {
     i64 v15 = v3 - v2;
-    i64 v16 = v15 & (-8L);
-    i64 v17 = v2 + v16;
-    bool v18 = v2 < v17;
-    i64 v78 = v18 ? v2 : v3;
+    i64 v17 = v15 & (-8L);
+    i64 v18 = v2 + v17;
+    bool v19 = v2 < v18;
+    i64 v79 = v19 ? v2 : v3;
     for (i64 v12 = v0; v12 < v1; v12 += 1) {
       i64 v13 = v8 + v12;
       f64 v14 = output0[v13];
-      if (v18) {
-        f64x4 v19 = ALL_f64x4(0.0);
-        f64x4 v20 = v19;
-        f64x4 v21 = v19;
-        i64 v23 = v12 * v7;
-        i64 v24 = v6 + v23;
-        for (i64 v22 = v2; v22 < v17; v22 += 8) {
-          i64 v25 = v24 + v22;
-          f32x8 v26 = *(f32x8_stored *)&input0[v25];
-          f32x4 v27 = pick_f32x8_0_1_2_3(v26, v26);
-          f64x4 v28 = f64x4_from_f32x4(v27);
-          f32x4 v29 = pick_f32x8_4_5_6_7(v26, v26);
-          f64x4 v30 = f64x4_from_f32x4(v29);
-          f64x4 v31 = v20;
+      if (v19) {
+        f64x4 v20 = ALL_f64x4(0.0);
+        f64x4 v21 = v20;
+        f64x4 v22 = v20;
+        i64 v24 = v12 * v7;
+        i64 v25 = v6 + v24;
+        for (i64 v23 = v2; v23 < v18; v23 += 8) {
+          i64 v26 = v25 + v23;
+          f32x8 v27 = *(f32x8_stored *)&input0[v26];
+          f32x4 v28 = pick_f32x8_0_1_2_3(v27, v27);
+          f64x4 v29 = f64x4_from_f32x4(v28);
+          f32x4 v30 = pick_f32x8_4_5_6_7(v27, v27);
+          f64x4 v31 = f64x4_from_f32x4(v30);
           f64x4 v32 = v21;
-          f64x4 v33 = v31 + v28;
-          f64x4 v34 = v32 + v30;
-          v20 = v33;
+          f64x4 v33 = v22;
+          f64x4 v34 = v32 + v29;
+          f64x4 v35 = v33 + v31;
           v21 = v34;
+          v22 = v35;
         }
-        bool v35 = v17 < v3;
-        if (v35) {
-          i64 v36 = v3 - 8L;
-          i64 v43 = v24 + v36;
-          f32x8 v44 = *(f32x8_stored *)&input0[v43];
-          f32x4 v45 = pick_f32x8_0_1_2_3(v44, v44);
-          f64x4 v46 = f64x4_from_f32x4(v45);
-          f32x4 v47 = pick_f32x8_4_5_6_7(v44, v44);
-          f64x4 v48 = f64x4_from_f32x4(v47);
-          f64x4 v49 = v20;
+        bool v36 = v18 < v3;
+        if (v36) {
+          i64 v37 = v3 - 8L;
+          i64 v44 = v25 + v37;
+          f32x8 v45 = *(f32x8_stored *)&input0[v44];
+          f32x4 v46 = pick_f32x8_0_1_2_3(v45, v45);
+          f64x4 v47 = f64x4_from_f32x4(v46);
+          f32x4 v48 = pick_f32x8_4_5_6_7(v45, v45);
+          f64x4 v49 = f64x4_from_f32x4(v48);
           f64x4 v50 = v21;
-          f64x4 v51 = v49 + v46;
-          f64x4 v52 = v50 + v48;
-          i64x4 v53 = ALL_i64x4(v17);
-          i64x4 v54 = (i64x4){0L, 1L, 2L, 3L};
-          i64x4 v55 = (i64x4){4L, 5L, 6L, 7L};
-          i64x4 v56 = ALL_i64x4(v36);
-          i64x4 v57 = v54 + v56;
-          i64x4 v58 = v55 + v56;
-          i64x4 v59 = (i64x4)(v53 <= v57);
-          i64x4 v60 = (i64x4)(v53 <= v58);
-          f64x4 v61 = select_f64x4(v59, v51, v49);
+          f64x4 v51 = v22;
+          f64x4 v52 = v50 + v47;
+          f64x4 v53 = v51 + v49;
+          i64x4 v54 = ALL_i64x4(v18);
+          i64x4 v55 = (i64x4){0L, 1L, 2L, 3L};
+          i64x4 v56 = (i64x4){4L, 5L, 6L, 7L};
+          i64x4 v57 = ALL_i64x4(v37);
+          i64x4 v58 = v55 + v57;
+          i64x4 v59 = v56 + v57;
+          i64x4 v60 = (i64x4)(v54 <= v58);
+          i64x4 v61 = (i64x4)(v54 <= v59);
           f64x4 v62 = select_f64x4(v60, v52, v50);
-          v20 = v61;
+          f64x4 v63 = select_f64x4(v61, v53, v51);
           v21 = v62;
+          v22 = v63;
         }
-        f64x4 v63 = v20;
         f64x4 v64 = v21;
-        f64x4 v65 = v63 + v64;
-        f64x4 v67 = pick_f64x4_2_3_0_1(v65, v65);
-        f64x4 v69 = v65 + v67;
-        f64x4 v71 = pick_f64x4_1_0_3_2(v69, v69);
-        f64x4 v73 = v69 + v71;
-        f64 v75 = v73[0];
-        f64 v76 = v14;
-        f64 v77 = v76 + v75;
-        v14 = v77;
+        f64x4 v65 = v22;
+        f64x4 v66 = v64 + v65;
+        f64x4 v68 = pick_f64x4_2_3_0_1(v66, v66);
+        f64x4 v70 = v66 + v68;
+        f64x4 v72 = pick_f64x4_1_0_3_2(v70, v70);
+        f64x4 v74 = v70 + v72;
+        f64 v76 = v74[0];
+        f64 v77 = v14;
+        f64 v78 = v77 + v76;
+        v14 = v78;
       }
-      i64 v80 = v12 * v7;
-      i64 v81 = v6 + v80;
-      for (i64 v79 = v2; v79 < v78; v79 += 1) {
-        i64 v82 = v81 + v79;
-        f32 v83 = input0[v82];
-        f64 v84 = (f64)v83;
-        f64 v85 = v14;
-        f64 v86 = v85 + v84;
-        v14 = v86;
+      i64 v81 = v12 * v7;
+      i64 v82 = v6 + v81;
+      for (i64 v80 = v2; v80 < v79; v80 += 1) {
+        i64 v83 = v82 + v80;
+        f32 v84 = input0[v83];
+        f64 v85 = (f64)v84;
+        f64 v86 = v14;
+        f64 v87 = v86 + v85;
+        v14 = v87;
       }
-      f64 v87 = v14;
-      output0[v13] = v87;
+      f64 v88 = v14;
+      output0[v13] = v88;
     }
   }
   return 0;
