@@ -1,0 +1,160 @@
+//! Predicts the cycles of a step from those of its stages on an average tile.
+
+use girih_tile::Scalar;
+
+use crate::expression::Axis;
+use crate::nests::{Nests, Pipe, Sink, Step};
+use crate::tiling::{Access, CACHE_LINES, Lanes, Part, Tiling, divided_up};
+use crate::verilog::{Depth, burst_bytes};
+use crate::{Memory, Options};
+
+/// From the end of one stage to the first request or index of the next, and from its last beat to its end.
+const STAGE_CYCLES: f64 = 2.0;
+const LOAD_CYCLES: f64 = 4.0;
+const STORE_CYCLES: f64 = 5.0;
+pub const STEP_CYCLES: f64 = 3.0;
+
+#[derive(Clone, Copy)]
+pub struct Model<'a> {
+    pub nests: &'a Nests,
+    pub step: &'a Step,
+    /// For each pipe.
+    pub depths: &'a [Depth],
+    pub registers: &'a [Scalar],
+    pub options: &'a Options,
+    pub memory: &'a Memory,
+}
+
+/// What a part of an average tile moves.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    bursts: f64,
+    beats: f64,
+}
+
+impl Model<'_> {
+    pub fn cycles(&self, tiling: &Tiling) -> f64 {
+        let latency = self.memory.latency as f64;
+        // How often a part at each level changes.
+        let mut times = vec![1.0];
+        tiling.loops.iter().for_each(|&axis| times.push(times[times.len() - 1] * self.tiles(tiling, axis)));
+        let (tiles, mut stages, mut beats) = (times[times.len() - 1], Vec::new(), 0.0);
+        let moved = |parts: &[usize], level: usize| {
+            let due = parts.iter().map(|&part| &tiling.parts[part]).filter(|part| part.level >= level);
+            due.map(|part| self.traffic(tiling, part))
+                .reduce(|all, own| Traffic { bursts: all.bursts + own.bursts, beats: all.beats + own.beats })
+        };
+        // Each stage has its whole time, and that of the first or last tile, for which the others wait.
+        for (parts, fixed) in [(&tiling.loads, LOAD_CYCLES + latency), (&tiling.stores, STORE_CYCLES)] {
+            let Some(first) = moved(parts, 0) else { continue };
+            let mut total = tiles * STAGE_CYCLES;
+            for level in 0..times.len() {
+                let Some(traffic) = moved(parts, level) else { continue };
+                let count = times[level] - level.checked_sub(1).map_or(0.0, |outer| times[outer]);
+                total += count * (fixed + self.transfer(traffic));
+                beats += count * traffic.beats;
+            }
+            stages.push([total, STAGE_CYCLES + fixed + self.transfer(first)]);
+        }
+        for ((pipe, lanes), depth) in self.step.pipes.iter().zip(&tiling.pipes).zip(self.depths) {
+            let each =
+                STAGE_CYCLES + self.rounds(tiling, pipe, lanes, depth) + depth.cycles(tiling, pipe, lanes) as f64;
+            let clearing = matches!(pipe.sink, Sink::Keyed { .. }).then(|| {
+                times[tiling.parts[lanes.parts[0]].level] * (pipe.keys() * tiling.spacing(pipe, lanes)) as f64
+            });
+            stages.push([
+                tiles * each + clearing.unwrap_or(0.0) + self.misses(pipe, lanes) * (latency + LOAD_CYCLES),
+                each,
+            ]);
+        }
+        let ends: f64 = stages.iter().map(|[_, one]| one).sum();
+        let cycles = match self.options.metapipelining {
+            true => stages.iter().map(|[total, one]| total + ends - one).fold(beats * self.beat_cycles(), f64::max),
+            false => stages.iter().map(|[total, _]| total).sum(),
+        };
+        // Writes are not waited for until the end, but only so many may be under way.
+        let written = moved(&tiling.stores, 0).map(|own| own.bursts * times[tiling.parts[tiling.stores[0]].level]);
+        STEP_CYCLES
+            + written.map_or(cycles, |bursts| cycles.max(bursts * latency / self.memory.outstanding as f64) + latency)
+    }
+
+    fn extent(&self, axis: Axis) -> i64 {
+        self.nests.graph.length(self.nests.extents[axis], self.registers)
+    }
+
+    fn tiles(&self, tiling: &Tiling, axis: Axis) -> f64 {
+        divided_up(self.extent(axis), tiling.sizes[&axis]).max(1) as f64
+    }
+
+    fn rounds(&self, tiling: &Tiling, pipe: &Pipe, lanes: &Lanes, depth: &Depth) -> f64 {
+        let steps = |&axis: &Axis| {
+            let (extent, size, width) = (self.extent(axis), tiling.sizes[&axis], lanes.along(axis));
+            (extent / size * divided_up(size, width) + divided_up(extent % size, width)).max(1) as f64
+                / self.tiles(tiling, axis)
+        };
+        let kept: f64 = pipe.kept.iter().map(steps).product();
+        let least = if tiling.spacing(pipe, lanes) >= depth.combine { depth.combine } else { 1 };
+        kept.max(least as f64) * pipe.reduced.iter().map(steps).product::<f64>()
+    }
+
+    /// The indices are taken to be random.
+    fn misses(&self, pipe: &Pipe, lanes: &Lanes) -> f64 {
+        let cached = lanes.accesses.iter().zip(&pipe.reads).filter(|(access, _)| matches!(access, Access::Cache));
+        let misses = |(_, &read): (_, &usize)| {
+            let (array, graph) = (self.nests.read(read).0, &self.nests.graph);
+            let shape = self.nests.in_memory(array).into_iter().flat_map(|(shape, _)| shape);
+            let elements: f64 = shape.map(|&extent| graph.length(extent, self.registers) as f64).product();
+            let lines = (elements * self.nests.arrays[array].dtype.size() as f64 / self.options.bus_bytes as f64)
+                .ceil()
+                .max(1.0);
+            let reads: f64 = graph[read].axes.iter().map(|&axis| self.extent(axis) as f64).product();
+            let first = lines.min(CACHE_LINES as f64) * (1.0 - (-reads / lines.min(CACHE_LINES as f64)).exp());
+            first + (reads - first) * (1.0 - CACHE_LINES as f64 / lines).max(0.0)
+        };
+        cached.map(misses).sum()
+    }
+
+    fn traffic(&self, tiling: &Tiling, part: &Part) -> Traffic {
+        let (nests, first) = (self.nests, tiling.first_of_run(self.nests, part));
+        let (size, bus) = (nests.arrays[part.array].dtype.size() as i64, self.options.bus_bytes as i64);
+        let length = |at: usize| part.sides[at].length(|axis| self.extent(axis) as f64 / self.tiles(tiling, axis));
+        let is_append = matches!(self.step.last().sink, Sink::Append { .. })
+            && part.stage > 0
+            && tiling.stores.iter().any(|&own| std::ptr::eq(&tiling.parts[own], part));
+        // A filter is taken to keep half.
+        let share = if is_append { 0.5 } else { 1.0 };
+        let (runs, bytes) =
+            ((0..first).map(length).product::<f64>(), share * length(first) * part.pitches[first] as f64 * size as f64);
+        // Each run starts at a multiple of this, and straddles beats accordingly.
+        let mut starts = bus;
+        for (at, (side, &stride)) in
+            part.sides.iter().zip(nests.in_memory(part.array).expect("it moves").1).enumerate().take(first + 1)
+        {
+            let moves = side
+                .factors
+                .iter()
+                .filter(|(axis, _)| tiling.loops.contains(axis))
+                .map(|(axis, factor)| tiling.sizes[axis] * factor);
+            let steps = moves
+                .chain(side.offset.map(|offset| nests.graph.length(offset, self.registers)))
+                .chain((at < first || is_append).then_some(1));
+            starts = steps.fold(starts, |all, step| {
+                all | step.wrapping_mul(nests.graph.length(stride, self.registers)).wrapping_mul(size)
+            });
+        }
+        let (aligned, bus) = ((starts & -starts) as f64, bus as f64);
+        let beats = ((bytes / aligned).ceil() * aligned + bus - aligned) / bus;
+        Traffic { bursts: runs * (1.0 + (beats - 1.0) * bus / burst_bytes(self.options) as f64), beats: runs * beats }
+    }
+
+    fn beat_cycles(&self) -> f64 {
+        (self.options.bus_bytes as f64 / self.memory.bytes_per_cycle).max(1.0)
+    }
+
+    /// Without the first latency. Short bursts go in waves of as many as may be under way.
+    fn transfer(&self, Traffic { bursts, beats }: Traffic) -> f64 {
+        let (most, each) = (self.memory.outstanding as f64, beats / bursts * self.beat_cycles());
+        let waves = (bursts / most).ceil() - 1.0;
+        (bursts * each).max(waves * (self.memory.latency as f64 + each) + (bursts - waves * most) * each)
+    }
+}

@@ -1,0 +1,225 @@
+//! Runs a design in Verilator, as a host would: it lays the arrays out, writes the registers, and reads the results.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, PoisonError};
+
+use girih_tile::{Budget, Cancellation, Error, Order, Region, Result, Scalar, Tile, TileMut};
+use tempfile::TempDir;
+
+use crate::expression::{ArrayId, Id, Node};
+use crate::nests::{Home, Port};
+use crate::verilog::TOP;
+use crate::words::{FIRST_FAULT, Holding, Words};
+use crate::{Design, Memory, tools};
+
+const HARNESS: &str = include_str!("../templates/harness.cpp");
+/// Addresses have 32 bits, and the end of a run must have an address too.
+const MOST_BYTES: u128 = (1 << 32) - (1 << 13);
+
+/// What a simulated run gave.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Run {
+    pub results: Vec<Tile>,
+    /// From the start to the answer to the last write.
+    pub cycles: u64,
+}
+
+/// Where each array is, and the registers before a run.
+pub(crate) struct Placing {
+    pub registers: Vec<Scalar>,
+    addresses: Vec<u64>,
+    contents: Vec<(ArrayId, Tile)>,
+    /// The arrays that the design writes lie from here to the end.
+    writable: u64,
+    size: u64,
+}
+
+impl Design {
+    pub(crate) fn place(&self, arguments: &[Tile]) -> Result<Placing> {
+        let (nests, graph) = (&self.nests, &self.nests.graph);
+        if arguments.len() != nests.inputs.len() {
+            return Err(Error::Type(format!(
+                "the design takes {} arguments, not {}",
+                nests.inputs.len(),
+                arguments.len()
+            )));
+        }
+        let given = || nests.inputs.iter().zip(arguments);
+        for ((name, port), tile) in given() {
+            let (dtype, rank) = match *port {
+                Port::Scalar(value) => (graph[value].dtype, 0),
+                Port::Array(array) => {
+                    (nests.arrays[array].dtype, nests.in_memory(array).map_or(0, |(shape, _)| shape.len()))
+                }
+            };
+            if (dtype, rank) != (tile.dtype(), tile.shape().len()) {
+                let (own, axes) = (tile.dtype(), tile.shape().len());
+                return Err(Error::Type(format!(
+                    "{name} is {own} with {axes} axes, but the design was built for {dtype} with {rank}"
+                )));
+            }
+        }
+        let is_register = |port: Port, number: usize| matches!(port, Port::Scalar(value) if graph[value].node == Node::Register(number));
+        let registers = nests.estimates(|number| {
+            given().find(|((_, port), _)| is_register(*port, number)).map(|(_, tile)| tile.get(&[]))
+        });
+        let shape_of = |array: ArrayId| {
+            nests
+                .in_memory(array)
+                .map(|(shape, _)| shape.iter().map(|&own| graph.length(own, &registers) as usize).collect::<Vec<_>>())
+        };
+        let mut contents = Vec::new();
+        for ((name, port), tile) in given() {
+            let Port::Array(array) = *port else { continue };
+            if let Some(shape) = shape_of(array).filter(|shape| shape[..] != tile.shape()[..]) {
+                return Err(Error::Value(format!(
+                    "{name} has the shape {:?}, but the design needs {shape:?}",
+                    tile.shape()
+                )));
+            }
+            contents.push((array, tile.clone()));
+        }
+        let fixed = |(array, own): (ArrayId, &crate::nests::Array)| {
+            if let Home::Memory { contents, .. } = &own.home { Some((array, contents.clone()?)) } else { None }
+        };
+        contents.extend(nests.arrays.iter().enumerate().filter_map(fixed));
+        // Those that the host fills come first among the arrays.
+        let (mut addresses, mut end) = (Vec::new(), 0u128);
+        for (array, own) in nests.arrays.iter().enumerate() {
+            addresses.push(end as u64);
+            let bytes = shape_of(array).map_or(0, |shape| {
+                shape.iter().fold(own.dtype.size() as u128, |all, &extent| all.saturating_mul(extent as u128))
+            });
+            end = end.saturating_add(bytes.min(MOST_BYTES + 1).next_multiple_of(self.options.bus_bytes as u128));
+        }
+        if end > MOST_BYTES || nests.extents.iter().any(|&extent| graph.length(extent, &registers) > i32::MAX.into()) {
+            return Err(Error::Value(
+                "a design reaches 4 GiB of memory and 2³¹ - 1 rows, and these arrays need more".into(),
+            ));
+        }
+        let size = end as u64 + self.options.bus_bytes as u64;
+        Ok(Placing {
+            registers,
+            writable: addresses.get(contents.len()).copied().unwrap_or(size),
+            addresses,
+            contents,
+            size,
+        })
+    }
+
+    /// `arguments` has a tile for each given parameter. The results are taken from `budget`.
+    pub fn simulate(
+        &self,
+        arguments: &[Tile],
+        memory: &Memory,
+        budget: &Budget,
+        cancellation: &Cancellation,
+    ) -> Result<Run> {
+        memory.check()?;
+        let (placing, simulator, folder) =
+            (self.place(arguments)?, self.simulator(cancellation)?, tools::folder_with(&[])?);
+        let path = folder.path().join("memory");
+        let failed = |error| Error::io(&path, error);
+        let image = File::options().read(true).write(true).create_new(true).open(&path).map_err(failed)?;
+        image.set_len(placing.size).map_err(failed)?;
+        for (array, tile) in &placing.contents {
+            let mut dense = None;
+            if tile.as_bytes(Order::RowMajor).is_none() {
+                let mut copy = TileMut::unset(tile.dtype(), tile.region().clone(), Order::RowMajor, budget)?;
+                copy.copy_from(tile);
+                dense = Some(copy.freeze());
+            }
+            let bytes = dense.as_ref().unwrap_or(tile).as_bytes(Order::RowMajor).expect("it is dense");
+            image.write_all_at(bytes, placing.addresses[*array]).map_err(failed)?;
+        }
+
+        let Memory { latency, outstanding, bytes_per_cycle, stalls, seed } = *memory;
+        // Only a fault of the generator's could take so long, even if a cache does far worse than the model's.
+        let limit = (1e5 + (latency + 100) as f64 * self.predicted(&placing, memory) / (1.0 - stalls)).min(1e18) as u64;
+        let count = Words::FIRST_INPUT + self.words.input_count() + self.words.output_count();
+        let mut input =
+            format!("{latency} {outstanding} {bytes_per_cycle} {stalls} {seed} {limit} {} {count}", placing.writable);
+        for word in &self.words.inputs {
+            let bits = match word.holds {
+                Holding::Register(number) => placing.registers[number].bits(),
+                Holding::Address(array) => placing.addresses[array],
+                Holding::Value(_) => unreachable!("it is an output"),
+            };
+            input.extend((0..word.count).map(|at| format!(" {}", (bits >> (32 * at)) as u32)));
+        }
+        let printed =
+            tools::run(&simulator.path().join("built/simulator"), folder.path(), &["memory"], &input, cancellation)?;
+        let words: Vec<u64> = printed.lines().filter_map(|line| line.parse().ok()).collect();
+        if words.len() != count || words[1] != 0 {
+            return Err(self.fault(words.get(1).copied().filter(|_| words.len() == count), &placing));
+        }
+
+        let (nests, number) = (&self.nests, |first: usize, count: usize| {
+            words[first..][..count].iter().rfold(0, |high, low| high << 32 | low)
+        });
+        let value = |id: Id| {
+            let word = self.words.outputs.iter().find(|word| word.holds == Holding::Value(id));
+            word.map(|word| Scalar::from_bits(nests.graph[id].dtype, number(word.first, word.count)))
+                .or(nests.graph.constant_of(id))
+                .expect("a result has a word")
+        };
+        let result = |port: &Port| match *port {
+            Port::Scalar(id) => Ok(Tile::from_scalar(value(id))),
+            Port::Array(array) => {
+                let shape: Vec<_> = nests
+                    .in_memory(array)
+                    .expect("it is a result")
+                    .0
+                    .iter()
+                    .map(|&own| value(own).bits() as usize)
+                    .collect();
+                let mut tile =
+                    TileMut::unset(nests.arrays[array].dtype, Region::whole(&shape), Order::RowMajor, budget)?;
+                image
+                    .read_exact_at(tile.as_bytes_mut(Order::RowMajor).expect("it is dense"), placing.addresses[array])
+                    .map_err(failed)?;
+                Ok(tile.freeze())
+            }
+        };
+        Ok(Run { results: nests.results.iter().map(result).collect::<Result<_>>()?, cycles: number(2, 2) })
+    }
+
+    fn fault(&self, code: Option<u64>, placing: &Placing) -> Error {
+        let fault = code.and_then(|code| self.nests.faults.get((code as usize).checked_sub(FIRST_FAULT)?));
+        let Some(fault) = fault else {
+            return Error::Internal(format!("the simulation ended with the fault {code:?}"));
+        };
+        let detail = |&id: &Id| {
+            self.nests.graph.evaluate(id, &placing.registers).map_or("?".into(), |own| own.as_integer().to_string())
+        };
+        (fault.error)(
+            fault.details.iter().map(detail).fold(fault.text.clone(), |text, detail| text.replacen("{}", &detail, 1)),
+        )
+    }
+
+    /// It is built once.
+    fn simulator(&self, cancellation: &Cancellation) -> Result<Arc<TempDir>> {
+        let mut built = self.simulator.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(folder) = &*built {
+            return Ok(folder.clone());
+        }
+        let files = [&self.sources[..], &[("harness.cpp".into(), HARNESS.into())]].concat();
+        let folder = tools::folder_with(&files)?;
+        let mut arguments =
+            vec!["--cc", "--exe", "--build", "-j", "0", "--top-module", TOP, "--Mdir", "built", "-o", "simulator"];
+        // Most runs are shorter than the compiler's.
+        arguments.extend([
+            "--x-initial",
+            "unique",
+            "--unroll-count",
+            "1024",
+            "-MAKEFLAGS",
+            "OPT_FAST=-O1 OPT_GLOBAL=-O0",
+        ]);
+        arguments.extend(files.iter().map(|(name, _)| name.as_str()));
+        tools::VERILATOR.run(folder.path(), &arguments, cancellation)?;
+        Ok(built.insert(Arc::new(folder)).clone())
+    }
+}

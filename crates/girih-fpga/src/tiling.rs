@@ -1,0 +1,318 @@
+//! A step with its tile sizes chosen: the loops over tiles, the copies that they need, and how each pipe uses its lanes.
+//!
+//! Each axis of the last pipe is strip-mined. The loops over tiles go outside those within a tile, with the kept axes
+//! outermost, so that a tile of a fold's results stays on the chip until it is complete.
+
+use std::collections::BTreeMap;
+
+use crate::Options;
+use crate::expression::{ArrayId, Axis, Id};
+use crate::nests::{Nests, Pipe, Sink, Step};
+
+/// The lines of each cache.
+pub const CACHE_LINES: i64 = 64;
+/// A read that is not affine gets a copy of the whole axis, if the array takes no more of the budget than one part in this many.
+const LEAST_PARTS: i64 = 8;
+
+/// One side of a box: from `offset`, the indices that a tile's factors reach, and `spare` more.
+#[derive(Clone, PartialEq)]
+pub struct Side {
+    pub offset: Option<Id>,
+    pub factors: BTreeMap<Axis, i64>,
+    pub spare: i64,
+}
+
+/// The part of an array that a tile reads or writes, as it lies in a buffer.
+#[derive(Clone)]
+pub struct Part {
+    pub array: ArrayId,
+    pub sides: Vec<Side>,
+    pub pitches: Vec<i64>,
+    /// The elements of one slot.
+    pub capacity: i64,
+    /// It changes with this many of the outermost loops.
+    pub level: usize,
+    /// The stage that fills it, and the number of tiles that it holds at once.
+    pub stage: usize,
+    pub slots: i64,
+}
+
+/// A position in a part: multiples of the indices within a tile, and of computed values.
+#[derive(Clone, Default)]
+pub struct Position {
+    pub strides: BTreeMap<Axis, i64>,
+    /// Multiples of the last index, for axes that run backwards.
+    pub turned: Vec<(Axis, i64)>,
+    pub computed: Vec<(Id, i64)>,
+}
+
+#[derive(Clone)]
+pub enum Access {
+    /// Each read has a buffer of its own.
+    Buffer(usize, Position),
+    Cache,
+}
+
+#[derive(Clone)]
+pub struct Lanes {
+    pub stage: usize,
+    /// For each of the pipe's reads.
+    pub accesses: Vec<Access>,
+    /// The part of each target, and where an index goes in those.
+    pub parts: Vec<usize>,
+    pub position: Position,
+    pub vector: Option<Axis>,
+    pub count: i64,
+}
+
+#[derive(Clone)]
+pub struct Tiling {
+    pub sizes: BTreeMap<Axis, i64>,
+    /// The axes of more than one tile, the slowest first.
+    pub loops: Vec<Axis>,
+    pub parts: Vec<Part>,
+    pub loads: Vec<usize>,
+    pub pipes: Vec<Lanes>,
+    pub stores: Vec<usize>,
+    pub stages: usize,
+}
+
+impl Side {
+    fn along(axis: Axis) -> Self {
+        Self { offset: None, factors: [(axis, 1)].into(), spare: 0 }
+    }
+
+    fn whole(length: i64) -> Self {
+        Self { offset: None, factors: BTreeMap::new(), spare: length.max(1) - 1 }
+    }
+
+    /// For these lengths of a tile.
+    pub fn length(&self, of: impl Fn(Axis) -> f64) -> f64 {
+        let reach = |(&axis, factor): (&Axis, &i64)| factor.abs() as f64 * (of(axis) - 1.0).max(0.0);
+        1.0 + self.spare as f64 + self.factors.iter().map(reach).sum::<f64>()
+    }
+}
+
+impl Position {
+    /// Adds an index into a side that the part holds from its start.
+    fn add_index(&mut self, nests: &Nests, index: Id, pitch: i64) {
+        let Some(affine) = &nests.graph[index].affine else { return self.computed.push((index, pitch)) };
+        affine.factors.iter().for_each(|(&axis, factor)| self.add_stride(axis, factor.saturating_mul(pitch)));
+        self.computed.extend((nests.graph.fixed(affine.offset) != Some(0)).then_some((affine.offset, pitch)));
+    }
+
+    fn add_side(&mut self, side: &Side, pitch: i64) {
+        for (&axis, factor) in &side.factors {
+            self.add_stride(axis, factor.saturating_mul(pitch));
+            self.turned.extend((*factor < 0).then_some((axis, factor.abs().saturating_mul(pitch))));
+        }
+    }
+
+    fn add_stride(&mut self, axis: Axis, stride: i64) {
+        let own = self.strides.entry(axis).or_default();
+        *own = own.saturating_add(stride);
+    }
+
+    pub fn stride(&self, axis: Axis) -> i64 {
+        self.strides.get(&axis).copied().unwrap_or(0)
+    }
+}
+
+impl Lanes {
+    /// How many indices of an axis it takes in a cycle.
+    pub fn along(&self, axis: Axis) -> i64 {
+        if self.vector == Some(axis) { self.count } else { 1 }
+    }
+
+    /// How many elements of a target it writes in a cycle.
+    pub fn written(&self, pipe: &Pipe) -> i64 {
+        let is_folded = pipe.combine().is_some() && self.vector.is_some_and(|axis| pipe.reduced.contains(&axis));
+        if is_folded { 1 } else { self.count }
+    }
+}
+
+impl Tiling {
+    /// `sizes` has a tile size for each axis of the last pipe. No pipe gets more than `lanes`.
+    pub fn new(nests: &Nests, step: &Step, mut sizes: BTreeMap<Axis, i64>, lanes: i64, options: &Options) -> Self {
+        for axis in step.pipes.iter().flat_map(Pipe::axes) {
+            sizes.entry(axis).or_insert_with(|| nests.fixed_extent(axis).expect("a nested extent is fixed").max(1));
+        }
+        let is_cut = |&axis: &Axis| nests.fixed_extent(axis).is_none_or(|extent| extent > sizes[&axis]);
+        let loops = step.last().kept.iter().chain(&step.last().reduced).copied().filter(is_cut).collect();
+        let (parts, loads, pipes, stores) = Default::default();
+        let mut tiling = Self { sizes, loops, parts, loads, pipes, stores, stages: 0 };
+        let reads = step.pipes.iter().flat_map(|pipe| &pipe.reads);
+        tiling.stages = reads.into_iter().any(|&read| sides(nests, read, options).is_some()).into();
+        for pipe in &step.pipes {
+            let accesses = pipe.reads.iter().map(|&read| tiling.access(nests, read, options)).collect();
+            let (parts, position) = tiling.add_targets(step, pipe);
+            let mut own = Lanes { stage: tiling.stages, accesses, parts, position, vector: None, count: 1 };
+            let count = |axis: Axis| lanes.min((tiling.sizes[&axis] as u64).next_power_of_two() as i64);
+            let gain = |axis: &Axis| tiling.sizes[axis] * 1024 / divided_up(tiling.sizes[axis], count(*axis));
+            own.vector = pipe.axes().filter(|&axis| count(axis) > 1 && suits(nests, pipe, &own, axis)).max_by_key(gain);
+            own.count = own.vector.map_or(1, count);
+            tiling.pipes.push(own);
+            tiling.stages += 1;
+        }
+        let results = tiling.pipes.last().expect("a step has a pipe").parts.iter().copied();
+        tiling.stores = results.filter(|&part| nests.in_memory(tiling.parts[part].array).is_some()).collect();
+        for (part, stage, _) in tiling.readers(nests, options) {
+            let own = &mut tiling.parts[part];
+            own.slots =
+                own.slots.max(if options.metapipelining && own.level > 0 { (stage - own.stage + 1) as i64 } else { 1 });
+        }
+        tiling.stages += usize::from(!tiling.stores.is_empty());
+        tiling
+    }
+
+    /// For each buffer: its part, the stage that reads it, and how many elements that takes in a cycle.
+    pub fn readers(&self, nests: &Nests, options: &Options) -> Vec<(usize, usize, i64)> {
+        let mut found = Vec::new();
+        for pipe in &self.pipes {
+            for access in &pipe.accesses {
+                let Access::Buffer(part, position) = access else { continue };
+                found.push((
+                    *part,
+                    pipe.stage,
+                    pipe.vector.map_or(1, |axis| (position.stride(axis) * pipe.count).max(1)),
+                ));
+            }
+        }
+        let stage = self.pipes.last().map_or(0, |pipe| pipe.stage + 1);
+        let per_beat = |part: usize| (options.bus_bytes / nests.arrays[self.parts[part].array].dtype.size()) as i64;
+        found.extend(self.stores.iter().map(|&part| (part, stage, per_beat(part))));
+        found
+    }
+
+    fn add_part(&mut self, array: ArrayId, sides: Vec<Side>, stage: usize, level: usize) -> usize {
+        let (mut pitches, mut capacity) = (vec![0; sides.len()], 1i64);
+        for (pitch, side) in pitches.iter_mut().zip(&sides).rev() {
+            (*pitch, capacity) =
+                (capacity, capacity.saturating_mul(side.length(|axis| self.sizes[&axis] as f64) as i64));
+        }
+        self.parts.push(Part { array, sides, pitches, capacity, level, stage, slots: 1 });
+        self.parts.len() - 1
+    }
+
+    fn level(&self, sides: &[Side]) -> usize {
+        self.loops
+            .iter()
+            .rposition(|axis| sides.iter().any(|side| side.factors.contains_key(axis)))
+            .map_or(0, |at| at + 1)
+    }
+
+    fn access(&mut self, nests: &Nests, read: Id, options: &Options) -> Access {
+        let ((array, index), mut position) = (nests.read(read), Position::default());
+        if nests.in_memory(array).is_none() {
+            let part = self.parts.iter().position(|part| part.array == array).expect("its pipe comes first");
+            index.iter().zip(&self.parts[part].pitches).for_each(|(&at, &pitch)| position.add_index(nests, at, pitch));
+            return Access::Buffer(part, position);
+        }
+        let Some(sides) = sides(nests, read, options) else { return Access::Cache };
+        let same =
+            self.loads.iter().copied().find(|&part| self.parts[part].array == array && self.parts[part].sides == sides);
+        let part = same.unwrap_or_else(|| {
+            let part = self.add_part(array, sides.clone(), 0, self.level(&sides));
+            self.loads.push(part);
+            part
+        });
+        for ((side, &at), &pitch) in sides.iter().zip(index).zip(&self.parts[part].pitches) {
+            if side.offset.is_some() { position.add_side(side, pitch) } else { position.add_index(nests, at, pitch) }
+        }
+        Access::Buffer(part, position)
+    }
+
+    fn add_targets(&mut self, step: &Step, pipe: &Pipe) -> (Vec<usize>, Position) {
+        let first = match pipe.sink {
+            Sink::Keyed { size, .. } => Some(size),
+            Sink::Append { .. } => {
+                Some(pipe.reduced.iter().fold(1i64, |all, axis| all.saturating_mul(self.sizes[axis])))
+            }
+            _ => None,
+        };
+        let sides: Vec<_> =
+            first.map(Side::whole).into_iter().chain(pipe.layout.iter().copied().map(Side::along)).collect();
+        let waits = std::ptr::eq(pipe, step.last()) && matches!(pipe.sink, Sink::Fold(_) | Sink::Keyed { .. });
+        let level = if waits { self.level(&sides) } else { self.loops.len() };
+        let parts: Vec<_> =
+            pipe.targets.iter().map(|&array| self.add_part(array, sides.clone(), self.stages, level)).collect();
+        let mut position = Position::default();
+        sides.iter().zip(&self.parts[parts[0]].pitches).for_each(|(side, &pitch)| position.add_side(side, pitch));
+        (parts, position)
+    }
+
+    /// The steps that a pipe takes through its kept axes, which lie between two updates of one total.
+    pub fn spacing(&self, pipe: &Pipe, lanes: &Lanes) -> i64 {
+        pipe.kept.iter().fold(1i64, |all, &axis| all.saturating_mul(divided_up(self.sizes[&axis], lanes.along(axis))))
+    }
+
+    /// The first side of a part from which on its elements are neighbours in memory.
+    pub fn first_of_run(&self, nests: &Nests, part: &Part) -> usize {
+        let (shape, _) = nests.in_memory(part.array).expect("it is loaded or stored");
+        let is_cut = |(side, &extent): (&Side, &Id)| {
+            let length = side.length(|axis| self.sizes[&axis] as f64) as i64;
+            nests.graph.fixed(extent) != Some(length) || side.factors.keys().any(|axis| self.loops.contains(axis))
+        };
+        part.sides.iter().zip(shape).rposition(is_cut).unwrap_or(0)
+    }
+
+    /// The bytes of its buffers, totals and caches.
+    pub fn bytes(&self, nests: &Nests, step: &Step, options: &Options) -> f64 {
+        let size = |array: ArrayId| nests.arrays[array].dtype.size() as f64;
+        let of_buffer = |(part, ..): (usize, usize, i64)| {
+            let own = &self.parts[part];
+            own.capacity as f64 * own.slots as f64 * size(own.array)
+        };
+        let of_pipe = |(pipe, lanes): (&Pipe, &Lanes)| {
+            let caches = lanes.accesses.iter().filter(|access| matches!(access, Access::Cache)).count();
+            let totals = pipe
+                .combine()
+                .map_or(0.0, |_| self.spacing(pipe, lanes) as f64 * pipe.keys() as f64 * lanes.written(pipe) as f64);
+            (caches * options.bus_bytes) as f64 * CACHE_LINES as f64
+                + totals * pipe.targets.iter().copied().map(size).sum::<f64>()
+        };
+        self.readers(nests, options)
+            .into_iter()
+            .map(of_buffer)
+            .chain(step.pipes.iter().zip(&self.pipes).map(of_pipe))
+            .sum()
+    }
+}
+
+pub fn divided_up(dividend: i64, divisor: i64) -> i64 {
+    (dividend + divisor - 1) / divisor
+}
+
+/// The box that a read needs from memory. `None` if it is on the chip already, or needs a cache.
+fn sides(nests: &Nests, read: Id, options: &Options) -> Option<Vec<Side>> {
+    let ((array, index), graph) = (nests.read(read), &nests.graph);
+    let (shape, _) = nests.in_memory(array)?;
+    let bytes = shape
+        .iter()
+        .try_fold(nests.arrays[array].dtype.size() as i64, |all, &extent| all.checked_mul(graph.fixed(extent)?));
+    let is_small = bytes.is_some_and(|bytes| bytes <= options.on_chip_bytes as i64 / LEAST_PARTS);
+    let side = |(&at, &extent): (&Id, &Id)| match &graph[at].affine {
+        Some(affine) => Some(Side { offset: Some(affine.offset), factors: affine.factors.clone(), spare: 0 }),
+        None => graph.fixed(extent).filter(|_| is_small).map(Side::whole),
+    };
+    index.iter().zip(shape).map(side).collect()
+}
+
+/// Whether neighbours along an axis can be taken in one cycle.
+fn suits(nests: &Nests, pipe: &Pipe, lanes: &Lanes, axis: Axis) -> bool {
+    let is_uniform = |id: Id| !nests.graph[id].axes.contains(&axis);
+    let can_read = |(access, &read): (&Access, &Id)| match access {
+        Access::Buffer(_, at) => {
+            (0..=1).contains(&at.stride(axis)) && at.computed.iter().all(|&(id, _)| is_uniform(id))
+        }
+        Access::Cache => is_uniform(read),
+    };
+    let can_write = match pipe.sink {
+        Sink::Keyed { key, .. } if !is_uniform(key) => false,
+        _ if pipe.kept.contains(&axis) => lanes.position.stride(axis) == 1,
+        Sink::Scan(_) => false,
+        Sink::Append { .. } if !pipe.kept.is_empty() => false,
+        _ => !pipe.is_ordered() || pipe.reduced.last() == Some(&axis),
+    };
+    can_write && lanes.accesses.iter().zip(&pipe.reads).all(can_read)
+}
