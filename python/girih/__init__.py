@@ -13,7 +13,7 @@ Arrays are lazy. `compute` and `save` plan the work as passes over tiles that fi
 import typing as _typing
 from math import e, inf, nan, pi
 
-from . import _girih, graph, linalg, ml, random, table
+from . import _girih, fpga, graph, linalg, ml, random, table
 from . import spark as spark  # Not in __all__, where it would replace a session of that name.
 from ._advice import Advice, advise
 from ._array import Array
@@ -314,6 +314,7 @@ __all__ = [
     "full",
     "full_like",
     "gcd",
+    "fpga",
     "graph",
     "greater",
     "greater_equal",

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod choice;
+mod documents;
 mod expression;
 mod flatten;
 mod model;

@@ -125,13 +125,8 @@ impl Design {
         let image = File::options().read(true).write(true).create_new(true).open(&path).map_err(failed)?;
         image.set_len(placing.size).map_err(failed)?;
         for (array, tile) in &placing.contents {
-            let mut dense = None;
-            if tile.as_bytes(Order::RowMajor).is_none() {
-                let mut copy = TileMut::unset(tile.dtype(), tile.region().clone(), Order::RowMajor, budget)?;
-                copy.copy_from(tile);
-                dense = Some(copy.freeze());
-            }
-            let bytes = dense.as_ref().unwrap_or(tile).as_bytes(Order::RowMajor).expect("it is dense");
+            let tile = dense(tile, budget)?;
+            let bytes = tile.as_bytes(Order::RowMajor).expect("it is dense");
             image.write_all_at(bytes, placing.addresses[*array]).map_err(failed)?;
         }
 
@@ -222,4 +217,13 @@ impl Design {
         tools::VERILATOR.run(folder.path(), &arguments, cancellation)?;
         Ok(built.insert(Arc::new(folder)).clone())
     }
+}
+
+pub(crate) fn dense(tile: &Tile, budget: &Budget) -> Result<Tile> {
+    if tile.as_bytes(Order::RowMajor).is_some() {
+        return Ok(tile.clone());
+    }
+    let mut copy = TileMut::unset(tile.dtype(), tile.region().clone(), Order::RowMajor, budget)?;
+    copy.copy_from(tile);
+    Ok(copy.freeze())
 }

@@ -11,6 +11,7 @@ mod devices;
 mod error;
 mod executor;
 mod expressions;
+mod fpga;
 mod graph;
 mod helper;
 mod labels;
@@ -46,6 +47,8 @@ mod _girih {
     use crate::executor::{Inbox, Outbox, Router};
     #[pymodule_export]
     use crate::expressions::Expression;
+    #[pymodule_export]
+    use crate::fpga::Hardware;
     #[pymodule_export]
     use crate::graph::{Graph, Neighbours};
     #[pymodule_export]

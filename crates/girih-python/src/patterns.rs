@@ -11,7 +11,7 @@ fn nodes(arrays: &[Array]) -> Vec<Node> {
     arrays.iter().cloned().map(Node).collect()
 }
 
-fn call(body: &Bound<'_, PyAny>, arguments: &[Array]) -> Result<Vec<Array>> {
+pub fn call(body: &Bound<'_, PyAny>, arguments: &[Array]) -> Result<Vec<Array>> {
     Ok(arrays(body.call1((nodes(arguments),))?.extract()?))
 }
 

@@ -22,6 +22,7 @@
 #![deny(missing_docs)]
 
 mod array;
+pub mod fpga;
 pub mod graph;
 pub mod linalg;
 pub mod ml;

@@ -10,6 +10,7 @@ mod transfers;
 
 use self::circuit::{Circuit, Signal, Spread, put};
 use self::operators::bits_of;
+pub use self::templates::template_files;
 use crate::Options;
 use crate::expression::Node;
 use crate::nests::{Nests, Pipe, Source};

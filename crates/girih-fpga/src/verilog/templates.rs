@@ -28,3 +28,7 @@ pub fn with_their_parts(mut used: BTreeSet<&'static str>) -> impl Iterator<Item 
         .filter(move |(name, _)| used.contains(name))
         .map(|(name, text)| (format!("girih_{name}.sv"), text.to_string()))
 }
+
+pub fn template_files() -> impl Iterator<Item = String> {
+    ALL.iter().map(|(name, _)| format!("girih_{name}.sv"))
+}

@@ -210,6 +210,12 @@ impl Term {
         Self::new(Kind::Input(Box::new(Input { stored, file })), Vec::new(), ty)
     }
 
+    /// Stands for any array of this shape, whose lengths may be open. `identity` tells it among a program's arguments.
+    pub(crate) fn stand_in(identity: girih_tile::Tile, shape: &[Extent]) -> Self {
+        let ty = Type::new(identity.dtype(), shape);
+        Self::new(Kind::Input(Box::new(Input { stored: Stored::Memory(identity), file: None })), Vec::new(), ty)
+    }
+
     pub fn kind(&self) -> &Kind {
         &self.node.kind
     }

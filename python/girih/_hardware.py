@@ -1,0 +1,114 @@
+"""Designs for FPGAs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _girih
+from ._arguments import count
+from ._array import wrap
+from ._convert import array_node, scalar_or_array
+
+
+class Memory(NamedTuple):
+    """The simulated memory.
+
+    latency: the cycles from a request to its first beat, and from a write to its answer.
+    bytes_per_cycle: shared by reads and writes.
+    outstanding: the bursts that may be under way in each direction.
+    stalls: the chance that a channel stands still in a cycle, drawn from `seed`.
+    """
+
+    latency: int = 100
+    bytes_per_cycle: float = 64
+    outstanding: int = 16
+    stalls: float = 0.0
+    seed: int = 0
+
+
+class Run:
+    """What a simulation gave: the program's `result`, and the `cycles` from the start to the last write's answer."""
+
+    def __init__(self, result: Any, cycles: int) -> None:
+        self.result, self.cycles = result, cycles
+
+    def __repr__(self) -> str:
+        return f"Run(result={self.result!r}, cycles={self.cycles})"
+
+
+class Resources(NamedTuple):
+    """What a design takes of a Lattice ECP5, and its clock's rate if it was routed. These are the tools' estimates."""
+
+    luts: int
+    flip_flops: int
+    block_rams: int
+    multipliers: int
+    megahertz: float | None
+
+
+class Design:
+    """The hardware for one program, from `build`. It prints as its steps and their stages.
+
+    on_chip: the bytes that its buffers, totals and caches hold.
+    takes_any_rows: False if it takes only the shapes of its examples.
+    """
+
+    def __init__(self, hardware: _girih.Hardware, memory: Memory, gives_tuple: bool) -> None:
+        self._hardware, self._memory, self._gives_tuple = hardware, memory, gives_tuple
+        self._text, self.on_chip, self.takes_any_rows = hardware.describe()
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the `.sv` files, whose top module is `girih_design`, with `registers.md` and `diagram.svg`."""
+        self._hardware.write(os.fspath(folder))
+
+    def simulate(self, *args: object, memory: Memory | None = None) -> Run:
+        """Runs it in Verilator, by default with the memory that it was built for. The first call compiles it."""
+        results, cycles = self._hardware.simulate([array_node(own) for own in args], memory or self._memory)
+        values = tuple(scalar_or_array(np.asarray(own)) for own in results)
+        return Run(values if self._gives_tuple else values[0], cycles)
+
+    def predict(self, *args: object, memory: Memory | None = None) -> int:
+        """The cycles that a quick model gives for arguments of these shapes. It knows of no stalls."""
+        return self._hardware.predict([array_node(own) for own in args], memory or self._memory)
+
+    def synthesize(self, *, route: bool = True) -> Resources:
+        """Its area from Yosys, and with `route` its clock's rate from nextpnr. This can take many minutes."""
+        (luts, flip_flops, block_rams, multipliers), megahertz = self._hardware.synthesize(route)
+        return Resources(luts, flip_flops, block_rams, multipliers, megahertz)
+
+
+def build(
+    f: Callable[..., Any],
+    *example_args: object,
+    tiling: bool = True,
+    metapipelining: bool = True,
+    on_chip: int = 128 * 1024,
+    lanes: int = 32,
+    bus_bytes: int = 64,
+    memory: Memory | None = None,
+) -> Design:
+    """The hardware for `f`, which takes arrays and gives one or a tuple. It computes in float32.
+
+    Only the examples' shapes and types are used, and the design is tuned for those. `on_chip` is its budget in bytes,
+    `lanes` its widest vector, and `bus_bytes` the width of its port to the memory.
+    """
+    gives_tuple = False
+
+    def program(nodes: list[_girih.Node]) -> list[_girih.Node]:
+        nonlocal gives_tuple
+        result = f(*map(wrap, nodes))
+        gives_tuple = isinstance(result, tuple)
+        return [array_node(own) for own in (result if gives_tuple else [result])]
+
+    sizes = count("on_chip", on_chip), count("lanes", lanes), count("bus_bytes", bus_bytes)
+    memory = memory or Memory()
+    examples = [array_node(own) for own in example_args]
+    hardware = _girih.Hardware(program, examples, (bool(tiling), bool(metapipelining), *sizes), memory)
+    return Design(hardware, memory, gives_tuple)
