@@ -43,6 +43,7 @@ pub struct Design {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Run {
+    /// In the order in which the program gives them.
     pub results: Vec<HostArray>,
     /// From the start to the answer to the last write.
     pub cycles: u64,
@@ -82,6 +83,7 @@ struct Trace {
 }
 
 impl Builder {
+    /// With tiling and metapipelining.
     pub fn new() -> Self {
         Self::default()
     }
@@ -197,6 +199,7 @@ impl Design {
         self.simulate_with(arguments, self.memory)
     }
 
+    /// The same with another memory.
     pub fn simulate_with(&self, arguments: &[Array], memory: Memory) -> Result<Run> {
         let (tiles, settings) = (
             self.tiles(arguments, |array| array.to_dense().compute().map(|own| own.tile().clone()))?,

@@ -38,10 +38,6 @@ fn build(text: &str, examples: &[Tile], options: &Options) -> Result<(Program, D
     verify(&program).unwrap();
     let given = |(at, tile): (usize, &Tile)| Parameter::Given(format!("argument {at}"), tile.clone());
     let design = Design::new(&program, &examples.iter().enumerate().map(given).collect::<Vec<_>>(), options)?;
-    if std::env::var_os("DUMP").is_some() {
-        std::fs::create_dir_all("/tmp/sv").unwrap();
-        design.sources().iter().for_each(|(n, t)| std::fs::write(format!("/tmp/sv/{n}"), t).unwrap());
-    } //DUMP
     Ok((program, design))
 }
 
