@@ -10,8 +10,8 @@ use girih_tile::{Error, Result};
 use crate::Options;
 use crate::expression::Axis;
 use crate::model::Model;
-use crate::nests::{Nests, Sink, Step};
-use crate::tiling::{Tiling, divided_up};
+use crate::nests::{Nests, Side, Sink, Step};
+use crate::tiling::{Part, Tiling, divided_up};
 use crate::verilog::{Depth, burst_bytes};
 
 /// Of the designs that are at most this much slower than the fastest, the smallest is taken.
@@ -121,9 +121,9 @@ fn untiled(model: &Model<'_>, lanes: i64, budget: f64) -> Sizes {
     let cycles = |sizes: &Sizes| {
         let tiling = Tiling::new(nests, step, sizes.clone(), lanes, options);
         let moved = || tiling.loads.iter().chain(&tiling.stores).map(|&part| &tiling.parts[part]);
-        let is_burst = |part: &crate::tiling::Part| {
-            let grows = |side: &crate::tiling::Side| side.factors.keys().any(|axis| sizes.get(axis) > least.get(axis));
-            let bytes = part.sides.last().map_or(0.0, |side| side.length(|axis| tiling.sizes[&axis] as f64))
+        let is_burst = |part: &Part| {
+            let grows = |side: &Side| side.axes().any(|axis| sizes.get(&axis) > least.get(&axis));
+            let bytes = part.sides.last().map_or(0.0, |side| side.length_at(|axis| tiling.sizes[&axis] as f64))
                 * nests.arrays[part.array].dtype.size() as f64;
             !part.sides.iter().rev().skip(1).any(grows)
                 && (bytes <= burst_bytes(options) as f64 || !part.sides.iter().any(grows))

@@ -117,7 +117,7 @@ impl Design {
     fn stages(&self) -> Vec<Vec<Vec<String>>> {
         let part = |verb: &str, part: &Part, tiling: &crate::tiling::Tiling| {
             let lengths: Vec<_> =
-                part.sides.iter().map(|side| side.length(|axis| tiling.sizes[&axis] as f64).to_string()).collect();
+                part.sides.iter().map(|side| side.length_at(|axis| tiling.sizes[&axis] as f64).to_string()).collect();
             let buffer = match part.slots {
                 1 => "buffer".into(),
                 2 => "double buffer".into(),

@@ -14,7 +14,7 @@ pub type ArrayId = usize;
 pub enum Node {
     Constant(Scalar),
     Register(usize),
-    Index(Axis),
+    Count(Axis, Counter),
     /// An operand of a fold's combine.
     Field {
         is_later: bool,
@@ -30,16 +30,30 @@ pub enum Node {
     Checked(usize, [Id; 2]),
 }
 
-/// A steady offset, plus multiples of indices.
+/// What a stage knows of each axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Counter {
+    /// Where its tile starts.
+    Origin,
+    /// How long that tile is.
+    Length,
+    /// The index within the tile.
+    Index,
+}
+
+pub type Factors = BTreeMap<(Axis, Counter), i64>;
+
+/// A steady offset, plus multiples of counters.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Affine {
     pub offset: Id,
-    pub factors: BTreeMap<Axis, i64>,
+    pub factors: Factors,
 }
 
 pub struct Entry {
     pub node: Node,
     pub dtype: DType,
+    /// Those along which it changes within a tile.
     pub axes: BTreeSet<Axis>,
     /// Whether it follows from registers alone, and so stays the same throughout a step.
     pub is_steady: bool,
@@ -60,19 +74,6 @@ impl Node {
             Self::Select(operands) => operands,
             Self::Read(_, index) => index,
             _ => &[],
-        }
-    }
-
-    fn mapped(&self, new: impl Fn(Id) -> Id) -> Self {
-        match *self {
-            Self::Unary(op, operand) => Self::Unary(op, new(operand)),
-            Self::Binary(op, operands) => Self::Binary(op, operands.map(new)),
-            Self::Select(operands) => Self::Select(operands.map(new)),
-            Self::Cast(operand) => Self::Cast(new(operand)),
-            Self::Reinterpret(operand) => Self::Reinterpret(new(operand)),
-            Self::Read(array, ref index) => Self::Read(array, index.iter().copied().map(new).collect()),
-            Self::Checked(fault, operands) => Self::Checked(fault, operands.map(new)),
-            _ => self.clone(),
         }
     }
 
@@ -111,8 +112,8 @@ impl Graph {
         }
         let (id, operands) = (self.entries.len(), || node.operands().iter().map(|&operand| &self[operand]));
         let mut axes: BTreeSet<_> = operands().flat_map(|operand| &operand.axes).copied().collect();
-        axes.extend(if let Node::Index(axis) = node { Some(axis) } else { None });
-        let varies = matches!(node, Node::Index(_) | Node::Field { .. } | Node::Read(..) | Node::Checked(..));
+        axes.extend(if let Node::Count(axis, Counter::Index) = node { Some(axis) } else { None });
+        let varies = matches!(node, Node::Count(..) | Node::Field { .. } | Node::Read(..) | Node::Checked(..));
         let is_steady = !varies && operands().all(|operand| operand.is_steady);
         self.known.insert((node.clone(), dtype), id);
         self.entries.push(Entry { node, dtype, axes, is_steady, affine: None });
@@ -148,7 +149,9 @@ impl Graph {
         let small = |factor: i64| Some(factor).filter(|factor| factor.unsigned_abs() < 1 << 20);
         let parts = match self[id].node {
             _ if self[id].is_steady => return Some(Affine { offset: id, factors: BTreeMap::new() }),
-            Node::Index(axis) => return Some(Affine { offset: self.integer(0), factors: [(axis, 1)].into() }),
+            Node::Count(axis, counter) => {
+                return Some(Affine { offset: self.integer(0), factors: [((axis, counter), 1)].into() });
+            }
             Node::Unary(UnaryOp::Negate, operand) => vec![(operand, -1)],
             Node::Binary(BinaryOp::Add, [left, right]) => vec![(left, 1), (right, 1)],
             Node::Binary(BinaryOp::Subtract, [left, right]) => vec![(left, 1), (right, -1)],
@@ -162,8 +165,8 @@ impl Graph {
             let (own, scale) = (self[part].affine.clone()?, self.integer(factor));
             let offset = self.binary(BinaryOp::Multiply, own.offset, scale);
             sum.offset = self.binary(BinaryOp::Add, sum.offset, offset);
-            for (axis, own) in own.factors {
-                let total = sum.factors.entry(axis).or_default();
+            for (counter, own) in own.factors {
+                let total = sum.factors.entry(counter).or_default();
                 *total = small(*total + own * factor)?;
             }
         }
@@ -180,8 +183,8 @@ impl Graph {
         self.constant(value)
     }
 
-    pub fn index_of(&mut self, axis: Axis) -> Id {
-        self.add(Node::Index(axis), DType::I64)
+    pub fn count(&mut self, axis: Axis, counter: Counter) -> Id {
+        self.add(Node::Count(axis, counter), DType::I64)
     }
 
     pub fn unary(&mut self, op: UnaryOp, operand: Id) -> Id {
@@ -223,18 +226,6 @@ impl Graph {
             }
         }
         found
-    }
-
-    /// `root` at another index.
-    pub fn substituted(&mut self, root: Id, axes: &[Axis], index: &[Id]) -> Id {
-        let mut new: FxHashMap<_, _> = axes.iter().zip(index).map(|(&axis, &at)| (self.index_of(axis), at)).collect();
-        for id in self.reached([root]) {
-            if !new.contains_key(&id) {
-                let own = self.add(self[id].node.mapped(|operand| new[&operand]), self[id].dtype);
-                new.insert(id, own);
-            }
-        }
-        new[&root]
     }
 
     /// `None` unless it is steady.

@@ -1,7 +1,7 @@
 //! Generates hardware from the pattern IR.
 //!
-//! A program is flattened into steps of perfect loop nests, each step is cut into tiles by a model of its cycles, and the
-//! result is written as SystemVerilog that joins instances of a few templates.
+//! The IR's strip-mining inserts the copies of tiles. The program is then flattened into steps of perfect loop nests, a model
+//! of their cycles picks the strips' sizes, and the result is written as SystemVerilog that joins instances of a few templates.
 
 #![forbid(unsafe_code)]
 
@@ -20,13 +20,16 @@ mod words;
 
 use std::sync::{Arc, Mutex};
 
-use girih_ir::Program;
+use girih_ir::{Program, Wholes, cut_into_strips};
 use girih_tile::{Error, Result, Tile};
 
 use self::model::{Model, STEP_CYCLES};
 pub use self::simulation::Run;
 pub use self::synthesis::Resources;
 use self::verilog::Depth;
+
+/// An array that is read at random is copied whole, if it takes no more of the budget than one part in this many.
+const LEAST_PARTS: usize = 8;
 
 /// What a parameter of the program becomes.
 #[derive(Clone, Debug)]
@@ -130,7 +133,13 @@ impl Design {
     /// `program` must be verified, and `parameters` have an item for each of its own.
     pub fn new(program: &Program, parameters: &[Parameter], options: &Options) -> Result<Self> {
         options.check()?;
-        let nests = flatten::flatten(program, parameters)?;
+        let known = |parameter: &Parameter| match parameter {
+            Parameter::Fixed(tile) if tile.shape().is_empty() => Some(tile.get(&[])),
+            _ => None,
+        };
+        let wholes = Wholes { array_bytes: options.on_chip_bytes / LEAST_PARTS, row_bytes: options.bus_bytes };
+        let stripped = cut_into_strips(program, &parameters.iter().map(known).collect::<Vec<_>>(), wholes)?;
+        let nests = flatten::flatten(&stripped, parameters)?;
         let depths: Vec<_> =
             nests.steps.iter().map(|step| step.pipes.iter().map(|pipe| Depth::of(&nests, pipe)).collect()).collect();
         let (tilings, words) = (choice::choose(&nests, &depths, options)?, words::Words::new(&nests)?);

@@ -117,7 +117,7 @@ impl Model<'_> {
     fn traffic(&self, tiling: &Tiling, part: &Part) -> Traffic {
         let (nests, first) = (self.nests, tiling.first_of_run(self.nests, part));
         let (size, bus) = (nests.arrays[part.array].dtype.size() as i64, self.options.bus_bytes as i64);
-        let length = |at: usize| part.sides[at].length(|axis| self.extent(axis) as f64 / self.tiles(tiling, axis));
+        let length = |at: usize| part.sides[at].length_at(|axis| self.extent(axis) as f64 / self.tiles(tiling, axis));
         let is_append = matches!(self.step.last().sink, Sink::Append { .. })
             && part.stage > 0
             && tiling.stores.iter().any(|&own| std::ptr::eq(&tiling.parts[own], part));
@@ -131,10 +131,10 @@ impl Model<'_> {
             part.sides.iter().zip(nests.in_memory(part.array).expect("it moves").1).enumerate().take(first + 1)
         {
             let moves = side
-                .factors
+                .start
                 .iter()
-                .filter(|(axis, _)| tiling.loops.contains(axis))
-                .map(|(axis, factor)| tiling.sizes[axis] * factor);
+                .filter(|((axis, _), _)| tiling.loops.contains(axis))
+                .map(|((axis, _), factor)| tiling.sizes[axis] * factor);
             let steps = moves
                 .chain(side.offset.map(|offset| nests.graph.length(offset, self.registers)))
                 .chain((at < first || is_append).then_some(1));

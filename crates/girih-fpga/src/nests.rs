@@ -2,7 +2,7 @@
 
 use girih_tile::{DType, Error, Scalar, Tile};
 
-use crate::expression::{ArrayId, Axis, Graph, Id, Node};
+use crate::expression::{ArrayId, Axis, Counter, Factors, Graph, Id, Node};
 
 #[derive(Default)]
 pub struct Nests {
@@ -40,7 +40,18 @@ pub enum Home {
     },
     /// In buffers, a tile at a time.
     Chip,
+    /// The same, for a box of an array that is off the chip.
+    Copy(ArrayId, Vec<Side>),
     Register(usize),
+}
+
+/// One side of a box. It starts at `offset` plus multiples of counters, and its length is `constant` plus such multiples.
+#[derive(Clone, Default, PartialEq)]
+pub struct Side {
+    pub offset: Option<Id>,
+    pub start: Factors,
+    pub constant: i64,
+    pub length: Factors,
 }
 
 pub struct Register {
@@ -103,6 +114,29 @@ pub struct Combine {
     /// In terms of [`Node::Field`].
     pub results: Vec<Id>,
     pub is_ordered: bool,
+}
+
+impl Side {
+    pub fn along(axis: Axis) -> Self {
+        let [start, length] = [Counter::Origin, Counter::Length].map(|counter| [((axis, counter), 1)].into());
+        Self { start, length, ..Self::default() }
+    }
+
+    pub fn whole(length: i64) -> Self {
+        Self { constant: length.max(1), ..Self::default() }
+    }
+
+    /// Those with whose tiles it moves.
+    pub fn axes(&self) -> impl Iterator<Item = Axis> {
+        self.length.keys().map(|(axis, _)| *axis)
+    }
+
+    /// For these lengths of a tile.
+    pub fn length_at(&self, of: impl Fn(Axis) -> f64) -> f64 {
+        self.length
+            .iter()
+            .fold(self.constant as f64, |sum, (&(axis, _), &factor)| sum + factor as f64 * of(axis).max(1.0))
+    }
 }
 
 impl Step {

@@ -1,26 +1,16 @@
-//! A step with its tile sizes chosen: the loops over tiles, the copies that they need, and how each pipe uses its lanes.
+//! A step with the sizes of its strips chosen: the loops over tiles, the buffers of its copies, and how each pipe uses its lanes.
 //!
-//! Each axis of the last pipe is strip-mined. The loops over tiles go outside those within a tile, with the kept axes
-//! outermost, so that a tile of a fold's results stays on the chip until it is complete.
+//! The loops over tiles go outside those within a tile, with the kept axes outermost, so that a tile of a fold's results stays
+//! on the chip until it is complete. A copy is loaded only when a loop that it moves with takes a step.
 
 use std::collections::BTreeMap;
 
 use crate::Options;
-use crate::expression::{ArrayId, Axis, Id};
-use crate::nests::{Nests, Pipe, Sink, Step};
+use crate::expression::{ArrayId, Axis, Counter, Factors, Id};
+use crate::nests::{Home, Nests, Pipe, Side, Sink, Step};
 
 /// The lines of each cache.
 pub const CACHE_LINES: i64 = 64;
-/// A read that is not affine gets a copy of the whole axis, if the array takes no more of the budget than one part in this many.
-const LEAST_PARTS: i64 = 8;
-
-/// One side of a box: from `offset`, the indices that a tile's factors reach, and `spare` more.
-#[derive(Clone, PartialEq)]
-pub struct Side {
-    pub offset: Option<Id>,
-    pub factors: BTreeMap<Axis, i64>,
-    pub spare: i64,
-}
 
 /// The part of an array that a tile reads or writes, as it lies in a buffer.
 #[derive(Clone)]
@@ -37,12 +27,11 @@ pub struct Part {
     pub slots: i64,
 }
 
-/// A position in a part: multiples of the indices within a tile, and of computed values.
+/// A position in a part: a constant, and multiples of counters and of computed values.
 #[derive(Clone, Default)]
 pub struct Position {
-    pub strides: BTreeMap<Axis, i64>,
-    /// Multiples of the last index, for axes that run backwards.
-    pub turned: Vec<(Axis, i64)>,
+    pub constant: i64,
+    pub counted: Factors,
     pub computed: Vec<(Id, i64)>,
 }
 
@@ -77,44 +66,28 @@ pub struct Tiling {
     pub stages: usize,
 }
 
-impl Side {
-    fn along(axis: Axis) -> Self {
-        Self { offset: None, factors: [(axis, 1)].into(), spare: 0 }
-    }
-
-    fn whole(length: i64) -> Self {
-        Self { offset: None, factors: BTreeMap::new(), spare: length.max(1) - 1 }
-    }
-
-    /// For these lengths of a tile.
-    pub fn length(&self, of: impl Fn(Axis) -> f64) -> f64 {
-        let reach = |(&axis, factor): (&Axis, &i64)| factor.abs() as f64 * (of(axis) - 1.0).max(0.0);
-        1.0 + self.spare as f64 + self.factors.iter().map(reach).sum::<f64>()
-    }
-}
-
 impl Position {
-    /// Adds an index into a side that the part holds from its start.
-    fn add_index(&mut self, nests: &Nests, index: Id, pitch: i64) {
-        let Some(affine) = &nests.graph[index].affine else { return self.computed.push((index, pitch)) };
-        affine.factors.iter().for_each(|(&axis, factor)| self.add_stride(axis, factor.saturating_mul(pitch)));
-        self.computed.extend((nests.graph.fixed(affine.offset) != Some(0)).then_some((affine.offset, pitch)));
-    }
-
-    fn add_side(&mut self, side: &Side, pitch: i64) {
-        for (&axis, factor) in &side.factors {
-            self.add_stride(axis, factor.saturating_mul(pitch));
-            self.turned.extend((*factor < 0).then_some((axis, factor.abs().saturating_mul(pitch))));
+    fn new(nests: &Nests, index: &[Id], pitches: &[i64]) -> Self {
+        let mut position = Self::default();
+        for (&at, &pitch) in index.iter().zip(pitches) {
+            let Some(affine) = &nests.graph[at].affine else {
+                position.computed.push((at, pitch));
+                continue;
+            };
+            for (&counter, factor) in &affine.factors {
+                let own = position.counted.entry(counter).or_default();
+                *own = own.wrapping_add(factor.wrapping_mul(pitch));
+            }
+            match nests.graph.fixed(affine.offset) {
+                Some(offset) => position.constant = position.constant.wrapping_add(offset.wrapping_mul(pitch)),
+                None => position.computed.push((affine.offset, pitch)),
+            }
         }
-    }
-
-    fn add_stride(&mut self, axis: Axis, stride: i64) {
-        let own = self.strides.entry(axis).or_default();
-        *own = own.saturating_add(stride);
+        position
     }
 
     pub fn stride(&self, axis: Axis) -> i64 {
-        self.strides.get(&axis).copied().unwrap_or(0)
+        self.counted.get(&(axis, Counter::Index)).copied().unwrap_or(0)
     }
 }
 
@@ -141,10 +114,10 @@ impl Tiling {
         let loops = step.last().kept.iter().chain(&step.last().reduced).copied().filter(is_cut).collect();
         let (parts, loads, pipes, stores) = Default::default();
         let mut tiling = Self { sizes, loops, parts, loads, pipes, stores, stages: 0 };
-        let reads = step.pipes.iter().flat_map(|pipe| &pipe.reads);
-        tiling.stages = reads.into_iter().any(|&read| sides(nests, read, options).is_some()).into();
+        let is_copied = |&read: &Id| matches!(nests.arrays[nests.read(read).0].home, Home::Copy(..));
+        tiling.stages = step.pipes.iter().flat_map(|pipe| &pipe.reads).any(is_copied).into();
         for pipe in &step.pipes {
-            let accesses = pipe.reads.iter().map(|&read| tiling.access(nests, read, options)).collect();
+            let accesses = pipe.reads.iter().map(|&read| tiling.access(nests, read)).collect();
             let (parts, position) = tiling.add_targets(step, pipe);
             let mut own = Lanes { stage: tiling.stages, accesses, parts, position, vector: None, count: 1 };
             let count = |axis: Axis| lanes.min((tiling.sizes[&axis] as u64).next_power_of_two() as i64);
@@ -188,7 +161,7 @@ impl Tiling {
         let (mut pitches, mut capacity) = (vec![0; sides.len()], 1i64);
         for (pitch, side) in pitches.iter_mut().zip(&sides).rev() {
             (*pitch, capacity) =
-                (capacity, capacity.saturating_mul(side.length(|axis| self.sizes[&axis] as f64) as i64));
+                (capacity, capacity.saturating_mul(side.length_at(|axis| self.sizes[&axis] as f64) as i64));
         }
         self.parts.push(Part { array, sides, pitches, capacity, level, stage, slots: 1 });
         self.parts.len() - 1
@@ -197,29 +170,25 @@ impl Tiling {
     fn level(&self, sides: &[Side]) -> usize {
         self.loops
             .iter()
-            .rposition(|axis| sides.iter().any(|side| side.factors.contains_key(axis)))
+            .rposition(|axis| sides.iter().any(|side| side.axes().any(|own| own == *axis)))
             .map_or(0, |at| at + 1)
     }
 
-    fn access(&mut self, nests: &Nests, read: Id, options: &Options) -> Access {
-        let ((array, index), mut position) = (nests.read(read), Position::default());
-        if nests.in_memory(array).is_none() {
-            let part = self.parts.iter().position(|part| part.array == array).expect("its pipe comes first");
-            index.iter().zip(&self.parts[part].pitches).for_each(|(&at, &pitch)| position.add_index(nests, at, pitch));
-            return Access::Buffer(part, position);
-        }
-        let Some(sides) = sides(nests, read, options) else { return Access::Cache };
-        let same =
-            self.loads.iter().copied().find(|&part| self.parts[part].array == array && self.parts[part].sides == sides);
-        let part = same.unwrap_or_else(|| {
-            let part = self.add_part(array, sides.clone(), 0, self.level(&sides));
-            self.loads.push(part);
-            part
-        });
-        for ((side, &at), &pitch) in sides.iter().zip(index).zip(&self.parts[part].pitches) {
-            if side.offset.is_some() { position.add_side(side, pitch) } else { position.add_index(nests, at, pitch) }
-        }
-        Access::Buffer(part, position)
+    fn access(&mut self, nests: &Nests, read: Id) -> Access {
+        let (array, index) = nests.read(read);
+        let part = match &nests.arrays[array].home {
+            Home::Memory { .. } => return Access::Cache,
+            Home::Copy(source, sides) => {
+                let is_it = |&part: &usize| self.parts[part].array == *source && self.parts[part].sides == *sides;
+                self.loads.iter().copied().find(is_it).unwrap_or_else(|| {
+                    let part = self.add_part(*source, sides.clone(), 0, self.level(sides));
+                    self.loads.push(part);
+                    part
+                })
+            }
+            _ => self.parts.iter().position(|part| part.array == array).expect("its pipe comes first"),
+        };
+        Access::Buffer(part, Position::new(nests, index, &self.parts[part].pitches))
     }
 
     fn add_targets(&mut self, step: &Step, pipe: &Pipe) -> (Vec<usize>, Position) {
@@ -236,9 +205,9 @@ impl Tiling {
         let level = if waits { self.level(&sides) } else { self.loops.len() };
         let parts: Vec<_> =
             pipe.targets.iter().map(|&array| self.add_part(array, sides.clone(), self.stages, level)).collect();
-        let mut position = Position::default();
-        sides.iter().zip(&self.parts[parts[0]].pitches).for_each(|(side, &pitch)| position.add_side(side, pitch));
-        (parts, position)
+        let pitches = self.parts[parts[0]].pitches.iter().skip(first.is_some().into());
+        let counted = pipe.layout.iter().zip(pitches).map(|(&axis, &pitch)| ((axis, Counter::Index), pitch)).collect();
+        (parts, Position { counted, ..Position::default() })
     }
 
     /// The steps that a pipe takes through its kept axes, which lie between two updates of one total.
@@ -250,8 +219,8 @@ impl Tiling {
     pub fn first_of_run(&self, nests: &Nests, part: &Part) -> usize {
         let (shape, _) = nests.in_memory(part.array).expect("it is loaded or stored");
         let is_cut = |(side, &extent): (&Side, &Id)| {
-            let length = side.length(|axis| self.sizes[&axis] as f64) as i64;
-            nests.graph.fixed(extent) != Some(length) || side.factors.keys().any(|axis| self.loops.contains(axis))
+            let length = side.length_at(|axis| self.sizes[&axis] as f64) as i64;
+            nests.graph.fixed(extent) != Some(length) || side.axes().any(|axis| self.loops.contains(&axis))
         };
         part.sides.iter().zip(shape).rposition(is_cut).unwrap_or(0)
     }
@@ -281,21 +250,6 @@ impl Tiling {
 
 pub fn divided_up(dividend: i64, divisor: i64) -> i64 {
     (dividend + divisor - 1) / divisor
-}
-
-/// The box that a read needs from memory. `None` if it is on the chip already, or needs a cache.
-fn sides(nests: &Nests, read: Id, options: &Options) -> Option<Vec<Side>> {
-    let ((array, index), graph) = (nests.read(read), &nests.graph);
-    let (shape, _) = nests.in_memory(array)?;
-    let bytes = shape
-        .iter()
-        .try_fold(nests.arrays[array].dtype.size() as i64, |all, &extent| all.checked_mul(graph.fixed(extent)?));
-    let is_small = bytes.is_some_and(|bytes| bytes <= options.on_chip_bytes as i64 / LEAST_PARTS);
-    let side = |(&at, &extent): (&Id, &Id)| match &graph[at].affine {
-        Some(affine) => Some(Side { offset: Some(affine.offset), factors: affine.factors.clone(), spare: 0 }),
-        None => graph.fixed(extent).filter(|_| is_small).map(Side::whole),
-    };
-    index.iter().zip(shape).map(side).collect()
 }
 
 /// Whether neighbours along an axis can be taken in one cycle.

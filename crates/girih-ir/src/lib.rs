@@ -28,7 +28,10 @@ pub use kernel::{Bindings, Kernel, Launch};
 pub use named::Named;
 pub use op::{Blocks, Complaint, Fold, Matmul, Op, Part, Pattern, Sink, SinkKind};
 pub use operator::{BinaryOp, UnaryOp};
-pub use passes::{Assumptions, Hints, LineFold, Optimised, Rule, cut_into_blocks, nest_line_folds, optimise};
+pub use passes::{
+    Assumptions, Hints, LineFold, Optimised, Rule, Strip, Stripped, Wholes, cut_into_blocks, cut_into_strips,
+    nest_line_folds, optimise,
+};
 pub use program::{Block, BlockId, Definition, Node, NodeId, Program, Type, Value, Values};
 pub use regions::{Footprint, IndexClass, IndexUse};
 pub use reuse::Reuse;

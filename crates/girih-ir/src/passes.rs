@@ -17,6 +17,7 @@ mod rebuild;
 mod refusals;
 mod rules;
 mod simplify;
+mod strips;
 mod survey;
 mod tile;
 
@@ -30,6 +31,7 @@ pub use self::lines::{LineFold, nest_line_folds};
 use self::refusals::Refusals;
 pub use self::rules::Rule;
 use self::simplify::simplify;
+pub use self::strips::{Strip, Stripped, Wholes, cut_into_strips};
 use self::survey::{Parameters, Survey};
 use crate::{Program, verify};
 

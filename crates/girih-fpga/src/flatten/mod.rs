@@ -1,4 +1,4 @@
-//! From the pattern IR to [`Nests`].
+//! From the pattern IR, with its strips and copies, to [`Nests`].
 //!
 //! A nested pattern is split from the one around it, and takes on the outer axes that it depends on. Its result is then a
 //! buffer with an element for each index of a tile, and every nest is perfect, so that no pipeline drains within a tile.
@@ -6,20 +6,20 @@
 mod patterns;
 mod scalars;
 
-use girih_ir::{BlockId, NodeId, Op, Program, Value};
+use girih_ir::{BlockId, NodeId, Op, Part, Program, Stripped, Value};
 use girih_tile::{DType, Error, Result};
 
 use crate::Parameter;
-use crate::expression::{ArrayId, Axis, Id, Node};
-use crate::nests::{Array, Home, Nests, Pipe, Port, Register, Sink, Source};
+use crate::expression::{ArrayId, Id, Node};
+use crate::nests::{Array, Home, Nests, Pipe, Port, Register, Side, Sink, Source};
 
 /// No chip has room for so many, and the tools would take hours.
 const MOST_NODES: usize = 20_000;
 
-pub fn flatten(program: &Program, parameters: &[Parameter]) -> Result<Nests> {
-    let mut nests = Nests::default();
+pub fn flatten(stripped: &Stripped, parameters: &[Parameter]) -> Result<Nests> {
+    let (program, mut nests) = (&stripped.program, Nests::default());
     let (meanings, condition) = (vec![None; program.value_count()], nests.graph.constant(true));
-    let mut flattener = Flattener { program, nests, meanings, pipes: Vec::new(), depth: 0, condition };
+    let mut flattener = Flattener { program, stripped, nests, meanings, pipes: Vec::new(), depth: 0, condition };
     // The type of an array may name a value of the root block, which then comes first.
     let root = &program[Program::ROOT];
     let mut arrays = Vec::new();
@@ -35,7 +35,7 @@ pub fn flatten(program: &Program, parameters: &[Parameter]) -> Result<Nests> {
         flattener.array_parameter(value, parameter, input)?;
     }
     nodes.try_for_each(|&node| flattener.node(node))?;
-    flattener.nests.results = root.yields.iter().map(|&value| flattener.result(value)).collect::<Result<_>>()?;
+    flattener.nests.results = root.yields.iter().map(|&value| flattener.result(value)).collect();
     Ok(flattener.nests)
 }
 
@@ -48,12 +48,11 @@ enum Meaning {
     Scalar(Id),
     /// With the indices of the outer axes that it has taken on. Only a key comes before those.
     Array(ArrayId, Vec<Id>),
-    /// A small map, which is computed wherever it is read.
-    Formula(Vec<Axis>, Id),
 }
 
 struct Flattener<'a> {
     program: &'a Program,
+    stripped: &'a Stripped,
     nests: Nests,
     meanings: Vec<Option<Meaning>>,
     /// Those of the nested patterns so far.
@@ -117,16 +116,11 @@ impl Flattener<'_> {
         self.nests.arrays.len() - 1
     }
 
-    fn result(&mut self, value: Value) -> Result<Port> {
-        Ok(match self.meaning(value) {
+    fn result(&self, value: Value) -> Port {
+        match self.meaning(value) {
             Meaning::Scalar(id) => Port::Scalar(id),
             Meaning::Array(array, _) => Port::Array(array),
-            Meaning::Formula(axes, element) => {
-                let Meaning::Array(array, _) = self.written(axes, vec![element])?.remove(0) else { unreachable!() };
-                self.meanings[value.index()] = Some(Meaning::Array(array, Vec::new()));
-                Port::Array(array)
-            }
-        })
+        }
     }
 
     fn meaning(&self, value: Value) -> Meaning {
@@ -158,9 +152,10 @@ impl Flattener<'_> {
         }
         let (op, results) = (&self.program[node].op, &self.program[node].results);
         let meanings = match op {
+            // The counters stand for the arithmetic of strips.
+            _ if results.iter().any(|result| self.meanings[result.index()].is_some()) => return Ok(()),
             Op::Pattern(pattern) => self.pattern(pattern)?,
-            Op::Matmul(product) => self.product(product)?,
-            Op::Join { axis, parts, .. } => self.join(*axis, parts, results[0])?,
+            Op::Copy(part) => vec![self.copy(part)?],
             &Op::If { condition, then, otherwise }
                 if results.iter().all(|&own| self.program.type_of(own).is_scalar()) =>
             {
@@ -172,17 +167,30 @@ impl Flattener<'_> {
             }
             Op::Named(named, _) => return Err(no_template(format!("`{}`", named.name()))),
             Op::Sparse(..) => return Err(no_template("sparse arrays")),
-            Op::Copy(_) => return Err(no_template("a copy that was cut for another chip")),
             _ => vec![Meaning::Scalar(self.operation(op, narrowed(self.program.dtype(results[0]))?)?)],
         };
         self.bind(results, meanings);
         Ok(())
     }
 
+    fn copy(&mut self, part: &Part) -> Result<Meaning> {
+        let (Meaning::Array(array, _), graph) = (self.meaning(part.array), &self.nests.graph) else {
+            unreachable!("the verifier has seen that it is an array")
+        };
+        let side = |(&start, &length): (&Value, &Value)| {
+            let [start, length] = [start, length].map(|value| graph[self.scalar(value)].affine.clone());
+            let (start, length) = start.zip(length)?;
+            let constant = graph.fixed(length.offset)?;
+            Some(Side { offset: Some(start.offset), start: start.factors, constant, length: length.factors })
+        };
+        let sides = part.start.iter().zip(&part.shape).map(side).collect::<Option<_>>();
+        let home = Home::Copy(array, sides.ok_or_else(|| no_template("a copy that was cut for another chip"))?);
+        Ok(Meaning::Array(self.add_array(self.nests.arrays[array].dtype, home), Vec::new()))
+    }
+
     fn element(&mut self, array: Value, index: &[Id]) -> Id {
         match self.meaning(array) {
             Meaning::Scalar(id) => id,
-            Meaning::Formula(axes, element) => self.nests.graph.substituted(element, &axes, index),
             Meaning::Array(array, outer) => {
                 let is_keyed = self
                     .pipes

@@ -1,20 +1,16 @@
-//! Patterns, products and joins, as pipes.
+//! Patterns as pipes.
 
 use std::collections::BTreeSet;
 
-use girih_ir::{self as ir, BinaryOp, Matmul, Op, Pattern, SinkKind, Value};
+use girih_ir::{self as ir, BinaryOp, Op, Pattern, SinkKind};
 use girih_tile::{DType, Result};
 
 use super::{Flattener, Meaning, narrowed, no_template};
-use crate::expression::{Axis, Id, Node};
+use crate::expression::{Axis, Counter, Id, Node};
 use crate::nests::{Combine, Home, Pipe, Register, Sink, Source, Step};
 
-/// A map with more operations, or more reads, is stored rather than computed again by each reader.
-const MOST_INLINED_NODES: usize = 24;
-const MOST_INLINED_READS: usize = 4;
-
 impl Flattener<'_> {
-    fn open(&mut self, extents: &[Id]) -> Result<(Vec<Axis>, Vec<Id>)> {
+    fn open(&mut self, extents: &[Id]) -> Result<Vec<Axis>> {
         let (first, nests) = (self.nests.extents.len(), &mut self.nests);
         for &extent in extents {
             let is_unbounded = |&id: &Id| matches!(nests.graph[id].node, Node::Register(own) if matches!(nests.registers[own].source, Source::Step(None)));
@@ -25,12 +21,22 @@ impl Flattener<'_> {
             }
             nests.extents.push(extent);
         }
-        Ok((first..nests.extents.len()).map(|axis| (axis, nests.graph.index_of(axis))).unzip())
+        Ok((first..nests.extents.len()).collect())
     }
 
     pub(super) fn pattern(&mut self, pattern: &Pattern) -> Result<Vec<Meaning>> {
-        let (axes, index) = self.open(&self.scalars(&pattern.domain))?;
-        self.bind(&self.program[pattern.body].parameters, index.into_iter().map(Meaning::Scalar));
+        let (axes, strips) = (self.open(&self.scalars(&pattern.domain))?, self.stripped.strips.get(&pattern.body));
+        for (at, (&axis, &parameter)) in axes.iter().zip(&self.program[pattern.body].parameters).enumerate() {
+            let graph = &mut self.nests.graph;
+            let within = graph.count(axis, Counter::Index);
+            let Some(strip) = strips.map(|strips| strips[at]) else {
+                self.bind(&[parameter], [Meaning::Scalar(within)]);
+                continue;
+            };
+            let [origin, length] = [Counter::Origin, Counter::Length].map(|counter| graph.count(axis, counter));
+            let counts = [graph.binary(BinaryOp::Add, origin, within), origin, length, within];
+            self.bind(&[parameter, strip.origin, strip.length, strip.within], counts.map(Meaning::Scalar));
+        }
         self.depth += 1;
         self.block(pattern.body)?;
         self.depth -= 1;
@@ -68,8 +74,8 @@ impl Flattener<'_> {
         let guard = sinks[0].guard.map_or(always, |guard| self.scalar(guard));
         let pick = |positions: &[usize]| positions.iter().map(|&at| axes[at]).collect::<Vec<_>>();
         let (sink, kept, first_extent) = match sinks[0].kind {
-            SinkKind::Write => return self.mapped(axes, values),
-            SinkKind::Fold { ref kept, .. } if kept.len() == axes.len() => return self.mapped(axes, values),
+            SinkKind::Write => return Ok(self.mapped(axes, values)),
+            SinkKind::Fold { ref kept, .. } if kept.len() == axes.len() => return Ok(self.mapped(axes, values)),
             SinkKind::Fold { ref kept, .. } => (Sink::Fold(combine), pick(kept), None),
             SinkKind::KeyedFold { key, size, ref kept, .. } => {
                 let (extent, text) = (self.scalar(size), "a key is out of range for {} groups");
@@ -115,88 +121,18 @@ impl Flattener<'_> {
         combine.results.extend(self.scalars(&block.yields));
         combine.is_ordered |= !fold.commutative;
         let graph = &self.nests.graph;
-        let is_foreign = |&id: &Id| matches!(graph[id].node, Node::Index(_) | Node::Read(..) | Node::Checked(..));
+        let is_foreign = |&id: &Id| matches!(graph[id].node, Node::Count(..) | Node::Read(..) | Node::Checked(..));
         match graph.reached(combine.results.iter().chain(&combine.identity).copied()).iter().any(is_foreign) {
             true => Err(no_template("a fold whose combine or identity reads an array, uses an index or can fail")),
             false => Ok(()),
         }
     }
 
-    fn mapped(&mut self, axes: &[Axis], values: Vec<Id>) -> Result<Vec<Meaning>> {
-        let (nests, is_root) = (&self.nests, self.depth == 0);
-        let is_small = |&value: &Id| {
-            let nodes = nests.graph.reached_by([value], |id| {
-                Some(nests.graph[id].node.operands().to_vec())
-                    .filter(|_| !nests.graph[id].is_steady)
-                    .unwrap_or_default()
-            });
-            let reads: Vec<_> = nodes.iter().filter(|&&id| matches!(nests.graph[id].node, Node::Read(..))).collect();
-            let is_local = |&&read: &&Id| is_root && nests.in_memory(nests.read(read).0).is_none();
-            nodes.len() <= MOST_INLINED_NODES && reads.len() <= MOST_INLINED_READS && !reads.iter().any(is_local)
-        };
-        Ok(match axes {
-            [] if !is_root || values.iter().all(|&value| nests.graph[value].is_steady) => {
-                values.into_iter().map(Meaning::Scalar).collect()
-            }
-            [_, ..] if values.iter().all(is_small) => {
-                values.into_iter().map(|value| Meaning::Formula(axes.into(), value)).collect()
-            }
-            _ => self.written(axes.into(), values)?,
-        })
-    }
-
-    /// A map that is stored, unless it only copies an array.
-    pub(super) fn written(&mut self, axes: Vec<Axis>, values: Vec<Id>) -> Result<Vec<Meaning>> {
-        let nests = &self.nests;
-        if let ([value], [_, ..]) = (&values[..], &axes[..])
-            && let Node::Read(array, index) = &nests.graph[*value].node
-            && index.iter().map(|&at| nests.graph[at].node.clone()).eq(axes.iter().copied().map(Node::Index))
-            && nests
-                .in_memory(*array)
-                .is_some_and(|(shape, _)| shape.iter().eq(axes.iter().map(|&axis| &nests.extents[axis])))
-        {
-            return Ok(vec![Meaning::Array(*array, Vec::new())]);
+    fn mapped(&mut self, axes: &[Axis], values: Vec<Id>) -> Vec<Meaning> {
+        if axes.is_empty() && (self.depth > 0 || values.iter().all(|&value| self.nests.graph[value].is_steady)) {
+            return values.into_iter().map(Meaning::Scalar).collect();
         }
-        Ok(self.add_pipe(&axes, axes.clone(), Sink::Write, values, None, &[]))
-    }
-
-    pub(super) fn product(&mut self, product: &Matmul) -> Result<Vec<Meaning>> {
-        fn turned<T>([first, second]: [T; 2], is_turned: bool) -> [T; 2] {
-            if is_turned { [second, first] } else { [first, second] }
-        }
-        let sides = [(product.left, product.left_transposed), (product.right, product.right_transposed)];
-        let [[rows, terms], [_, columns]] = sides.map(|(matrix, is_turned)| {
-            turned([0, 1].map(|axis| self.scalar(self.program.type_of(matrix).shape[axis])), is_turned)
-        });
-        let (axes, index) = self.open(&[rows, terms, columns])?;
-        let [left, right] =
-            [0, 1].map(|side| self.element(sides[side].0, &turned([index[side], index[side + 1]], sides[side].1)));
-        let graph = &mut self.nests.graph;
-        let [earlier, later] =
-            [false, true].map(|is_later| graph.add(Node::Field { is_later, position: 0 }, DType::F32));
-        let sum = Combine {
-            identity: vec![graph.constant(0f32)],
-            results: vec![graph.binary(BinaryOp::Add, earlier, later)],
-            is_ordered: false,
-        };
-        let value = graph.binary(BinaryOp::Multiply, left, right);
-        Ok(self.add_pipe(&axes, vec![axes[0], axes[2]], Sink::Fold(sum), vec![value], None, &[]))
-    }
-
-    /// A map that reads each part at a position that is clamped to it, and chooses.
-    pub(super) fn join(&mut self, axis: usize, parts: &[Value], whole: Value) -> Result<Vec<Meaning>> {
-        let (axes, mut index) = self.open(&self.scalars(&self.program.type_of(whole).shape))?;
-        let (mut rest, mut chosen, zero) = (index[axis], None, self.nests.graph.integer(0));
-        for &part in parts {
-            let (length, graph) = (self.scalar(self.program.type_of(part).shape[axis]), &mut self.nests.graph);
-            let (has_begun, is_before_end) =
-                (graph.binary(BinaryOp::LessEqual, zero, rest), graph.binary(BinaryOp::Less, rest, length));
-            let is_inside = graph.binary(BinaryOp::And, has_begun, is_before_end);
-            (index[axis], rest) = (graph.select(is_inside, rest, zero), graph.binary(BinaryOp::Subtract, rest, length));
-            let element = self.element(part, &index);
-            chosen = Some(chosen.map_or(element, |earlier| self.nests.graph.select(is_inside, element, earlier)));
-        }
-        self.written(axes, chosen.into_iter().collect())
+        self.add_pipe(axes, axes.into(), Sink::Write, values, None, &[])
     }
 
     /// `counts` tells which values are one or zero. At the top level the pipe ends a step.
@@ -219,7 +155,7 @@ impl Flattener<'_> {
             graph.reached(pipe.roots()).into_iter().filter(|&id| matches!(graph[id].node, Node::Read(..))).collect();
         let outer: BTreeSet<_> =
             pipe.roots().flat_map(|root| &graph[root].axes).copied().filter(|axis| !axes.contains(axis)).collect();
-        let outer_index: Vec<_> = outer.iter().map(|&axis| graph.index_of(axis)).collect();
+        let outer_index: Vec<_> = outer.iter().map(|&axis| graph.count(axis, Counter::Index)).collect();
         let volume = graph.product(&pipe.reduced.iter().map(|&axis| self.nests.extents[axis]).collect::<Vec<_>>());
         pipe.kept.splice(..0, outer.clone());
         pipe.layout.splice(..0, outer);

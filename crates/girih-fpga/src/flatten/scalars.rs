@@ -11,9 +11,6 @@ impl Flattener<'_> {
     pub(super) fn operation(&mut self, op: &Op, dtype: DType) -> Result<Id> {
         let (values, program) = (op.operands(), self.program);
         let operands = self.scalars(&values[usize::from(matches!(op, Op::Read { .. }))..]);
-        if matches!(op, Op::CheckIndex { .. }) && self.is_within(operands[0], operands[1]) {
-            return Ok(operands[0]);
-        }
         let graph = &mut self.nests.graph;
         Ok(match (op, &operands[..]) {
             (Op::Constant(value), _) => graph.constant(value.cast(dtype)),
@@ -62,22 +59,6 @@ impl Flattener<'_> {
     fn with_zero(&mut self) -> (&mut crate::expression::Graph, Id) {
         let zero = self.nests.graph.integer(0);
         (&mut self.nests.graph, zero)
-    }
-
-    /// Whether fixed sizes show it, so that the read stays affine.
-    fn is_within(&self, index: Id, extent: Id) -> bool {
-        let graph = &self.nests.graph;
-        let span = || {
-            let affine = graph[index].affine.as_ref()?;
-            affine.factors.iter().try_fold(
-                [i128::from(graph.fixed(affine.offset)?); 2],
-                |[least, most], (&axis, &factor)| {
-                    let reach = i128::from(factor) * i128::from(self.nests.fixed_extent(axis)? - 1);
-                    Some([least + reach.min(0), most + reach.max(0)])
-                },
-            )
-        };
-        span().zip(graph.fixed(extent)).is_some_and(|([least, most], extent)| least >= 0 && most < extent.into())
     }
 
     /// `position` where it is wanted and in range, and otherwise zero.

@@ -53,7 +53,7 @@ impl Depth {
             &pipe.roots().collect::<Vec<_>>(),
             &uses,
             &mut |_, id, operands| match graph[id].node {
-                Node::Index(_) | Node::Read(..) => {
+                Node::Count(..) | Node::Read(..) => {
                     Some(leaf(id, 3 + operands.iter().map(|own| own.cycle).max().unwrap_or(0)))
                 }
                 Node::Checked(..) => Some(operands[1].clone()),

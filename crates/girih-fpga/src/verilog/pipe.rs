@@ -6,7 +6,7 @@ use super::Top;
 use super::circuit::{Circuit, Signal, Spread, put};
 use super::operators::bits_of;
 use super::step::{Stage, Stream};
-use crate::expression::{Axis, Id, Node};
+use crate::expression::{Axis, Counter, Id, Node};
 use crate::nests::{Pipe, Sink};
 use crate::tiling::{Access, CACHE_LINES, Lanes, Position};
 
@@ -47,11 +47,7 @@ fn all(conditions: impl IntoIterator<Item = String>) -> String {
 impl Head<'_> {
     /// The part of a position that the counters give.
     pub fn counted(&self, position: &Position) -> String {
-        let forwards =
-            position.strides.iter().map(|(axis, &stride)| format!(" + {} * 32'd{}", self.index[axis], stride as u32));
-        let turned =
-            position.turned.iter().map(|(axis, stride)| format!(" + ({} - 1) * {stride}", self.stage.lengths[axis]));
-        ["32'd0".to_owned()].into_iter().chain(forwards).chain(turned).collect()
+        self.stage.sum(position.constant, &position.counted, &self.index)
     }
 }
 
@@ -80,7 +76,7 @@ impl Top<'_> {
                     Some(self.read_buffer(&head, *part, &streams[part], position, operands))
                 }
                 (_, Some(Access::Cache)) => Some(self.read_cache(&head, id, operands, &mut ready)),
-                (&Node::Index(axis), _) => Some(self.index(&head, axis)),
+                (&Node::Count(axis, counter), _) => Some(self.count(&head, axis, counter)),
                 (&Node::Checked(fault, _), _) => Some(self.check(&head, fault, operands)),
                 _ => None,
             };
@@ -162,10 +158,10 @@ impl Top<'_> {
         (Head { stage, pipe, lanes, index, valid, has_work, is_inside, is_kept_inside, is_fresh, swept }, is_last)
     }
 
-    fn index(&mut self, head: &Head<'_>, axis: Axis) -> Signal {
-        let first = early(&mut self.circuit, 32, &format!("{} + {}", head.stage.origins[&axis], head.index[&axis]));
+    fn count(&mut self, head: &Head<'_>, axis: Axis, counter: Counter) -> Signal {
+        let first = early(&mut self.circuit, 32, &head.stage.sum(0, &[((axis, counter), 1)].into(), &head.index));
         let first = self.circuit.later(&first);
-        match head.lanes.vector == Some(axis) {
+        match counter == Counter::Index && head.lanes.vector == Some(axis) {
             true => self.circuit.wire(64, 3, &[&Signal { spread: Spread::Lanes, ..first }], "{32'd0, $0 + 32'(lane)}"),
             false => self.circuit.wire(64, 0, &[&first], "{32'd0, $0}"),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::circuit::{Spread, put};
 use super::{Top, joined};
-use crate::expression::Axis;
+use crate::expression::{Axis, Counter, Factors};
 use crate::nests::Step;
 use crate::tiling::{Part, Tiling};
 
@@ -20,6 +20,25 @@ pub struct Stage<'a> {
     /// For each level, whether the loops within it are all at their first tile, and all at their last.
     pub begins: Vec<String>,
     pub ends: Vec<String>,
+}
+
+impl Stage<'_> {
+    /// A constant plus multiples of counters, of which `index` has those that run within a tile.
+    pub fn sum(&self, constant: i64, factors: &Factors, index: &BTreeMap<Axis, String>) -> String {
+        factors.iter().fold(format!("32'd{}", constant as u32), |sum, (&(axis, counter), &factor)| {
+            let counts = match counter {
+                Counter::Origin => &self.origins,
+                Counter::Length => &self.lengths,
+                Counter::Index => index,
+            };
+            format!(
+                "{sum} {} {} * 32'd{}",
+                if factor < 0 { '-' } else { '+' },
+                counts[&axis],
+                factor.unsigned_abs() as u32
+            )
+        })
+    }
 }
 
 /// What is written into each buffer of a part.

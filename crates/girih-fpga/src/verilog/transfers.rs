@@ -3,7 +3,8 @@
 use super::circuit::{Spread, put};
 use super::step::{Stage, Stream};
 use super::{Top, burst_bytes};
-use crate::tiling::{Part, Side};
+use crate::nests::Side;
+use crate::tiling::Part;
 
 /// For an append: how many items have been stored, and how many this tile has.
 pub struct Items([String; 2]);
@@ -79,17 +80,9 @@ impl Top<'_> {
 
     /// The start and the length of a side, for a stage's tile.
     fn span(&mut self, stage: &Stage<'_>, side: &Side) -> [String; 2] {
-        let mut start = side.offset.map_or("32'd0".into(), |offset| self.circuit.size(&self.nests.graph, offset));
-        let mut length = format!("32'd{}", 1 + side.spare);
-        for (axis, &factor) in &side.factors {
-            let (origin, own, size) = (&stage.origins[axis], &stage.lengths[axis], factor.abs());
-            start += &if factor > 0 {
-                format!(" + {origin} * {size}")
-            } else {
-                format!(" - ({origin} + {own} - 1) * {size}")
-            };
-            length += &format!(" + ({own} - 1) * {size}");
-        }
+        let offset = side.offset.map_or("32'd0".into(), |offset| self.circuit.size(&self.nests.graph, offset));
+        let start = format!("{offset} + {}", stage.sum(0, &side.start, &Default::default()));
+        let length = stage.sum(side.constant, &side.length, &Default::default());
         [self.circuit.define("side_start", 32, &start), self.circuit.define("side_length", 32, &length)]
     }
 
@@ -104,8 +97,7 @@ impl Top<'_> {
     ) -> (String, String) {
         let (nests, slot, first) = (self.nests, self.slot(stage, part), stage.tiling.first_of_run(self.nests, part));
         let mut spans: Vec<_> = part.sides.iter().map(|side| self.span(stage, side)).collect();
-        let mut lengths: Vec<_> =
-            part.sides.iter().flat_map(|side| side.factors.keys()).map(|axis| &stage.lengths[axis]).collect();
+        let mut lengths: Vec<_> = part.sides.iter().flat_map(Side::axes).map(|axis| &stage.lengths[&axis]).collect();
         if let Some(Items(own)) = items {
             spans[0] = own.clone();
             lengths.push(&own[1]);
@@ -117,7 +109,7 @@ impl Top<'_> {
         let (ready, is_free) = (circuit.declare("run_ready", 1), circuit.declare("run_free", 1));
         put!(circuit, "assign {is_free} = !{valid} || {ready};");
         let taken = circuit.define("run_taken", 1, &format!("{has_more} && {is_free} && !({waits})"));
-        let bound = |side: &Side| side.length(|axis| stage.tiling.sizes[&axis] as f64) as i64;
+        let bound = |side: &Side| side.length_at(|axis| stage.tiling.sizes[&axis] as f64) as i64;
         let loops: Vec<_> = spans
             .iter()
             .zip(&part.sides)

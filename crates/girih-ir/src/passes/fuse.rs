@@ -20,7 +20,7 @@ mod widen;
 
 pub(super) use self::filters::push_into_filters;
 pub(super) use self::flat_maps::push_into_flat_maps;
-pub(super) use self::index_maps::inline_index_maps;
+pub(super) use self::index_maps::{inline_index_maps, inline_small_maps};
 pub(super) use self::maps::inline_maps;
 pub(super) use self::merge::{merge_filters, merge_patterns};
 pub(super) use self::row_folds::{nest_broadcast_folds, nest_inner_folds};

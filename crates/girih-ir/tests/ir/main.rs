@@ -8,6 +8,7 @@ mod hints;
 mod interpreter;
 mod kernels;
 mod random;
+mod strips;
 mod text;
 mod verifier;
 

@@ -12,14 +12,31 @@ use crate::{NodeId, Op, Pattern, Program};
 const MOST_NODES: usize = 64;
 
 pub(in crate::passes) fn inline_index_maps(survey: &Survey<'_>, _: &mut Context<'_>) -> Option<Program> {
+    inline_everywhere(survey, 1, is_index_map)
+}
+
+/// In a circuit, computing again takes only area, and storing takes a pass. But each read needs a buffer.
+pub(in crate::passes) fn inline_small_maps(survey: &Survey<'_>) -> Option<Program> {
+    let has_no_loops = |program: &Program, map: &Pattern| {
+        program[map.body].nodes.iter().all(|&node| program[node].op.blocks().is_empty())
+    };
+    inline_everywhere(survey, MOST_NODES / 6, has_no_loops)
+}
+
+/// A read counts as `read_size` nodes.
+fn inline_everywhere(survey: &Survey<'_>, read_size: usize, suits: fn(&Program, &Pattern) -> bool) -> Option<Program> {
     let program = survey.program;
     let mut fates = vec![Fate::Kept; program.node_count()];
     // For each node, the number that take its place.
     let mut sizes = vec![1; program.node_count()];
     program.walk(Program::ROOT, &mut |node| {
         let Some(map) = as_map(&program[node].op) else { return };
-        let size = 1 + program[map.body].nodes.iter().map(|inner| sizes[inner.index()]).sum::<usize>();
-        if size > MOST_NODES || !is_index_map(program, map) || must_precede_a_change(survey, node) {
+        let size_of = |&inner: &NodeId| match program[inner].op {
+            Op::Read { .. } => sizes[inner.index()].max(read_size),
+            _ => 1,
+        };
+        let size = 1 + program[map.body].nodes.iter().map(size_of).sum::<usize>();
+        if size > MOST_NODES || !suits(program, map) || must_precede_a_change(survey, node) {
             return;
         }
         let mut needed = survey.escapes(node);
