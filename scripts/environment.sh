@@ -53,6 +53,11 @@ has_blas_testers() {
     compgen -G '/usr/lib/*/blas/xblat3d' >/dev/null
 }
 
+# Verilator compiles each design with make and a C++ compiler.
+has_hardware_tools() {
+    hash verilator iverilog yosys make g++ 2>/dev/null
+}
+
 # Only for root and CI: a user's tests should not change the system.
 install_debian_packages() {
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
@@ -73,7 +78,7 @@ provide() {
 # Installs what it can, and lists the rest in GIRIH_TEST_WITHOUT, for the tests that need it to pass over.
 prepare_test_tools() {
     local opencl=(pocl-opencl-icd ocl-icd-libopencl1) oclgrind=(oclgrind liboclgrind-dev opencl-c-headers g++)
-    local missing=()
+    local hardware=(verilator iverilog yosys make g++) missing=()
     if ! provide has_opencl "${opencl[@]}"; then
         missing+=(opencl)
         unavailable "OpenCL tests" "they need PoCL (in Debian: ${opencl[*]})"
@@ -97,6 +102,10 @@ prepare_test_tools() {
     if ! provide has_blas_testers libblas-test; then
         missing+=(blas-testers)
         unavailable "Netlib's BLAS tests" "they need its test programs (in Debian: libblas-test)"
+    fi
+    if ! provide has_hardware_tools "${hardware[@]}" || ! install_python_tools tests/requirements-fpga.txt; then
+        missing+=(fpga)
+        unavailable "FPGA tests" "they need tests/requirements-fpga.txt, and simulators (in Debian: ${hardware[*]})"
     fi
     GIRIH_TEST_WITHOUT="$(IFS=,; echo "${missing[*]}")"
     export GIRIH_TEST_WITHOUT

@@ -21,8 +21,8 @@ ABSENT_TOOLS = os.environ.get("GIRIH_TEST_WITHOUT", "").split(",")
 
 
 def needs(tool):
-    """Marks tests that use `opencl`, `spark` or `blas-testers`. They fail without it, unless scripts/test has found
-    that it cannot be installed: that script then says so, and fails in CI."""
+    """Marks tests that use `opencl`, `spark`, `fpga` or `blas-testers`. They fail without it, unless scripts/test has
+    found that it cannot be installed: that script then says so, and fails in CI."""
     return pytest.mark.skipif(tool in ABSENT_TOOLS, reason=f"GIRIH_TEST_WITHOUT lists {tool}")
 
 

@@ -436,7 +436,7 @@ class Hardware:
         self,
         program: Callable[[list[Node]], list[Node]],
         examples: list[Node],
-        choices: tuple[bool, bool, int, int, int],
+        choices: tuple[bool, bool, str, int, int],
         timing: _Timing,
     ) -> None: ...
     def describe(self) -> tuple[str, int, bool]: ...

@@ -89,14 +89,14 @@ def build(
     *example_args: object,
     tiling: bool = True,
     metapipelining: bool = True,
-    on_chip: int = 128 * 1024,
+    on_chip: int | str = "128KiB",
     lanes: int = 32,
     bus_bytes: int = 64,
     memory: Memory | None = None,
 ) -> Design:
     """The hardware for `f`, which takes arrays and gives one or a tuple. It computes in float32.
 
-    Only the examples' shapes and types are used, and the design is tuned for those. `on_chip` is its budget in bytes,
+    Only the examples' shapes and types are used, and the design is tuned for those. `on_chip` is its budget, as a size,
     `lanes` its widest vector, and `bus_bytes` the width of its port to the memory.
     """
     gives_tuple = False
@@ -107,7 +107,7 @@ def build(
         gives_tuple = isinstance(result, tuple)
         return [array_node(own) for own in (result if gives_tuple else [result])]
 
-    sizes = count("on_chip", on_chip), count("lanes", lanes), count("bus_bytes", bus_bytes)
+    sizes = str(on_chip), count("lanes", lanes), count("bus_bytes", bus_bytes)
     memory = memory or Memory()
     examples = [array_node(own) for own in example_args]
     hardware = _girih.Hardware(program, examples, (bool(tiling), bool(metapipelining), *sizes), memory)

@@ -64,10 +64,7 @@ impl Design {
              | 0x000 | 1 | read, write | control: writing bit 0 starts a run; read, bit 0 is busy and bit 1 is done |\n\
              | 0x004 | 1 | read | the first fault, or 0 |\n| 0x008 | 2 | read | the cycles of the run |\n"
         );
-        let length = |&id: &usize| match nests.graph.fixed(id) {
-            Some(length) => length.to_string(),
-            None => self.scalar_name(id).unwrap_or_else(|| format!("length {id}")),
-        };
+        let length = |&id: &usize| self.scalar_name(id);
         for (word, access) in self
             .words
             .inputs
@@ -92,11 +89,7 @@ impl Design {
                         shape.join(", ")
                     )
                 }
-                Holding::Value(id) => format!(
-                    "{}, as {}",
-                    self.scalar_name(id).unwrap_or_else(|| format!("length {id}")),
-                    nests.graph[id].dtype
-                ),
+                Holding::Value(id) => format!("{}, as {}", self.scalar_name(id), nests.graph[id].dtype),
             };
             _ = writeln!(text, "| {:#05x} | {} | {access} | {holds} |", 4 * word.first, word.count);
         }
@@ -107,10 +100,17 @@ impl Design {
         text
     }
 
-    fn scalar_name(&self, id: usize) -> Option<String> {
-        let is_it = |port: &Port| matches!(port, Port::Scalar(own) if *own == id);
-        let given = self.nests.inputs.iter().find(|(_, port)| is_it(port)).map(|(name, _)| name.clone());
-        given.or(self.nests.results.iter().position(is_it).map(|at| format!("result {at}")))
+    fn scalar_name(&self, id: usize) -> String {
+        let (nests, is_it) = (&self.nests, |port: &Port| matches!(port, Port::Scalar(own) if *own == id));
+        let given = nests.inputs.iter().find(|(_, port)| is_it(port)).map(|(name, _)| name.clone());
+        let result = nests.results.iter().position(is_it).map(|at| format!("result {at}"));
+        let of_axis = |array: ArrayId| {
+            let axis = nests.in_memory(array)?.0.iter().position(|&extent| extent == id)?;
+            let which = if axis == 0 { String::new() } else { format!(" along axis {axis}") };
+            Some(format!("the length of {}{which}", self.name_of(array)))
+        };
+        let known = nests.graph.fixed(id).filter(|_| result.is_none()).map(|length| length.to_string());
+        known.or(given).or(result).or_else(|| (0..nests.arrays.len()).find_map(of_axis)).unwrap_or_default()
     }
 
     /// For each step, the lines of each stage.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use girih_tile::{Budget, Cancellation, Error, Order, Region, Result, Scalar, Tile, TileMut};
 use tempfile::TempDir;
@@ -16,6 +16,10 @@ use crate::{Design, Memory, tools};
 const HARNESS: &str = include_str!("../templates/harness.cpp");
 /// Addresses have 32 bits, and the end of a run must have an address too.
 const MOST_BYTES: u128 = (1 << 32) - (1 << 13);
+
+/// Verilator's own library, which takes longer to compile than a small design, is compiled once.
+const LIBRARY: [&str; 2] = ["verilated.o", "verilated_threads.o"];
+static COMPILED_LIBRARY: OnceLock<Vec<(&str, Vec<u8>)>> = OnceLock::new();
 
 /// What a simulated run gave.
 #[derive(Clone, Debug)]
@@ -145,7 +149,7 @@ impl Design {
             input.extend((0..word.count).map(|at| format!(" {}", (bits >> (32 * at)) as u32)));
         }
         let printed =
-            tools::run(&simulator.path().join("built/simulator"), folder.path(), &["memory"], &input, cancellation)?;
+            tools::run(&simulator.path().join("simulator"), folder.path(), &["memory"], &input, cancellation)?;
         let words: Vec<u64> = printed.lines().filter_map(|line| line.parse().ok()).collect();
         if words.len() != count || words[1] != 0 {
             return Err(self.fault(words.get(1).copied().filter(|_| words.len() == count), &placing));
@@ -202,19 +206,19 @@ impl Design {
         }
         let files = [&self.sources[..], &[("harness.cpp".into(), HARNESS.into())]].concat();
         let folder = tools::folder_with(&files)?;
-        let mut arguments =
-            vec!["--cc", "--exe", "--build", "-j", "0", "--top-module", TOP, "--Mdir", "built", "-o", "simulator"];
         // Most runs are shorter than the compiler's.
-        arguments.extend([
-            "--x-initial",
-            "unique",
-            "--unroll-count",
-            "1024",
-            "-MAKEFLAGS",
-            "OPT_FAST=-O1 OPT_GLOBAL=-O0",
-        ]);
-        arguments.extend(files.iter().map(|(name, _)| name.as_str()));
+        let mut for_make = "OPT_FAST=-O1 OPT_GLOBAL=-O0".to_owned();
+        for (name, bytes) in COMPILED_LIBRARY.get().into_iter().flatten() {
+            std::fs::write(folder.path().join(name), bytes).map_err(|error| Error::io(folder.path(), error))?;
+            for_make += &format!(" --assume-old={name}");
+        }
+        let flags =
+            "--cc --exe --build -j 0 --Mdir . -o simulator --x-initial unique --unroll-count 1024 --output-split 60000";
+        let arguments = flags.split(' ').chain(["--top-module", TOP, "-MAKEFLAGS", &for_make]);
+        let arguments: Vec<_> = arguments.chain(files.iter().map(|(name, _)| name.as_str())).collect();
         tools::VERILATOR.run(folder.path(), &arguments, cancellation)?;
+        let compiled = |name| Some((name, std::fs::read(folder.path().join(name)).ok()?));
+        COMPILED_LIBRARY.get_or_init(|| LIBRARY.into_iter().filter_map(compiled).collect());
         Ok(built.insert(Arc::new(folder)).clone())
     }
 }

@@ -33,10 +33,11 @@ impl Hardware {
     fn new(
         program: &Bound<'_, PyAny>,
         examples: Vec<Node>,
-        choices: (bool, bool, usize, usize, usize),
+        choices: (bool, bool, String, usize, usize),
         timing: Timing,
     ) -> Result<Self> {
         let (tiling, metapipelining, on_chip, lanes, bus_bytes) = choices;
+        let on_chip = girih::internal::size_of_option("on_chip", on_chip.as_ref())?;
         let builder = Builder::new().tiling(tiling).metapipelining(metapipelining).on_chip(on_chip).lanes(lanes);
         let builder = builder.bus_bytes(bus_bytes).memory(memory(timing));
         guarded(|| builder.build(&arrays(examples), |given| call(program, given))).map(|design| Self(design.into()))

@@ -53,7 +53,7 @@ pub mod internal {
 
     pub use crate::array::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
     pub use crate::ml::finite::check_finite;
-    pub use crate::options::runtime_settings;
+    pub use crate::options::{runtime_settings, size_of_option};
     pub use crate::run::{Home, Rehearsal, cluster, compute_at, in_one_session, interpret, note_change, program};
     pub use crate::sparse::{compressed_rows, from_valid_rows, stored_entries};
 }

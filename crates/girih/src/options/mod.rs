@@ -18,7 +18,7 @@ use girih_tile::{Cancellation, Result};
 
 pub use self::device::Device;
 use self::setting::Setting;
-pub use self::setting::Tier;
+pub use self::setting::{Tier, size_of_option};
 pub use self::settings::{Settings, runtime_settings};
 
 type ProgressCallback = Arc<dyn Fn(&Progress<'_>) + Send + Sync>;

@@ -44,7 +44,7 @@ impl Setting {
     pub fn parse(name: &str, raw: &OsStr) -> Result<Self> {
         let text = raw.to_string_lossy().trim().to_ascii_lowercase();
         let expected = |what: &str| Error::Value(format!("{name} must be {what}, not {raw:?}"));
-        let size = || parse_size(&text).ok_or_else(|| expected("a size, such as 512MB or 8GiB"));
+        let size = || size_of_option(name, raw);
         let flag = || match &*text {
             "true" | "1" | "yes" | "on" => Ok(true),
             "false" | "0" | "no" | "off" => Ok(false),
@@ -108,6 +108,12 @@ impl Setting {
 
 pub(super) fn unknown(name: &str) -> Error {
     Error::Value(format!("there is no option {name:?}; the options are {}", Options::NAMES.join(", ")))
+}
+
+/// The bytes that a text such as `512MB` means.
+pub fn size_of_option(name: &str, raw: &OsStr) -> Result<usize> {
+    parse_size(&raw.to_string_lossy().trim().to_ascii_lowercase())
+        .ok_or_else(|| Error::Value(format!("{name} must be a size, such as 512MB or 8GiB, not {raw:?}")))
 }
 
 /// Takes lower-case text. A bare letter is decimal, as `MB` is, so that the limit is never more than was meant.
