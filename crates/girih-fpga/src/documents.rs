@@ -130,21 +130,17 @@ impl Design {
             let moves = |verb: &str, parts: &[usize]| {
                 parts.iter().map(|&own| part(verb, &tiling.parts[own], tiling)).collect::<Vec<_>>()
             };
-            let mut stages = vec![moves("load", &tiling.loads)];
+            let mut stages = vec![Vec::new(); tiling.stages];
+            stages[0].extend(moves("load", &tiling.loads));
             for (pipe, lanes) in step.pipes.iter().zip(&tiling.pipes) {
                 let sizes: Vec<_> = pipe.axes().map(|axis| tiling.sizes[&axis].to_string()).collect();
                 let cached =
                     lanes.accesses.iter().zip(&pipe.reads).filter(|(access, _)| matches!(access, Access::Cache));
                 let caches = cached.map(|(_, &read)| format!("cache of {}", self.name_of(self.nests.read(read).0)));
-                stages.push(
-                    [format!("{} of [{}], {} lane(s)", pipe.template(), sizes.join(", "), lanes.count)]
-                        .into_iter()
-                        .chain(caches)
-                        .collect(),
-                );
+                let unit = format!("{} of [{}], {} lane(s)", pipe.template(), sizes.join(", "), lanes.count);
+                stages[lanes.stage].extend([unit].into_iter().chain(caches));
             }
-            stages.push(moves("store", &tiling.stores));
-            stages.retain(|lines| !lines.is_empty());
+            stages[tiling.stages - 1].extend(moves("store", &tiling.stores));
             steps.push(stages);
         }
         steps

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod alignment;
 mod choice;
 mod documents;
 mod expression;
@@ -162,10 +163,19 @@ impl Design {
             .sum()
     }
 
-    /// The cycles that the model gives for a run. It needs no tool, and knows of no stalls.
+    /// The cycles that the model gives for a run. It needs no tool, and knows of no stalls. It fails where sizes
+    /// alone would fail the run.
     pub fn predict(&self, arguments: &[Tile], memory: &Memory) -> Result<u64> {
         memory.check()?;
-        Ok(self.predicted(&self.place(arguments)?, memory) as u64)
+        let (placing, graph) = (self.place(arguments)?, &self.nests.graph);
+        let fails = |check: &&nests::Check| {
+            self.nests.is_known_to_host(check.fails)
+                && graph.evaluate(check.fails, &placing.registers).is_some_and(|fails| fails.is_true())
+        };
+        match self.nests.checks.iter().find(fails) {
+            Some(check) => Err(self.fault(Some((check.fault + words::FIRST_FAULT) as u64), &placing)),
+            None => Ok(self.predicted(&placing, memory) as u64),
+        }
     }
 
     fn predicted(&self, placing: &simulation::Placing, memory: &Memory) -> f64 {

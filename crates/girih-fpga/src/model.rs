@@ -56,17 +56,17 @@ impl Model<'_> {
             }
             stages.push([total, STAGE_CYCLES + fixed + self.transfer(first)]);
         }
+        let mut slowest = vec![[0f64; 2]; tiling.stages];
         for ((pipe, lanes), depth) in self.step.pipes.iter().zip(&tiling.pipes).zip(self.depths) {
             let each =
                 STAGE_CYCLES + self.rounds(tiling, pipe, lanes, depth) + depth.cycles(tiling, pipe, lanes) as f64;
             let clearing = matches!(pipe.sink, Sink::Keyed { .. }).then(|| {
                 times[tiling.parts[lanes.parts[0]].level] * (pipe.keys() * tiling.spacing(pipe, lanes)) as f64
             });
-            stages.push([
-                tiles * each + clearing.unwrap_or(0.0) + self.misses(pipe, lanes) * (latency + LOAD_CYCLES),
-                each,
-            ]);
+            let total = tiles * each + clearing.unwrap_or(0.0) + self.misses(pipe, lanes) * (latency + LOAD_CYCLES);
+            slowest[lanes.stage] = [total.max(slowest[lanes.stage][0]), each.max(slowest[lanes.stage][1])];
         }
+        stages.extend(slowest);
         let ends: f64 = stages.iter().map(|[_, one]| one).sum();
         let cycles = match self.options.metapipelining {
             true => stages.iter().map(|[total, one]| total + ends - one).fold(beats * self.beat_cycles(), f64::max),

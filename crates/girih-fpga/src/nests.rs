@@ -203,6 +203,12 @@ impl Nests {
         if let Home::Memory { shape, strides, .. } = &self.arrays[array].home { Some((shape, strides)) } else { None }
     }
 
+    /// Whether a steady value follows from what the host gives.
+    pub fn is_known_to_host(&self, value: Id) -> bool {
+        let is_computed = |&id: &Id| matches!(self.graph[id].node, Node::Register(own) if matches!(self.registers[own].source, Source::Step(_)));
+        !self.graph.reached([value]).iter().any(is_computed)
+    }
+
     /// The registers before a run, with each count at its bound. `given` replaces what the design is tuned for.
     pub fn estimates(&self, given: impl Fn(usize) -> Option<Scalar>) -> Vec<Scalar> {
         let mut values = Vec::new();

@@ -185,7 +185,7 @@ impl Design {
         Ok(Run { results: nests.results.iter().map(result).collect::<Result<_>>()?, cycles: number(2, 2) })
     }
 
-    fn fault(&self, code: Option<u64>, placing: &Placing) -> Error {
+    pub(crate) fn fault(&self, code: Option<u64>, placing: &Placing) -> Error {
         let fault = code.and_then(|code| self.nests.faults.get((code as usize).checked_sub(FIRST_FAULT)?));
         let Some(fault) = fault else {
             return Error::Internal(format!("the simulation ended with the fault {code:?}"));

@@ -26,7 +26,16 @@ const CHIP: [u64; 3] = [83_640, 208, 156];
 impl Design {
     pub fn synthesize(&self, routes: bool, cancellation: &Cancellation) -> Result<Resources> {
         let folder = tools::folder_with(&self.sources)?;
-        let script = format!("synth_ecp5 -top {TOP} -json netlist.json; tee -q -o cells.txt stat");
+        let script = [
+            format!("hierarchy -top {TOP}").as_str(),
+            // The lanes share one synthesis of each float unit, which takes a fraction of the time.
+            "setattr -mod -set keep_hierarchy 1 girih_float_add girih_float_multiply girih_float_divide girih_float_sqrt",
+            "synth_ecp5 -abc9 -nowidelut -run :check",
+            "setattr -mod -unset keep_hierarchy; blackbox =A:whitebox; flatten; hierarchy -purge_lib; opt_clean -purge",
+            "tee -q -o cells.txt stat",
+            if routes { "write_json netlist.json" } else { "" },
+        ]
+        .join("; ");
         let arguments: Vec<_> =
             ["-q", "-p", &script].into_iter().chain(self.sources.iter().map(|(name, _)| name.as_str())).collect();
         tools::YOSYS.run(folder.path(), &arguments, cancellation)?;

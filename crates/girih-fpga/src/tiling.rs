@@ -115,17 +115,21 @@ impl Tiling {
         let (parts, loads, pipes, stores) = Default::default();
         let mut tiling = Self { sizes, loops, parts, loads, pipes, stores, stages: 0 };
         let is_copied = |&read: &Id| matches!(nests.arrays[nests.read(read).0].home, Home::Copy(..));
-        tiling.stages = step.pipes.iter().flat_map(|pipe| &pipe.reads).any(is_copied).into();
+        let first_stage = usize::from(step.pipes.iter().flat_map(|pipe| &pipe.reads).any(is_copied));
         for pipe in &step.pipes {
-            let accesses = pipe.reads.iter().map(|&read| tiling.access(nests, read)).collect();
-            let (parts, position) = tiling.add_targets(step, pipe);
-            let mut own = Lanes { stage: tiling.stages, accesses, parts, position, vector: None, count: 1 };
+            let accesses: Vec<_> = pipe.reads.iter().map(|&read| tiling.access(nests, read)).collect();
+            // Pipes that need nothing of each other share a stage, and run in parallel.
+            let after =
+                |access: &Access| if let Access::Buffer(part, _) = access { tiling.parts[*part].stage + 1 } else { 0 };
+            let stage = accesses.iter().map(after).fold(first_stage, usize::max);
+            let (parts, position) = tiling.add_targets(step, pipe, stage);
+            let mut own = Lanes { stage, accesses, parts, position, vector: None, count: 1 };
             let count = |axis: Axis| lanes.min((tiling.sizes[&axis] as u64).next_power_of_two() as i64);
             let gain = |axis: &Axis| tiling.sizes[axis] * 1024 / divided_up(tiling.sizes[axis], count(*axis));
             own.vector = pipe.axes().filter(|&axis| count(axis) > 1 && suits(nests, pipe, &own, axis)).max_by_key(gain);
             own.count = own.vector.map_or(1, count);
             tiling.pipes.push(own);
-            tiling.stages += 1;
+            tiling.stages = stage + 1;
         }
         let results = tiling.pipes.last().expect("a step has a pipe").parts.iter().copied();
         tiling.stores = results.filter(|&part| nests.in_memory(tiling.parts[part].array).is_some()).collect();
@@ -191,7 +195,7 @@ impl Tiling {
         Access::Buffer(part, Position::new(nests, index, &self.parts[part].pitches))
     }
 
-    fn add_targets(&mut self, step: &Step, pipe: &Pipe) -> (Vec<usize>, Position) {
+    fn add_targets(&mut self, step: &Step, pipe: &Pipe, stage: usize) -> (Vec<usize>, Position) {
         let first = match pipe.sink {
             Sink::Keyed { size, .. } => Some(size),
             Sink::Append { .. } => {
@@ -204,7 +208,7 @@ impl Tiling {
         let waits = std::ptr::eq(pipe, step.last()) && matches!(pipe.sink, Sink::Fold(_) | Sink::Keyed { .. });
         let level = if waits { self.level(&sides) } else { self.loops.len() };
         let parts: Vec<_> =
-            pipe.targets.iter().map(|&array| self.add_part(array, sides.clone(), self.stages, level)).collect();
+            pipe.targets.iter().map(|&array| self.add_part(array, sides.clone(), stage, level)).collect();
         let pitches = self.parts[parts[0]].pitches.iter().skip(first.is_some().into());
         let counted = pipe.layout.iter().zip(pitches).map(|(&axis, &pitch)| ((axis, Counter::Index), pitch)).collect();
         (parts, Position { counted, ..Position::default() })

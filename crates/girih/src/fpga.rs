@@ -14,7 +14,7 @@ use std::path::Path;
 
 use girih_fpga::Parameter;
 pub use girih_fpga::Resources;
-use girih_ir::{Hints, Op, Program};
+use girih_ir::{Hints, Program};
 use girih_runtime::Stored;
 use girih_tile::{Budget, Error, Result, Scalar, Tile};
 
@@ -79,7 +79,6 @@ struct Trace {
     program: Program,
     parameters: Vec<Parameter>,
     inputs: Vec<Option<usize>>,
-    takes_any_rows: bool,
 }
 
 impl Builder {
@@ -125,19 +124,32 @@ impl Builder {
         let mut choices = vec![&alike[..], &alike[..alike.len().min(1)]];
         choices.dedup();
         choices.retain(|open| !open.is_empty());
-        let mut traces: Vec<_> =
-            choices.into_iter().filter_map(|open| trace(&examples, open, &mut program).ok()).collect();
-        // A length that is open, but must equal a fixed one, shows as a requirement.
-        traces.sort_by_key(|own| requirements(&own.program));
-        let design = |Trace { program, parameters, inputs, takes_any_rows }: Trace| {
+        let mut design = |open: &[usize]| {
+            let Trace { program, parameters, inputs } = trace(&examples, open, &mut program)?;
             let (hardware, memory) = (girih_fpga::Design::new(&program, &parameters, &self.0)?, Memory(self.0.memory));
-            Result::Ok(Design { hardware, memory, inputs, argument_count: examples.len(), takes_any_rows })
+            Ok(Design { hardware, memory, inputs, argument_count: examples.len(), takes_any_rows: !open.is_empty() })
         };
-        match traces.into_iter().find_map(|own| design(own).ok()) {
+        // A length that is open may still be required to equal a fixed one.
+        let takes = |design: &Design, open: &[usize], rows: usize| {
+            design.hardware.predict(&design.inputs(&zeros(&examples, open, rows)), &self.0.memory).is_ok()
+        };
+        let others = rows.into_iter().flat_map(|rows| [2 * rows, rows / 2, rows + 1]).filter(|&own| Some(own) != rows);
+        let is_open = |design: &Design, open: &[usize]| others.clone().any(|own| own > 0 && takes(design, open, own));
+        match choices.into_iter().find_map(|open| design(open).ok().filter(|own| is_open(own, open))) {
             Some(design) => Ok(design),
-            None => Ok(design(trace(&examples, &[], &mut program)?)?),
+            None => design(&[]),
         }
     }
+}
+
+/// Arrays like the examples that take no memory, and have these rows where they are open.
+fn zeros(examples: &[(crate::DType, Vec<usize>)], open: &[usize], rows: usize) -> Vec<Tile> {
+    let like = |(at, (dtype, shape)): (usize, &(_, Vec<_>))| {
+        let mut shape = shape.clone();
+        shape.iter_mut().take(open.contains(&at).into()).for_each(|first| *first = rows);
+        Tile::repeated(Scalar::from_bits(*dtype, 0), &shape)
+    };
+    examples.iter().enumerate().map(like).collect()
 }
 
 fn trace<E: From<Error>>(
@@ -147,8 +159,7 @@ fn trace<E: From<Error>>(
 ) -> Result<Trace, E> {
     let count = Tile::from_scalar(open.first().map_or(0, |&at| examples[at].1[0] as i64).into());
     let rows = Extent::open(&Term::stand_in(count.clone(), &[]));
-    let identities: Vec<_> =
-        examples.iter().map(|(dtype, shape)| Tile::repeated(Scalar::from_bits(*dtype, 0), shape)).collect();
+    let identities = zeros(examples, &[], 0);
     let stand_in = |(at, identity): (usize, &Tile)| {
         let mut shape: Vec<Extent> = identity.shape().into_iter().map(Extent::from).collect();
         shape.iter_mut().take(open.contains(&at).into()).for_each(|first| *first = rows.clone());
@@ -169,13 +180,7 @@ fn trace<E: From<Error>>(
         parameters.push(if is_given { Parameter::Given(name, tile) } else { Parameter::Fixed(tile) });
     }
     let program = girih_ir::optimise(program, true, &Hints::default())?.program;
-    Ok(Trace { program, parameters, inputs, takes_any_rows: !open.is_empty() })
-}
-
-fn requirements(program: &Program) -> usize {
-    let mut count = 0;
-    program.walk(Program::ROOT, &mut |node| count += usize::from(matches!(program[node].op, Op::Require { .. })));
-    count
+    Ok(Trace { program, parameters, inputs })
 }
 
 impl Design {
@@ -235,9 +240,12 @@ impl Design {
                 arguments.len()
             )));
         }
-        let tiles = arguments.iter().map(tile_of).collect::<Result<Vec<_>>>()?;
-        let rows = || Tile::from_scalar((tiles[0].shape().first().copied().unwrap_or(0) as i64).into());
-        Ok(self.inputs.iter().map(|input| input.map_or_else(rows, |at| tiles[at].clone())).collect())
+        Ok(self.inputs(&arguments.iter().map(tile_of).collect::<Result<Vec<_>>>()?))
+    }
+
+    fn inputs(&self, arguments: &[Tile]) -> Vec<Tile> {
+        let rows = || Tile::from_scalar((arguments[0].shape().first().copied().unwrap_or(0) as i64).into());
+        self.inputs.iter().map(|input| input.map_or_else(rows, |at| arguments[at].clone())).collect()
     }
 }
 

@@ -6,8 +6,8 @@ use girih_ir::{self as ir, BinaryOp, Op, Pattern, SinkKind};
 use girih_tile::{DType, Result};
 
 use super::{Flattener, Meaning, narrowed, no_template};
-use crate::expression::{Axis, Counter, Id, Node};
-use crate::nests::{Combine, Home, Pipe, Register, Sink, Source, Step};
+use crate::expression::{Affine, ArrayId, Axis, Counter, Id, Node};
+use crate::nests::{Combine, Home, Pipe, Register, Side, Sink, Source, Step};
 
 impl Flattener<'_> {
     fn open(&mut self, extents: &[Id]) -> Result<Vec<Axis>> {
@@ -132,7 +132,25 @@ impl Flattener<'_> {
         if axes.is_empty() && (self.depth > 0 || values.iter().all(|&value| self.nests.graph[value].is_steady)) {
             return values.into_iter().map(Meaning::Scalar).collect();
         }
+        if let Some(same) = values.iter().map(|&value| self.original(axes, value)).collect::<Option<Vec<_>>>() {
+            return same.into_iter().map(|array| Meaning::Array(array, Vec::new())).collect();
+        }
         self.add_pipe(axes, axes.into(), Sink::Write, values, None, &[])
+    }
+
+    /// The array that a top-level map only copies, as one does that narrows a sum to the float32 that it already is.
+    fn original(&self, axes: &[Axis], value: Id) -> Option<ArrayId> {
+        let (nests, graph) = (&self.nests, &self.nests.graph);
+        let Node::Read(copy, index) = &graph[value].node else { return None };
+        let Home::Copy(array, sides) = &nests.arrays[*copy].home else { return None };
+        let is_in_place = |((&at, side), &axis): ((&Id, &Side), &Axis)| {
+            let Some(Affine { offset, mut factors }) = graph[at].affine.clone() else { return false };
+            side.start.iter().for_each(|(&counter, factor)| *factors.entry(counter).or_default() += factor);
+            side.offset.into_iter().chain([offset]).all(|own| graph.fixed(own) == Some(0))
+                && factors == [Counter::Origin, Counter::Index].map(|counter| ((axis, counter), 1)).into()
+        };
+        let has_its_shape = nests.in_memory(*array)?.0.iter().eq(axes.iter().map(|&axis| &nests.extents[axis]));
+        (self.depth == 0 && has_its_shape && index.iter().zip(sides).zip(axes).all(is_in_place)).then_some(*array)
     }
 
     /// `counts` tells which values are one or zero. At the top level the pipe ends a step.

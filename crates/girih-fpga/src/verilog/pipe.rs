@@ -202,7 +202,8 @@ impl Top<'_> {
             head.lanes.vector.map_or(1, |axis| (at.stride(axis) * head.lanes.count).max(1)),
             self.nests.arrays[part.array].dtype,
         );
-        let (name, stride) = (self.buffer(part, stream, lanes, &enable, &position.name), 8 * dtype.size());
+        let terms = head.stage.tiling.terms_of_position(part, at, head.lanes);
+        let (name, stride) = (self.buffer(part, stream, [lanes, terms], &enable, &position.name), 8 * dtype.size());
         self.circuit.unpacked(
             &Signal { name, bits: stride * lanes as usize, cycle: position.cycle + 2, ..position },
             bits_of(dtype),

@@ -47,6 +47,7 @@ impl Top<'_> {
         let (written, enable) = (lanes.written(pipe), self.circuit.enable.clone());
         let mask = self.circuit.packed(&signals[0], written);
         let mask = self.circuit.define("write_mask", written as usize, &format!("{enable} ? {mask} : '0"));
+        let by_data = if matches!(pipe.sink, Sink::Append { .. } | Sink::Keyed { .. }) { part.pitches[0] } else { 0 };
         let mut streams = Vec::new();
         for ((value, &array), &part) in signals[2..].iter().zip(&pipe.targets).zip(&lanes.parts) {
             let (own, slot) = (&self.nests.arrays[array], self.slot(stage, &stage.tiling.parts[part]));
@@ -58,6 +59,7 @@ impl Top<'_> {
             let data = self.circuit.packed(&element, written).name;
             streams.push(Stream {
                 lanes: written,
+                terms: by_data | stage.tiling.terms_of_position(&stage.tiling.parts[part], &lanes.position, lanes),
                 mask: mask.clone(),
                 position: format!("{slot} + {}", signals[1]),
                 data,

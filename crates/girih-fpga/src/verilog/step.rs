@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::circuit::{Spread, put};
 use super::{Top, joined};
+use crate::alignment;
 use crate::expression::{Axis, Counter, Factors};
 use crate::nests::Step;
 use crate::tiling::{Part, Tiling};
@@ -45,6 +46,8 @@ impl Stage<'_> {
 #[derive(Clone)]
 pub struct Stream {
     pub lanes: i64,
+    /// Of its positions, as in [`alignment`].
+    pub terms: i64,
     pub mask: String,
     pub position: String,
     pub data: String,
@@ -67,8 +70,8 @@ impl Top<'_> {
         for (pipe, lanes) in step.pipes.iter().zip(&tiling.pipes) {
             let made = self.pipe(&stages[lanes.stage], pipe, lanes, &streams);
             streams.extend(lanes.parts.iter().copied().zip(made.streams));
-            (working[lanes.stage], appended) =
-                (made.busy, made.appended.map(|count| (count, stages[lanes.stage].end.clone())));
+            working[lanes.stage] += &format!(" || {}", made.busy);
+            appended = made.appended.map(|count| (count, stages[lanes.stage].end.clone()));
         }
         let items = appended.map(|(items, push)| self.items(&stages[count - 1], &items, &push));
         for &part in &tiling.stores {
@@ -134,14 +137,22 @@ impl Top<'_> {
     }
 
     /// A new buffer of a part. Gives what is read, two cycles after its position.
-    pub(super) fn buffer(&mut self, part: &Part, stream: &Stream, lanes: i64, enable: &str, position: &str) -> String {
+    pub(super) fn buffer(
+        &mut self,
+        part: &Part,
+        stream: &Stream,
+        [lanes, terms]: [i64; 2],
+        enable: &str,
+        position: &str,
+    ) -> String {
         let (width, Stream { mask, data, .. }) = (8 * self.nests.arrays[part.array].dtype.size(), stream);
         let found = self.circuit.declare("found", width * lanes as usize);
         let ports = format!("clock, {enable}, {mask}, {}, {position}, {data}, {found}", stream.position);
+        let [write_step, read_step] = [stream.terms, terms].map(|own| alignment::step(own, lanes.max(stream.lanes)));
         self.circuit.instance(
             Spread::Uniform,
             "buffer",
-            &[width as i64, part.capacity * part.slots, stream.lanes, lanes],
+            &[width as i64, part.capacity * part.slots, stream.lanes, lanes, write_step, read_step],
             &ports,
         );
         found

@@ -11,8 +11,8 @@ macro_rules! templates {
 templates! {
     "accumulator" "arbiter" "beats" "buffer" "bursts" "cache" "compactor" "counter" "cutter" "delay" "divider" "float_add"
     "float_compare" "float_divide" "float_from_integer" "float_multiply" "float_pack" "float_round" "float_sqrt"
-    "float_to_integer" "float_unpack" "integer_divide" "leading_zeros" "metapipeline" "queue" "registers" "sequence"
-    "tile_load" "tile_store"
+    "float_to_integer" "float_unpack" "integer_divide" "leading_zeros" "metapipeline" "queue" "registers" "rotate"
+    "sequence" "tile_load" "tile_store"
 }
 
 /// The files of these templates, and of those that they use.

@@ -25,7 +25,8 @@ impl Top<'_> {
             &parameters,
             &format!("clock, reset, {runs}, {reader}, {mask}, {position}, {busy}"),
         );
-        (Stream { lanes, mask, position, data: "m_axi_rdata".into() }, format!("{has_more} || {busy}"))
+        let terms = lanes | stage.tiling.terms_of_beats(self.nests, part, false);
+        (Stream { lanes, terms, mask, position, data: "m_axi_rdata".into() }, format!("{has_more} || {busy}"))
     }
 
     /// It waits while `others` are busy, and gives whether it is busy itself.
@@ -51,7 +52,9 @@ impl Top<'_> {
         ];
         let [asks, request, sends, beat, flows, position, busy] =
             wires.map(|(stem, bits)| self.circuit.declare(stem, bits));
-        let found = self.buffer(part, stream, parameters[0] / parameters[2], &flows, &position);
+        let (lanes, terms) =
+            (parameters[0] / parameters[2], stage.tiling.terms_of_beats(self.nests, part, items.is_some()));
+        let found = self.buffer(part, stream, [lanes, lanes | terms], &flows, &position);
         let ports = format!(
             "clock, reset, {runs}, {asks}, m_axi_awready, {request}, {sends}, m_axi_wready, {beat}, {flows}, {position}, {found}, {busy}"
         );

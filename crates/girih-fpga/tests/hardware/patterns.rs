@@ -81,6 +81,17 @@ fn nested_patterns_feed_a_keyed_store() {
 }
 
 #[test]
+fn independent_nested_patterns_run_in_parallel() {
+    let nodes = "%y = pattern [%n] (%i) {
+        %sum = pattern [%d] (%j) { %e = read %x[%i, %j] fold %e kept [] SUM }
+        %other = pattern [%k, %d] (%m, %j) { %e = read %x[%i, %j] %f = read %c[%m, %j] %g = multiply %e, %f fold %g kept [] SUM }
+        %both = subtract %sum, %other write %both } yield %y";
+    let design = build(&text(nodes), &arguments(500), &narrow()).unwrap().1.to_string();
+    assert!(design.lines().any(|stage| stage.matches("reduction").count() == 2), "{design}");
+    check_with(nodes, &narrow());
+}
+
+#[test]
 fn filters_and_scans() {
     let nodes = "%keep = pattern [%n] (%i) { %e = read %b[%i] %w = cast int64 %e %up = less %zero, %w write %up }
     %count = pattern [%n] (%i) { %up = read %keep[%i] %w = cast int64 %up fold %w kept [] COUNT }
