@@ -54,12 +54,12 @@ class Design:
     """The hardware for one program, from `build`. It prints as its steps and their stages.
 
     on_chip: the bytes that its buffers, totals and caches hold.
-    takes_any_rows: False if it takes only the shapes of its examples.
+    any_rows: the positions of the arguments that may have any number of rows, the same for all.
     """
 
     def __init__(self, hardware: _girih.Hardware, memory: Memory, gives_tuple: bool) -> None:
         self._hardware, self._memory, self._gives_tuple = hardware, memory, gives_tuple
-        self._text, self.on_chip, self.takes_any_rows = hardware.describe()
+        self._text, self.on_chip, self.any_rows = hardware.describe()
 
     def __repr__(self) -> str:
         return self._text

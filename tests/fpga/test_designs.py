@@ -26,7 +26,7 @@ def test_one_design_sums_any_number_of_integers():
     assert (run.result, type(run.result)) == (COUNTS[512:].sum(), np.int64)
     # The latency and 32 beats are the floor, and Delite's design took 368.
     assert 132 < run.cycles <= 368
-    assert design.takes_any_rows
+    assert design.any_rows == [0]
     for values in [COUNTS[:0], COUNTS[:1], COUNTS[::3], np.tile(COUNTS, 9)]:
         run = design.simulate(values)
         assert run.result == values.sum()
@@ -91,6 +91,14 @@ def test_write_gives_sources_a_register_map_and_a_diagram(tmp_path):
 def test_what_cannot_be_built_is_named(f, example, options, error, message):
     with pytest.raises(error, match=message):
         gr.fpga.build(f, example, **options)
+
+
+def test_rows_stay_open_unless_the_program_fixes_them():
+    square = X[:8]
+    assert gr.fpga.build(lambda X, v: X.T @ v, X, X[:, 0]).any_rows == [0, 1]
+    assert gr.fpga.build(gr.matmul, square, square).any_rows == [0]
+    assert gr.fpga.build(lambda X: X + X.T, square).any_rows == []
+    assert gr.fpga.build(lambda X: gr.sum(X) / len(X), X).any_rows == []
 
 
 def test_wrong_arguments_are_refused():

@@ -43,8 +43,8 @@ impl Hardware {
         guarded(|| builder.build(&arrays(examples), |given| call(program, given))).map(|design| Self(design.into()))
     }
 
-    fn describe(&self) -> (String, usize, bool) {
-        (self.0.to_string(), self.0.on_chip(), self.0.takes_any_rows())
+    fn describe(&self) -> (String, usize, Vec<usize>) {
+        (self.0.to_string(), self.0.on_chip(), self.0.any_rows().into())
     }
 
     fn write(&self, folder: PathBuf) -> Result<()> {

@@ -36,7 +36,7 @@ pub struct Design {
     /// For each input of the hardware, its argument. `None` is the number of rows.
     inputs: Vec<Option<usize>>,
     argument_count: usize,
-    takes_any_rows: bool,
+    any_rows: Vec<usize>,
 }
 
 /// What a simulation gave.
@@ -127,7 +127,7 @@ impl Builder {
         let mut design = |open: &[usize]| {
             let Trace { program, parameters, inputs } = trace(&examples, open, &mut program)?;
             let (hardware, memory) = (girih_fpga::Design::new(&program, &parameters, &self.0)?, Memory(self.0.memory));
-            Ok(Design { hardware, memory, inputs, argument_count: examples.len(), takes_any_rows: !open.is_empty() })
+            Ok(Design { hardware, memory, inputs, argument_count: examples.len(), any_rows: open.into() })
         };
         // A length that is open may still be required to equal a fixed one.
         let takes = |design: &Design, open: &[usize], rows: usize| {
@@ -184,9 +184,9 @@ fn trace<E: From<Error>>(
 }
 
 impl Design {
-    /// False if it takes only the shapes of its examples.
-    pub fn takes_any_rows(&self) -> bool {
-        self.takes_any_rows
+    /// The positions of the arguments that may have any number of rows, the same for all. The others keep their examples' shapes.
+    pub fn any_rows(&self) -> &[usize] {
+        &self.any_rows
     }
 
     /// The bytes that its buffers, totals and caches hold.
