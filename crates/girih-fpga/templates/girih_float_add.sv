@@ -1,4 +1,4 @@
-// Four cycles.
+// Five cycles.
 module girih_float_add (
     input logic clock, enable,
     input logic [31:0] left, right,

@@ -1,4 +1,4 @@
-// Thirty cycles.
+// Thirty-one cycles.
 module girih_float_divide (
     input logic clock, enable,
     input logic [31:0] left, right,

@@ -1,4 +1,4 @@
-// Three cycles.
+// Four cycles.
 module girih_float_from_integer #(
     parameter int WIDTH = 32,
     parameter int IS_SIGNED = 1

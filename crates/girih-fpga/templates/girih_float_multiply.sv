@@ -1,4 +1,4 @@
-// Three cycles.
+// Four cycles.
 module girih_float_multiply (
     input logic clock, enable,
     input logic [31:0] left, right,

@@ -1,4 +1,4 @@
-// Twenty-nine cycles: a bit of the root in each of 26, for two of the radicand.
+// Thirty cycles: a bit of the root in each of 26, for two of the radicand.
 module girih_float_sqrt (
     input logic clock, enable,
     input logic [31:0] value,

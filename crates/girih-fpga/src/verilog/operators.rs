@@ -92,7 +92,7 @@ impl Circuit {
             Node::Unary(op, _) => self.unary(op, from, operands[0]),
             Node::Binary(op, _) => self.binary(op, from, &operands),
             Node::Select(_) => self.wire(bits, 1, &operands, "$0 ? $1 : $2"),
-            Node::Cast(_) if dtype.is_float() => self.unit("float_from_integer", &shape(from), 3, bits, &operands),
+            Node::Cast(_) if dtype.is_float() => self.unit("float_from_integer", &shape(from), 4, bits, &operands),
             Node::Cast(_) if from.is_float() => self.unit("float_to_integer", &shape(dtype), 2, bits, &operands),
             Node::Cast(_) if bits <= bits_of(from) => self.wire(bits, 0, &operands, &format!("$0[{}:0]", bits - 1)),
             Node::Cast(_) => {
@@ -116,7 +116,7 @@ impl Circuit {
             (Abs, Kind::Signed) => self.wire(bits, 4, operands, &format!("$0[{}] ? -$0 : $0", bits - 1)),
             (Abs, _) => operand.clone(),
             (SignBit, _) => self.wire(1, 0, operands, "$0[31]"),
-            (Sqrt, _) => self.unit("float_sqrt", &[], 29, bits, operands),
+            (Sqrt, _) => self.unit("float_sqrt", &[], 30, bits, operands),
             _ => {
                 let mode = [Trunc, Floor, Ceil, Round].iter().position(|own| *own == op).expect("it has a template");
                 self.unit("float_round", &[mode as i64], 1, bits, operands)
@@ -128,9 +128,9 @@ impl Circuit {
         use BinaryOp::*;
         let (bits, is_signed) = (bits_of(dtype), dtype.kind() == Kind::Signed);
         match (op, dtype.is_float()) {
-            (Add, true) => self.unit("float_add", &[], 4, bits, operands),
-            (Multiply, true) => self.unit("float_multiply", &[], 3, bits, operands),
-            (Divide, _) => self.unit("float_divide", &[], 30, bits, operands),
+            (Add, true) => self.unit("float_add", &[], 5, bits, operands),
+            (Multiply, true) => self.unit("float_multiply", &[], 4, bits, operands),
+            (Divide, _) => self.unit("float_divide", &[], 31, bits, operands),
             (CopySign, _) => self.wire(bits, 0, operands, "{$1[31], $0[30:0]}"),
             (_, true) => {
                 let (operands, timing) = self.aligned(operands, 3);

@@ -4,6 +4,7 @@ mod arithmetic;
 mod factorisations;
 mod files;
 mod graphs;
+mod hardware;
 mod indexing;
 mod kmeans;
 mod languages;
