@@ -437,6 +437,7 @@ class Hardware:
         program: Callable[[list[Node]], list[Node]],
         examples: list[Node],
         choices: tuple[bool, bool, str, int, int],
+        any_rows: list[int] | None,
         timing: _Timing,
     ) -> None: ...
     def describe(self) -> tuple[str, int, list[int]]: ...

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _girih
-from ._arguments import count
+from ._arguments import count, real
 from ._array import wrap
 from ._convert import array_node, scalar_or_array
 
@@ -28,6 +28,17 @@ class Memory(NamedTuple):
     outstanding: int = 16
     stalls: float = 0.0
     seed: int = 0
+
+
+def _checked(memory: Memory) -> Memory:
+    if not isinstance(memory, Memory):
+        raise TypeError(f"memory must be a gr.fpga.Memory, not {memory!r}; the budget on the chip is `on_chip`")
+    kinds = [count, real, count, real, count]
+    return Memory._make(kind(name, own) for kind, name, own in zip(kinds, memory._fields, memory, strict=True))
+
+
+def _nodes(arguments: Iterable[object]) -> list[_girih.Node]:
+    return [array_node(np.float32(own) if type(own) is float else own) for own in arguments]
 
 
 class Run:
@@ -70,13 +81,13 @@ class Design:
 
     def simulate(self, *args: object, memory: Memory | None = None) -> Run:
         """Runs it in Verilator, by default with the memory that it was built for. The first call compiles it."""
-        results, cycles = self._hardware.simulate([array_node(own) for own in args], memory or self._memory)
+        results, cycles = self._hardware.simulate(_nodes(args), _checked(memory or self._memory))
         values = tuple(scalar_or_array(np.asarray(own)) for own in results)
         return Run(values if self._gives_tuple else values[0], cycles)
 
     def predict(self, *args: object, memory: Memory | None = None) -> int:
         """The cycles that a quick model gives for arguments of these shapes. It knows of no stalls."""
-        return self._hardware.predict([array_node(own) for own in args], memory or self._memory)
+        return self._hardware.predict(_nodes(args), _checked(memory or self._memory))
 
     def synthesize(self, *, route: bool = True) -> Resources:
         """Its area from Yosys, and with `route` its clock's rate from nextpnr. This can take many minutes."""
@@ -92,12 +103,14 @@ def build(
     on_chip: int | str = "128KiB",
     lanes: int = 32,
     bus_bytes: int = 64,
+    any_rows: Iterable[int] | None = None,
     memory: Memory | None = None,
 ) -> Design:
     """The hardware for `f`, which takes arrays and gives one or a tuple. It computes in float32.
 
     Only the examples' shapes and types are used, and the design is tuned for those. `on_chip` is its budget, as a size,
-    `lanes` its widest vector, and `bus_bytes` the width of its port to the memory.
+    `lanes` its widest vector, and `bus_bytes` the width of its port to the memory. `any_rows` has the positions of the
+    arguments that may have any number of rows, the same for all; by default, those whose examples have the most.
     """
     gives_tuple = False
 
@@ -108,7 +121,8 @@ def build(
         return [array_node(own) for own in (result if gives_tuple else [result])]
 
     sizes = str(on_chip), count("lanes", lanes), count("bus_bytes", bus_bytes)
-    memory = memory or Memory()
-    examples = [array_node(own) for own in example_args]
-    hardware = _girih.Hardware(program, examples, (bool(tiling), bool(metapipelining), *sizes), memory)
+    memory = _checked(memory or Memory())
+    positions = None if any_rows is None else [count("each of any_rows", own) for own in any_rows]
+    choices = (bool(tiling), bool(metapipelining), *sizes)
+    hardware = _girih.Hardware(program, _nodes(example_args), choices, positions, memory)
     return Design(hardware, memory, gives_tuple)

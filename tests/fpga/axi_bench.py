@@ -1,4 +1,4 @@
-"""Run by cocotb inside Icarus: a host that knows only `registers.md`, and cocotbext-axi's memory, which checks AXI's rules."""
+"""Run by cocotb inside Icarus: a host that knows only `registers.md`, and cocotbext-axi's memory."""
 
 import os
 import random

@@ -1,5 +1,6 @@
 """`gr.fpga` as users meet it, and its designs in outside tools."""
 
+import re
 import subprocess
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
@@ -30,7 +31,7 @@ def test_one_design_sums_any_number_of_integers():
     for values in [COUNTS[:0], COUNTS[:1], COUNTS[::3], np.tile(COUNTS, 9)]:
         run = design.simulate(values)
         assert run.result == values.sum()
-        assert not len(values) or design.predict(values) == pytest.approx(run.cycles, rel=0.2)
+        assert design.predict(values) == pytest.approx(run.cycles, rel=0.2, abs=5)
     slow = gr.fpga.Memory(latency=300, bytes_per_cycle=8)
     assert design.simulate(COUNTS[:512], memory=slow).cycles > 300 + 2048 / 8
 
@@ -82,6 +83,12 @@ def test_write_gives_sources_a_register_map_and_a_diagram(tmp_path):
         (gr.sum, X.astype("f2"), {}, TypeError, "float16"),
         (lambda x: gr.until_converged(lambda y: y / 2, x), X, {}, TypeError, "`while` loop"),
         (lambda x: gr.group_by(x, x, size=10**6).sum(), COUNTS, {}, gr.MemoryLimitError, "its budget is 131072"),
+        (lambda x: x if gr.sum(x) > 0 else -x, X, {}, TypeError, "no values while it is built"),
+        (lambda x: x.persist() + 1, X, {}, TypeError, "no values while it is built"),
+        (lambda x: gr.group_by(x, x).sum(), COUNTS, {}, TypeError, "groups without a `size`"),
+        (gr.sum, X, {"any_rows": [1]}, ValueError, "positions of arrays"),
+        (gr.sum, X, {"memory": "1GB"}, TypeError, "must be a gr.fpga.Memory"),
+        (gr.sum, X, {"memory": gr.fpga.Memory(latency=-1)}, ValueError, "latency cannot be negative"),
         (gr.sum, X, {"lanes": 0}, ValueError, "lanes must be from 1 to 256"),
         (gr.sum, X, {"bus_bytes": 48}, ValueError, "the bus must have"),
         (gr.sum, X, {"on_chip": "plenty"}, ValueError, "a size, such as"),
@@ -99,6 +106,31 @@ def test_rows_stay_open_unless_the_program_fixes_them():
     assert gr.fpga.build(gr.matmul, square, square).any_rows == [0]
     assert gr.fpga.build(lambda X: X + X.T, square).any_rows == []
     assert gr.fpga.build(lambda X: gr.sum(X) / len(X), X).any_rows == []
+    assert gr.fpga.build(lambda a, w, X: a * (X @ w), 2.0, X[0], X).any_rows == [2]
+    assert gr.fpga.build(gr.sum, X, any_rows=[]).any_rows == []
+    with pytest.raises(TypeError, match="the number of rows is not known"):
+        gr.fpga.build(lambda X: gr.sum(X) / len(X), X, any_rows=[0])
+
+
+def test_the_register_map_tells_how_much_room_each_array_needs(tmp_path):
+    gr.fpga.build(lambda x: (x, gr.concat([x, x]), x[x > 0]), COUNTS).write(tmp_path)
+    text = (tmp_path / "registers.md").read_text()
+    assert "the address of argument 0 and result 0: int32 [rows]" in text
+    for result, formula in [(1, "add(rows, rows)"), (2, "rows")]:
+        length = re.search(rf"the address of result {result}: int32 \[(\w+)\]", text)[1]
+        assert f"{length} = {formula}\n" in text
+
+
+@needs("fpga")
+def test_slow_combines_and_caches_are_small_and_predicted(tmp_path):
+    values, picks = normal(1000, 8).astype("f4") + 100, np.abs(COUNTS[:1000]) * 31 % 1000
+    gr.fpga.build(gr.var, values, lanes=1).write(tmp_path)
+    assert (tmp_path / "girih_design.sv").read_text().count("girih_float_divide ") < 12
+    for f in [lambda X, k: gr.var(X, axis=0), lambda X, k: X[k], lambda X, k: gr.reshape(X, (-1,))]:
+        design = gr.fpga.build(f, values, picks, lanes=1)
+        run = design.simulate(values, picks)
+        check_near(run.result, f(gr.asarray(values), gr.asarray(picks)).compute(), 1e-4)
+        assert design.predict(values, picks) == pytest.approx(run.cycles, rel=0.2)
 
 
 def test_wrong_arguments_are_refused():

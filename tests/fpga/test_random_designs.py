@@ -29,6 +29,8 @@ def test_a_random_design_matches_the_interpreter(seed, tmp_path):
     )
     design.write(tmp_path)
     subprocess.run(["verilator", "--lint-only", "--top-module", "girih_design", *tmp_path.glob("*.sv")], check=True)
+    given = arguments(seed, MOST_ROWS)
+    assert design.predict(*given) == pytest.approx(design.simulate(*given).cycles, rel=0.2), design
     for rows, stalls in [(MOST_ROWS, 0.0), (MOST_ROWS, 0.5), (3, 0.2), (77, 0.7)]:
         given = arguments(seed, rows if design.any_rows == [0, 1, 2] else MOST_ROWS)
         memory = gr.fpga.Memory(latency=choose([1, 7, 100]), outstanding=choose([1, 16]), stalls=stalls, seed=seed)

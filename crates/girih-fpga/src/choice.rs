@@ -9,6 +9,7 @@ use girih_tile::{Error, Result};
 
 use crate::Options;
 use crate::expression::Axis;
+use crate::misses::miss_rates;
 use crate::model::Model;
 use crate::nests::{Nests, Side, Sink, Step};
 use crate::tiling::{Part, Tiling, divided_up};
@@ -33,14 +34,16 @@ pub fn choose(nests: &Nests, depths: &[Vec<Depth>], options: &Options) -> Result
     if needed > options.on_chip_bytes as f64 {
         return Err(Error::MemoryLimit(format!(
             "the design needs at least {needed} bytes on the chip, and its budget is {}; raise `on_chip`, or shorten its nested \
-             patterns and its tables of groups, which are not cut into tiles",
+             patterns, its tables of groups and the rows that it filters, which are not cut into tiles",
             options.on_chip_bytes
         )));
     }
     let (share, registers) =
         ((options.on_chip_bytes as f64 - needed) / nests.steps.len() as f64, nests.estimates(|_| None));
     let pick = |(step, depths): (&Step, &Vec<Depth>)| {
-        let model = Model { nests, step, depths, registers: &registers, options: &full, memory: &options.memory };
+        let miss_rates = &miss_rates(nests, step, &registers, options);
+        let model =
+            Model { nests, step, depths, miss_rates, registers: &registers, options: &full, memory: &options.memory };
         let budget = least(step, options) + share;
         let (mut sizes, lanes) = best(&model, budget).unwrap_or((smallest(nests, step), 1));
         if !options.tiling {
@@ -123,7 +126,7 @@ fn untiled(model: &Model<'_>, lanes: i64, budget: f64) -> Sizes {
         let moved = || tiling.loads.iter().chain(&tiling.stores).map(|&part| &tiling.parts[part]);
         let is_burst = |part: &Part| {
             let grows = |side: &Side| side.axes().any(|axis| sizes.get(&axis) > least.get(&axis));
-            let bytes = part.sides.last().map_or(0.0, |side| side.length_at(|axis| tiling.sizes[&axis] as f64))
+            let bytes = part.sides.last().map_or(0.0, |side| tiling.length_of(side) as f64)
                 * nests.arrays[part.array].dtype.size() as f64;
             !part.sides.iter().rev().skip(1).any(grows)
                 && (bytes <= burst_bytes(options) as f64 || !part.sides.iter().any(grows))

@@ -1,4 +1,4 @@
-//! What is written beside a design's sources: its register map and its block diagram.
+//! A design as files, and its stages as text and as a block diagram.
 
 use std::fmt::Write as _;
 use std::io::Write as _;
@@ -7,10 +7,8 @@ use std::path::Path;
 use girih_tile::{Error, Order, Result};
 
 use crate::Design;
-use crate::expression::{ArrayId, Node};
-use crate::nests::{Home, Port};
+use crate::nests::Home;
 use crate::tiling::{Access, Part};
-use crate::words::{FIRST_FAULT, Holding};
 
 /// The size of a stage's box in the diagram, and of the gap after it.
 const BOX: [usize; 2] = [300, 18];
@@ -47,77 +45,10 @@ impl Design {
         work().map_err(|error| Error::io(folder, error))
     }
 
-    fn name_of(&self, array: ArrayId) -> String {
-        let is_it = |port: &Port| matches!(port, Port::Array(own) if *own == array);
-        let given = self.nests.inputs.iter().find(|(_, port)| is_it(port)).map(|(name, _)| name.clone());
-        given
-            .or(self.nests.results.iter().position(is_it).map(|at| format!("result {at}")))
-            .unwrap_or(format!("array {array}"))
-    }
-
-    fn register_map(&self) -> String {
-        let (nests, bus) = (&self.nests, self.options.bus_bytes);
-        let mut text = format!(
-            "# Registers\n\nEach has 32 bits, on the AXI4-Lite port. A value of two has its low word first. Write the inputs, write 1 to the \
-             control,\nand wait for its bit 1. Arrays are by rows, without gaps, little-endian, and start at multiples of {bus} bytes. A bool is a byte.\n\n\
-             | offset | words | access | holds |\n|---|---|---|---|\n\
-             | 0x000 | 1 | read, write | control: writing bit 0 starts a run; read, bit 0 is busy and bit 1 is done |\n\
-             | 0x004 | 1 | read | the first fault, or 0 |\n| 0x008 | 2 | read | the cycles of the run |\n"
-        );
-        let length = |&id: &usize| self.scalar_name(id);
-        for (word, access) in self
-            .words
-            .inputs
-            .iter()
-            .map(|own| (own, "read, write"))
-            .chain(self.words.outputs.iter().map(|own| (own, "read")))
-        {
-            let holds = match word.holds {
-                Holding::Register(number) => {
-                    let id = (0..nests.graph.size()).find(|&id| nests.graph[id].node == Node::Register(number));
-                    format!("{}, as {}", id.as_ref().map(length).unwrap_or_default(), nests.registers[number].dtype)
-                }
-                Holding::Address(array) => {
-                    let shape: Vec<_> =
-                        nests.in_memory(array).into_iter().flat_map(|(shape, _)| shape).map(length).collect();
-                    let is_fixed = matches!(nests.arrays[array].home, Home::Memory { contents: Some(_), .. });
-                    let source = if is_fixed { format!(", from `array_{array}.bin`") } else { String::new() };
-                    format!(
-                        "the address of {}: {} [{}]{source}",
-                        self.name_of(array),
-                        nests.arrays[array].dtype,
-                        shape.join(", ")
-                    )
-                }
-                Holding::Value(id) => format!("{}, as {}", self.scalar_name(id), nests.graph[id].dtype),
-            };
-            _ = writeln!(text, "| {:#05x} | {} | {access} | {holds} |", 4 * word.first, word.count);
-        }
-        text += "\nA length that a filter decides needs room for all the items.\n\n| fault | cause |\n|---|---|\n| 1 | the memory answered with an error |\n";
-        for (number, fault) in nests.faults.iter().enumerate() {
-            _ = writeln!(text, "| {} | {} |", number + FIRST_FAULT, fault.text.replace("{}", "…").replace('|', "\\|"));
-        }
-        text
-    }
-
-    fn scalar_name(&self, id: usize) -> String {
-        let (nests, is_it) = (&self.nests, |port: &Port| matches!(port, Port::Scalar(own) if *own == id));
-        let given = nests.inputs.iter().find(|(_, port)| is_it(port)).map(|(name, _)| name.clone());
-        let result = nests.results.iter().position(is_it).map(|at| format!("result {at}"));
-        let of_axis = |array: ArrayId| {
-            let axis = nests.in_memory(array)?.0.iter().position(|&extent| extent == id)?;
-            let which = if axis == 0 { String::new() } else { format!(" along axis {axis}") };
-            Some(format!("the length of {}{which}", self.name_of(array)))
-        };
-        let known = nests.graph.fixed(id).filter(|_| result.is_none()).map(|length| length.to_string());
-        known.or(given).or(result).or_else(|| (0..nests.arrays.len()).find_map(of_axis)).unwrap_or_default()
-    }
-
     /// For each step, the lines of each stage.
     fn stages(&self) -> Vec<Vec<Vec<String>>> {
         let part = |verb: &str, part: &Part, tiling: &crate::tiling::Tiling| {
-            let lengths: Vec<_> =
-                part.sides.iter().map(|side| side.length_at(|axis| tiling.sizes[&axis] as f64).to_string()).collect();
+            let lengths: Vec<_> = part.sides.iter().map(|side| tiling.length_of(side).to_string()).collect();
             let buffer = match part.slots {
                 1 => "buffer".into(),
                 2 => "double buffer".into(),

@@ -230,11 +230,19 @@ impl Graph {
 
     /// `None` unless it is steady.
     pub fn evaluate(&self, root: Id, registers: &[Scalar]) -> Option<Scalar> {
+        self.evaluate_with(root, &|node| {
+            if let Node::Register(number) = node { Some(registers[*number]) } else { None }
+        })
+    }
+
+    /// `None` unless `leaf` knows all that it follows from.
+    pub fn evaluate_with(&self, root: Id, leaf: &dyn Fn(&Node) -> Option<Scalar>) -> Option<Scalar> {
         let mut values = FxHashMap::default();
         for id in self.reached([root]) {
-            let value = match &self[id].node {
-                Node::Register(register) => registers[*register],
-                node => node.evaluate(self[id].dtype, |operand| values.get(&operand).copied())?,
+            let Entry { node, dtype, .. } = &self[id];
+            let value = match node {
+                Node::Checked(_, [_, value]) => values[value],
+                _ => leaf(node).or_else(|| node.evaluate(*dtype, |operand| values.get(&operand).copied()))?,
             };
             values.insert(id, value);
         }

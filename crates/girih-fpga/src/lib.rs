@@ -10,8 +10,10 @@ mod choice;
 mod documents;
 mod expression;
 mod flatten;
+mod misses;
 mod model;
 mod nests;
+mod register_map;
 mod simulation;
 mod synthesis;
 mod tiling;
@@ -127,6 +129,8 @@ pub struct Design {
     words: words::Words,
     options: Options,
     sources: Vec<(String, String)>,
+    /// The cycles that values which follow from registers take, before each step and after the last.
+    settling: i64,
     simulator: Mutex<Option<Arc<tempfile::TempDir>>>,
 }
 
@@ -144,8 +148,17 @@ impl Design {
         let depths: Vec<_> =
             nests.steps.iter().map(|step| step.pipes.iter().map(|pipe| Depth::of(&nests, pipe)).collect()).collect();
         let (tilings, words) = (choice::choose(&nests, &depths, options)?, words::Words::new(&nests)?);
-        let sources = verilog::sources(&nests, &tilings, &words, options)?;
-        Ok(Self { nests, depths, tilings, words, options: options.clone(), sources, simulator: Mutex::default() })
+        let (sources, settling) = verilog::sources(&nests, &tilings, &words, options)?;
+        Ok(Self {
+            nests,
+            depths,
+            tilings,
+            words,
+            options: options.clone(),
+            sources,
+            settling,
+            simulator: Mutex::default(),
+        })
     }
 
     /// The name and the text of each file of SystemVerilog, the top module's first.
@@ -181,11 +194,14 @@ impl Design {
     fn predicted(&self, placing: &simulation::Placing, memory: &Memory) -> f64 {
         let (Self { nests, options, .. }, registers) = (self, &placing.registers[..]);
         let steps = nests.steps.iter().zip(&self.depths).zip(&self.tilings);
-        STEP_CYCLES
-            + steps
-                .map(|((step, depths), tiling)| {
-                    Model { nests, step, depths, registers, options, memory }.cycles(tiling)
-                })
-                .sum::<f64>()
+        let settling = self.settling as f64;
+        let of_step = |((step, depths), tiling): ((_, &Vec<Depth>), &tiling::Tiling)| {
+            let miss_rates = &misses::miss_rates(nests, step, registers, options);
+            // Values settle while the last writes land.
+            let landing = if tiling.stores.is_empty() { 0.0 } else { memory.latency as f64 };
+            Model { nests, step, depths, miss_rates, registers, options, memory }.cycles(tiling)
+                + (settling - landing).max(0.0)
+        };
+        STEP_CYCLES + settling + steps.map(of_step).sum::<f64>()
     }
 }

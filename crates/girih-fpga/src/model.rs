@@ -1,16 +1,18 @@
 //! Predicts the cycles of a step from those of its stages on an average tile.
 
 use girih_tile::Scalar;
+use rustc_hash::FxHashMap;
 
-use crate::expression::Axis;
-use crate::nests::{Nests, Pipe, Sink, Step};
-use crate::tiling::{Access, CACHE_LINES, Lanes, Part, Tiling, divided_up};
+use crate::expression::{Axis, Id};
+use crate::nests::{Nests, Pipe, Side, Sink, Step};
+use crate::tiling::{FETCHED_BEATS, Lanes, Part, Tiling, divided_up};
 use crate::verilog::{Depth, burst_bytes};
 use crate::{Memory, Options};
 
 /// From the end of one stage to the first request or index of the next, and from its last beat to its end.
 const STAGE_CYCLES: f64 = 2.0;
 const LOAD_CYCLES: f64 = 4.0;
+const MISS_CYCLES: f64 = 2.0;
 const STORE_CYCLES: f64 = 5.0;
 pub const STEP_CYCLES: f64 = 3.0;
 
@@ -21,6 +23,7 @@ pub struct Model<'a> {
     /// For each pipe.
     pub depths: &'a [Depth],
     pub registers: &'a [Scalar],
+    pub miss_rates: &'a FxHashMap<Id, f64>,
     pub options: &'a Options,
     pub memory: &'a Memory,
 }
@@ -38,40 +41,40 @@ impl Model<'_> {
         // How often a part at each level changes.
         let mut times = vec![1.0];
         tiling.loops.iter().for_each(|&axis| times.push(times[times.len() - 1] * self.tiles(tiling, axis)));
-        let (tiles, mut stages, mut beats) = (times[times.len() - 1], Vec::new(), 0.0);
+        // How many tiles start anew at each level, and at none further out.
+        let counts: Vec<_> = times.iter().zip([0.0].iter().chain(&times)).map(|(own, outer)| own - outer).collect();
+        let (tiles, mut beats) = (times[times.len() - 1], 0.0);
         let moved = |parts: &[usize], level: usize| {
             let due = parts.iter().map(|&part| &tiling.parts[part]).filter(|part| part.level >= level);
+            let due = due.filter(|part| part.sides.iter().flat_map(Side::axes).all(|axis| self.extent(axis) > 0));
             due.map(|part| self.traffic(tiling, part))
                 .reduce(|all, own| Traffic { bursts: all.bursts + own.bursts, beats: all.beats + own.beats })
         };
-        // Each stage has its whole time, and that of the first or last tile, for which the others wait.
-        for (parts, fixed) in [(&tiling.loads, LOAD_CYCLES + latency), (&tiling.stores, STORE_CYCLES)] {
-            let Some(first) = moved(parts, 0) else { continue };
-            let mut total = tiles * STAGE_CYCLES;
-            for level in 0..times.len() {
-                let Some(traffic) = moved(parts, level) else { continue };
-                let count = times[level] - level.checked_sub(1).map_or(0.0, |outer| times[outer]);
-                total += count * (fixed + self.transfer(traffic));
-                beats += count * traffic.beats;
+        // What each stage takes on such a tile.
+        let mut stages = vec![vec![STAGE_CYCLES; times.len()]; tiling.stages];
+        let transfers = [(&tiling.loads, 0, LOAD_CYCLES + latency), (&tiling.stores, tiling.stages - 1, STORE_CYCLES)];
+        for (parts, stage, fixed) in transfers {
+            for (level, traffic) in (0..times.len()).filter_map(|level| Some((level, moved(parts, level)?))) {
+                stages[stage][level] += fixed + self.transfer(traffic);
+                beats += counts[level] * traffic.beats;
             }
-            stages.push([total, STAGE_CYCLES + fixed + self.transfer(first)]);
         }
-        let mut slowest = vec![[0f64; 2]; tiling.stages];
         for ((pipe, lanes), depth) in self.step.pipes.iter().zip(&tiling.pipes).zip(self.depths) {
             let each =
                 STAGE_CYCLES + self.rounds(tiling, pipe, lanes, depth) + depth.cycles(tiling, pipe, lanes) as f64;
-            let clearing = matches!(pipe.sink, Sink::Keyed { .. }).then(|| {
-                times[tiling.parts[lanes.parts[0]].level] * (pipe.keys() * tiling.spacing(pipe, lanes)) as f64
-            });
-            let total = tiles * each + clearing.unwrap_or(0.0) + self.misses(pipe, lanes) * (latency + LOAD_CYCLES);
-            slowest[lanes.stage] = [total.max(slowest[lanes.stage][0]), each.max(slowest[lanes.stage][1])];
+            let clearing =
+                if let Sink::Keyed { size, .. } = pipe.sink { size * tiling.spacing(pipe, lanes) } else { 0 };
+            for (level, slowest) in stages[lanes.stage].iter_mut().enumerate() {
+                let clearing = if level <= tiling.parts[lanes.parts[0]].level { clearing as f64 } else { 0.0 };
+                *slowest = slowest.max(each + clearing + self.stalls(pipe) / tiles);
+            }
         }
-        stages.extend(slowest);
-        let ends: f64 = stages.iter().map(|[_, one]| one).sum();
-        let cycles = match self.options.metapipelining {
-            true => stages.iter().map(|[total, one]| total + ends - one).fold(beats * self.beat_cycles(), f64::max),
-            false => stages.iter().map(|[total, _]| total).sum(),
+        // No stage gets far ahead, so each tile takes as long as its slowest. Only the first has nothing to overlap with.
+        let of_level = |(level, count): (usize, &f64)| {
+            let each = stages.iter().map(|stage| stage[level]);
+            count * if self.options.metapipelining && level > 0 { each.fold(0.0, f64::max) } else { each.sum() }
         };
+        let cycles = counts.iter().enumerate().map(of_level).sum::<f64>().max(beats * self.beat_cycles());
         // Writes are not waited for until the end, but only so many may be under way.
         let written = moved(&tiling.stores, 0).map(|own| own.bursts * times[tiling.parts[tiling.stores[0]].level]);
         STEP_CYCLES
@@ -93,25 +96,15 @@ impl Model<'_> {
                 / self.tiles(tiling, axis)
         };
         let kept: f64 = pipe.kept.iter().map(steps).product();
-        let least = if tiling.spacing(pipe, lanes) >= depth.combine { depth.combine } else { 1 };
+        let least = tiling.spacing(pipe, lanes).min(depth.combine);
         kept.max(least as f64) * pipe.reduced.iter().map(steps).product::<f64>()
     }
 
-    /// The indices are taken to be random.
-    fn misses(&self, pipe: &Pipe, lanes: &Lanes) -> f64 {
-        let cached = lanes.accesses.iter().zip(&pipe.reads).filter(|(access, _)| matches!(access, Access::Cache));
-        let misses = |(_, &read): (_, &usize)| {
-            let (array, graph) = (self.nests.read(read).0, &self.nests.graph);
-            let shape = self.nests.in_memory(array).into_iter().flat_map(|(shape, _)| shape);
-            let elements: f64 = shape.map(|&extent| graph.length(extent, self.registers) as f64).product();
-            let lines = (elements * self.nests.arrays[array].dtype.size() as f64 / self.options.bus_bytes as f64)
-                .ceil()
-                .max(1.0);
-            let reads: f64 = graph[read].axes.iter().map(|&axis| self.extent(axis) as f64).product();
-            let first = lines.min(CACHE_LINES as f64) * (1.0 - (-reads / lines.min(CACHE_LINES as f64)).exp());
-            first + (reads - first) * (1.0 - CACHE_LINES as f64 / lines).max(0.0)
-        };
-        cached.map(misses).sum()
+    /// The cycles for which a pipe waits for its caches.
+    fn stalls(&self, pipe: &Pipe) -> f64 {
+        let indices: f64 = pipe.axes().map(|axis| self.extent(axis) as f64).product();
+        let misses: f64 = pipe.reads.iter().filter_map(|read| self.miss_rates.get(read)).sum();
+        indices * misses * (self.memory.latency as f64 + MISS_CYCLES + FETCHED_BEATS as f64 * self.beat_cycles())
     }
 
     fn traffic(&self, tiling: &Tiling, part: &Part) -> Traffic {

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::expression::{ArrayId, Id, Node};
 use crate::nests::{Home, Port};
+use crate::tiling::FETCHED_BEATS;
 use crate::verilog::TOP;
 use crate::words::{FIRST_FAULT, Holding, Words};
 use crate::{Design, Memory, tools};
@@ -103,7 +104,8 @@ impl Design {
                 "a design reaches 4 GiB of memory and 2³¹ - 1 rows, and these arrays need more".into(),
             ));
         }
-        let size = end as u64 + self.options.bus_bytes as u64;
+        // A cache fetches whole lines.
+        let size = end as u64 + self.options.bus_bytes as u64 * FETCHED_BEATS as u64;
         Ok(Placing {
             registers,
             writable: addresses.get(contents.len()).copied().unwrap_or(size),
@@ -161,7 +163,7 @@ impl Design {
         let value = |id: Id| {
             let word = self.words.outputs.iter().find(|word| word.holds == Holding::Value(id));
             word.map(|word| Scalar::from_bits(nests.graph[id].dtype, number(word.first, word.count)))
-                .or(nests.graph.constant_of(id))
+                .or_else(|| nests.graph.evaluate(id, &placing.registers))
                 .expect("a result has a word")
         };
         let result = |port: &Port| match *port {
@@ -172,7 +174,7 @@ impl Design {
                     .expect("it is a result")
                     .0
                     .iter()
-                    .map(|&own| value(own).bits() as usize)
+                    .map(|&own| value(own).as_integer().max(0) as usize)
                     .collect();
                 let mut tile =
                     TileMut::unset(nests.arrays[array].dtype, Region::whole(&shape), Order::RowMajor, budget)?;

@@ -9,8 +9,9 @@ use crate::Options;
 use crate::expression::{ArrayId, Axis, Counter, Factors, Id};
 use crate::nests::{Home, Nests, Pipe, Side, Sink, Step};
 
-/// The lines of each cache.
-pub const CACHE_LINES: i64 = 64;
+/// What each cache holds, and what it fetches at a miss.
+pub const CACHE_BEATS: i64 = 64;
+pub const FETCHED_BEATS: i64 = 8;
 
 /// The part of an array that a tile reads or writes, as it lies in a buffer.
 #[derive(Clone)]
@@ -164,11 +165,15 @@ impl Tiling {
     fn add_part(&mut self, array: ArrayId, sides: Vec<Side>, stage: usize, level: usize) -> usize {
         let (mut pitches, mut capacity) = (vec![0; sides.len()], 1i64);
         for (pitch, side) in pitches.iter_mut().zip(&sides).rev() {
-            (*pitch, capacity) =
-                (capacity, capacity.saturating_mul(side.length_at(|axis| self.sizes[&axis] as f64) as i64));
+            (*pitch, capacity) = (capacity, capacity.saturating_mul(self.length_of(side)));
         }
         self.parts.push(Part { array, sides, pitches, capacity, level, stage, slots: 1 });
         self.parts.len() - 1
+    }
+
+    /// In a whole tile.
+    pub fn length_of(&self, side: &Side) -> i64 {
+        side.length_at(|axis| self.sizes[&axis] as f64) as i64
     }
 
     fn level(&self, sides: &[Side]) -> usize {
@@ -223,7 +228,7 @@ impl Tiling {
     pub fn first_of_run(&self, nests: &Nests, part: &Part) -> usize {
         let (shape, _) = nests.in_memory(part.array).expect("it is loaded or stored");
         let is_cut = |(side, &extent): (&Side, &Id)| {
-            let length = side.length_at(|axis| self.sizes[&axis] as f64) as i64;
+            let length = self.length_of(side);
             nests.graph.fixed(extent) != Some(length) || side.axes().any(|axis| self.loops.contains(&axis))
         };
         part.sides.iter().zip(shape).rposition(is_cut).unwrap_or(0)
@@ -241,7 +246,7 @@ impl Tiling {
             let totals = pipe
                 .combine()
                 .map_or(0.0, |_| self.spacing(pipe, lanes) as f64 * pipe.keys() as f64 * lanes.written(pipe) as f64);
-            (caches * options.bus_bytes) as f64 * CACHE_LINES as f64
+            (caches * options.bus_bytes) as f64 * CACHE_BEATS as f64
                 + totals * pipe.targets.iter().copied().map(size).sum::<f64>()
         };
         self.readers(nests, options)

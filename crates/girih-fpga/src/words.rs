@@ -54,10 +54,13 @@ impl Words {
                     .into_iter()
                     .flat_map(|(shape, _)| shape)
                     .copied()
-                    .filter(|&own| nests.graph.fixed(own).is_none())
+                    .filter(|&own| !nests.is_known_to_host(own))
                     .collect(),
             };
             for value in values {
+                if words.outputs.iter().any(|word| word.holds == Holding::Value(value)) {
+                    continue;
+                }
                 let count = nests.graph[value].dtype.size().div_ceil(4);
                 words.outputs.push(Word { first, count, holds: Holding::Value(value) });
                 first += count;

@@ -1,9 +1,10 @@
-// Reads elements of SIZE bytes at any address in two cycles, through LINES direct-mapped lines of one beat each. On a
-// miss it is not `ready`, and its pipe stands still.
+// Reads elements of SIZE bytes at any address in two cycles, through LINES direct-mapped lines of one beat each. A
+// miss fetches an aligned burst of FETCHED lines. Until then it is not `ready`, and its pipe stands still.
 module girih_cache #(
     parameter int BUS_BYTES = 64,
     parameter int SIZE = 4,
-    parameter int LINES = 64
+    parameter int LINES = 64,
+    parameter int FETCHED = 8
 ) (
     input logic clock, reset, clear, enable, valid,
     input logic [31:0] address,
@@ -23,23 +24,26 @@ module girih_cache #(
   logic [31:HIGH] tag;
   logic [31:0] held;
   logic is_wanted, is_filled, has_asked, has_arrived;
+  logic [$clog2(FETCHED)-1:0] beat;
+  wire [BITS-1:0] arriving = held[LOW+:BITS] & BITS'(-FETCHED) | BITS'(beat);
   wire [8*BUS_BYTES-1:0] shifted = (has_arrived ? fetched : line) >> 8 * (held & BUS_BYTES - SIZE);
   assign ready = !is_wanted || has_arrived || is_filled && tag == held[31:HIGH];
   assign request_valid = !ready && !has_asked;
-  assign request = {held & 32'(-BUS_BYTES), 8'd0};
+  assign request = {held & 32'(-BUS_BYTES * FETCHED), 8'(FETCHED - 1)};
   always_ff @(posedge clock) begin
     if (enable) begin
       line <= lines[address[LOW+:BITS]];
       tag <= tags[address[LOW+:BITS]];
       {is_wanted, held, is_filled, data} <= {valid, address, filled[address[LOW+:BITS]], shifted[8*SIZE-1:0]};
-      {has_asked, has_arrived} <= '0;
+      {has_asked, has_arrived, beat} <= '0;
     end
     if (request_valid && request_ready) has_asked <= 1;
     if (response_valid) begin
-      lines[held[LOW+:BITS]] <= response;
-      tags[held[LOW+:BITS]] <= held[31:HIGH];
-      filled[held[LOW+:BITS]] <= 1;
-      {fetched, has_arrived} <= {response, 1'b1};
+      lines[arriving] <= response;
+      tags[arriving] <= held[31:HIGH];
+      filled[arriving] <= 1;
+      if (arriving == held[LOW+:BITS]) fetched <= response;
+      {beat, has_arrived} <= {beat + 1'b1, &beat};
     end
     if (clear) filled <= '0;
     if (reset) is_wanted <= 0;

@@ -18,8 +18,7 @@ module girih_registers #(
 );
   localparam int WORDS = 4 + INPUTS + OUTPUTS;
   logic [63:0] cycles;
-  logic has_run;
-  wire writes = s_axil_awvalid && s_axil_wvalid && !s_axil_bvalid;
+  logic has_run, writes;
   wire [32*WORDS-1:0] words = {outputs, inputs, cycles, fault, 30'd0, has_run && !busy, busy};
   assign {s_axil_awready, s_axil_wready, s_axil_arready} = {writes, writes, !s_axil_rvalid};
   assign {s_axil_bresp, s_axil_rresp} = '0;
@@ -33,6 +32,7 @@ module girih_registers #(
       for (int word = 0; word < WORDS; word++)
         if (s_axil_araddr[11:2] == 10'(word)) s_axil_rdata <= words[32*word+:32];
     end
+    writes <= !reset && s_axil_awvalid && s_axil_wvalid && !writes && !s_axil_bvalid;
     s_axil_bvalid <= !reset && (writes || s_axil_bvalid && !s_axil_bready);
     s_axil_rvalid <= !reset && (s_axil_rvalid ? !s_axil_rready : s_axil_arvalid);
     has_run <= !reset && (has_run || start);

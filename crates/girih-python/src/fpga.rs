@@ -34,12 +34,13 @@ impl Hardware {
         program: &Bound<'_, PyAny>,
         examples: Vec<Node>,
         choices: (bool, bool, String, usize, usize),
+        any_rows: Option<Vec<usize>>,
         timing: Timing,
     ) -> Result<Self> {
         let (tiling, metapipelining, on_chip, lanes, bus_bytes) = choices;
         let on_chip = girih::internal::size_of_option("on_chip", on_chip.as_ref())?;
         let builder = Builder::new().tiling(tiling).metapipelining(metapipelining).on_chip(on_chip).lanes(lanes);
-        let builder = builder.bus_bytes(bus_bytes).memory(memory(timing));
+        let builder = any_rows.into_iter().fold(builder.bus_bytes(bus_bytes).memory(memory(timing)), Builder::any_rows);
         guarded(|| builder.build(&arrays(examples), |given| call(program, given))).map(|design| Self(design.into()))
     }
 

@@ -163,9 +163,16 @@ impl Flattener<'_> {
             }
             Op::If { .. } => return Err(no_template("a branch that gives an array")),
             Op::While { .. } => {
-                return Err(no_template("a `while` loop; build one round, and repeat it from the host"));
+                return Err(no_template(
+                    "a `while` loop, which a search or a fold of arrays runs too; repeat one round from the host",
+                ));
             }
-            Op::Named(named, _) => return Err(no_template(format!("`{}`", named.name()))),
+            Op::Named(named, _) => {
+                return Err(no_template(format!(
+                    "`{}`: designs have no sorts, factorisations, or groups without a `size`",
+                    named.name()
+                )));
+            }
             Op::Sparse(..) => return Err(no_template("sparse arrays")),
             _ => vec![Meaning::Scalar(self.operation(op, narrowed(self.program.dtype(results[0]))?)?)],
         };

@@ -84,7 +84,7 @@ impl Flattener<'_> {
                     .graph
                     .fixed(extent)
                     .filter(|size| *size > 0)
-                    .ok_or_else(|| no_template("groups whose number is not fixed; give a `size`"))?;
+                    .ok_or_else(|| no_template("groups whose number is not fixed, or is zero"))?;
                 (
                     Sink::Keyed { combine, key: self.position(self.scalar(key), extent, guard, text), size },
                     pick(kept),

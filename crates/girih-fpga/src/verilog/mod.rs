@@ -14,7 +14,7 @@ pub use self::templates::template_files;
 use crate::Options;
 use crate::expression::Node;
 use crate::nests::{Nests, Pipe, Source};
-use crate::tiling::{Lanes, Tiling};
+use crate::tiling::{Lanes, Tiling, divided_up};
 use crate::words::{FIRST_FAULT, Holding, Words};
 
 pub const TOP: &str = "girih_design";
@@ -67,19 +67,18 @@ impl Depth {
 
     /// From a pipe's last index to its end.
     pub fn cycles(&self, tiling: &Tiling, pipe: &Pipe, lanes: &Lanes) -> i64 {
-        let window = (self.combine.max(1) as u64).next_power_of_two().ilog2()
-            * u32::from(tiling.spacing(pipe, lanes) < self.combine);
+        let window = (divided_up(self.combine.max(1), tiling.spacing(pipe, lanes)) as u64).next_power_of_two().ilog2();
         self.values + 4 + self.combine * i64::from(1 + (lanes.count / lanes.written(pipe)).ilog2() + window)
     }
 }
 
-/// Each file's name and text, the top module's first.
+/// Each file's name and text, the top module's first, and the cycles that steady values take to settle.
 pub fn sources(
     nests: &Nests,
     tilings: &[Tiling],
     words: &Words,
     options: &Options,
-) -> crate::Result<Vec<(String, String)>> {
+) -> crate::Result<(Vec<(String, String)>, i64)> {
     let mut top = Top {
         nests,
         options,
@@ -100,9 +99,10 @@ pub fn sources(
         )));
     }
     top.join_ports();
-    top.close(words, &busy);
+    let settling = top.close(words, &busy);
     let own = format!("{}{}endmodule\n", header(options.bus_bytes), top.circuit.text);
-    Ok([(format!("{TOP}.sv"), own)].into_iter().chain(templates::with_their_parts(top.circuit.templates)).collect())
+    let files = [(format!("{TOP}.sv"), own)].into_iter().chain(templates::with_their_parts(top.circuit.templates));
+    Ok((files.collect(), settling))
 }
 
 struct Top<'a> {
@@ -134,7 +134,7 @@ module {TOP} (
     // AXI4, to the memory.
     output logic [31:0] m_axi_araddr, m_axi_awaddr,
     output logic [7:0] m_axi_arid, m_axi_arlen, m_axi_awid, m_axi_awlen,
-    output logic [2:0] m_axi_arsize, m_axi_awsize,
+    output logic [2:0] m_axi_arsize, m_axi_awsize, m_axi_arprot, m_axi_awprot,
     output logic [1:0] m_axi_arburst, m_axi_awburst,
     output logic m_axi_arvalid, m_axi_rready, m_axi_awvalid, m_axi_wvalid, m_axi_wlast, m_axi_bready,
     output logic [{data}:0] m_axi_wdata,
@@ -194,7 +194,10 @@ impl Top<'_> {
             circuit,
             "assign {{m_axi_arsize, m_axi_awsize, m_axi_arburst, m_axi_awburst}} = {{3'd{size}, 3'd{size}, 2'd1, 2'd1}};"
         );
-        put!(circuit, "assign {{m_axi_rready, m_axi_bready, m_axi_awid}} = {{2'b11, 8'd0}};");
+        put!(
+            circuit,
+            "assign {{m_axi_rready, m_axi_bready, m_axi_awid, m_axi_arprot, m_axi_awprot}} = {{2'b11, 14'd0}};"
+        );
         if self.readers.is_empty() {
             put!(circuit, "assign {{m_axi_arvalid, m_axi_araddr, m_axi_arlen, m_axi_arid}} = '0;");
         } else {
@@ -212,7 +215,7 @@ impl Top<'_> {
         }
     }
 
-    fn close(&mut self, words: &Words, busy: &[String]) {
+    fn close(&mut self, words: &Words, busy: &[String]) -> i64 {
         let (circuit, graph) = (&mut self.circuit, &self.nests.graph);
         put!(circuit, "\n  // Faults, results, and the order of the steps.");
         for check in &self.nests.checks {
@@ -247,5 +250,6 @@ impl Top<'_> {
             &counts,
             &format!(".fault({fault}), .outputs({}), .*", joined(outputs.iter())),
         );
+        settle
     }
 }

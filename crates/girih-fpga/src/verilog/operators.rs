@@ -13,6 +13,9 @@ pub fn bits_of(dtype: DType) -> usize {
     if dtype == DType::Bool { 1 } else { 8 * dtype.size() }
 }
 
+/// Gives the signal of a node from those of its operands, if it needs no unit.
+type Leaves<'a> = &'a mut dyn FnMut(&mut Circuit, Id, &[Signal]) -> Option<Signal>;
+
 impl Circuit {
     pub fn steady(&mut self, graph: &Graph, root: Id) -> Signal {
         for id in graph.reached_by([root], |id| {
@@ -41,7 +44,7 @@ impl Circuit {
         graph: &Graph,
         roots: &[Id],
         uses: &dyn Fn(Id) -> Vec<Id>,
-        own: &mut dyn FnMut(&mut Self, Id, &[Signal]) -> Option<Signal>,
+        own: Leaves<'_>,
     ) -> Vec<Signal> {
         let (mut signals, uses) =
             (FxHashMap::<Id, Signal>::default(), |id: Id| if graph[id].is_steady { Vec::new() } else { uses(id) });

@@ -8,7 +8,7 @@ use super::operators::bits_of;
 use super::step::{Stage, Stream};
 use crate::expression::{Axis, Counter, Id, Node};
 use crate::nests::{Pipe, Sink};
-use crate::tiling::{Access, CACHE_LINES, Lanes, Position};
+use crate::tiling::{Access, CACHE_BEATS, FETCHED_BEATS, Lanes, Position};
 
 pub struct Made {
     /// For each target.
@@ -125,10 +125,10 @@ impl Top<'_> {
         circuit.drive(&running, &format!("reset || {issues} && {}", ends[0]), start, "1'b1");
         let index: BTreeMap<_, _> = pipe.axes().zip(counts).collect();
         let at_start = |axes: &[Axis]| all(axes.iter().map(|axis| format!("{} == 0", index[axis])));
-        if latency > 1 && tiling.spacing(pipe, lanes) >= latency {
-            // A tile at an edge may be too small to keep the updates of one total apart.
-            let (wraps, bits) = (format!("{issues} && {}", at_start(&pipe.kept)), latency.ilog2() as usize + 1);
-            let next = format!("{wraps} ? {bits}'d{} : $ - {bits}'($ != 0)", latency - 1);
+        if let period @ 2.. = tiling.spacing(pipe, lanes).min(latency) {
+            // A smaller tile at an edge must keep the updates of one total as far apart as the others do.
+            let (wraps, bits) = (format!("{issues} && {}", at_start(&pipe.kept)), period.ilog2() as usize + 1);
+            let next = format!("{wraps} ? {bits}'d{} : $ - {bits}'($ != 0)", period - 1);
             let wait = circuit.state("wait", bits, start, &circuit.enable.clone(), &next);
             put!(circuit, "assign {valid} = {running} && !({wait} != 0 && {});", at_start(&pipe.kept));
         } else {
@@ -229,7 +229,7 @@ impl Top<'_> {
         self.circuit.instance(
             Spread::Uniform,
             "cache",
-            &[self.options.bus_bytes as i64, dtype.size() as i64, CACHE_LINES],
+            &[self.options.bus_bytes as i64, dtype.size() as i64, CACHE_BEATS, FETCHED_BEATS],
             &ports,
         );
         ready.push(is_ready);

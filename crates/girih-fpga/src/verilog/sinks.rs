@@ -11,6 +11,16 @@ use super::{Depth, Top};
 use crate::nests::{Combine, Home, Sink};
 use crate::tiling::divided_up;
 
+/// The combination of the last few records of one total: whether it has any, whether any is fresh, and then its fields.
+#[derive(Clone)]
+struct Span(Vec<Signal>);
+
+impl Span {
+    fn of(head: &Head<'_>, record: Vec<Signal>) -> Self {
+        Self([vec![head.valid.clone(), head.is_fresh.clone()], record].concat())
+    }
+}
+
 impl Top<'_> {
     /// Gives a stream for each target, the count of an append, and the cycle in which the pipe writes.
     pub(super) fn sink(&mut self, head: &Head<'_>, mut values: Vec<Signal>) -> (Vec<Stream>, Option<String>, i64) {
@@ -143,8 +153,11 @@ impl Top<'_> {
         }
         let latency = Depth::of(self.nests, pipe).combine;
         if rows < latency {
-            (record, is_fresh) =
-                self.window(combine, &identity, &record, [&head.valid, &row, &is_fresh], (rows..latency).collect());
+            let (tags, count) = ([&head.valid, &row, &is_fresh], divided_up(latency, rows));
+            (record, is_fresh) = match key {
+                Some(_) => self.window(combine, &identity, &record, tags, (1..count).map(|turn| turn * rows).collect()),
+                None => self.doubled_window(combine, &identity, Span::of(head, record), rows, count),
+            };
         }
 
         // The row is named a cycle before its total is used.
@@ -192,6 +205,41 @@ impl Top<'_> {
             records = records.chunks(2).map(&mut pair).collect();
         }
         records.remove(0)
+    }
+
+    /// The same as a [`window`](Self::window) of `count` records that are `spacing` cycles apart and all of one row. Each span is
+    /// made of two of half its length, so a slow combine is needed a few times and not once for each of its cycles.
+    fn doubled_window(
+        &mut self,
+        combine: &Combine,
+        identity: &[Signal],
+        mut span: Span,
+        spacing: i64,
+        count: i64,
+    ) -> (Vec<Signal>, Signal) {
+        let mut all = None;
+        for length in (0..=count.ilog2()).map(|power| 1 << power) {
+            if count & length != 0 {
+                let so_far = count % length * spacing;
+                all = Some(
+                    all.map_or_else(|| span.clone(), |later| self.joined(combine, identity, &span, &later, so_far)),
+                );
+            }
+            if 2 * length <= count {
+                span = self.joined(combine, identity, &span, &span, length * spacing);
+            }
+        }
+        let Span(mut signals) = all.expect("the count is positive");
+        (signals.split_off(2), signals.remove(1))
+    }
+
+    /// `later`, after what `earlier` was so many cycles ago.
+    fn joined(&mut self, combine: &Combine, identity: &[Signal], earlier: &Span, later: &Span, cycles: i64) -> Span {
+        let (now, _) = self.circuit.aligned(&later.0.iter().collect::<Vec<_>>(), 8);
+        let then: Vec<_> = earlier.0.iter().map(|own| self.circuit.past(own, cycles)).collect();
+        let is_fresh = self.circuit.wire(1, 1, &[&now[1], &then[0], &then[1]], "$0 || $1 && $2");
+        let fields = vec![self.or_identity(&then[0], &then[2..], identity), now[2..].to_vec()];
+        Span([vec![now[0].clone(), is_fresh], self.tree(combine, fields)].concat())
     }
 
     /// A record combined with those of the same row that came so many cycles before, and whether any of them is fresh.

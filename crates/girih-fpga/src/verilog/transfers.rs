@@ -112,12 +112,11 @@ impl Top<'_> {
         let (ready, is_free) = (circuit.declare("run_ready", 1), circuit.declare("run_free", 1));
         put!(circuit, "assign {is_free} = !{valid} || {ready};");
         let taken = circuit.define("run_taken", 1, &format!("{has_more} && {is_free} && !({waits})"));
-        let bound = |side: &Side| side.length_at(|axis| stage.tiling.sizes[&axis] as f64) as i64;
         let loops: Vec<_> = spans
             .iter()
             .zip(&part.sides)
             .take(first)
-            .map(|([_, length], side)| (1, length.clone(), bound(side)))
+            .map(|([_, length], side)| (1, length.clone(), stage.tiling.length_of(side)))
             .collect();
         let (counts, ends) = circuit.counters(&stage.start, &taken, &loops);
         let (mut element, mut position) = ("32'd0".to_owned(), slot);

@@ -91,6 +91,16 @@ fn independent_nested_patterns_run_in_parallel() {
     check_with(nodes, &narrow());
 }
 
+/// This budget leaves a few rows to a tile, which are fewer than a sum's cycles, and fewer still in the last.
+#[test]
+fn tiles_of_a_few_totals_may_be_ragged() {
+    let nodes = "%rows = pattern [%n, %d] (%i, %j) { %e = read %x[%i, %j] fold %e kept [0] SUM } yield %rows";
+    let options = Options { most_lanes: 1, on_chip_bytes: 450, ..narrow() };
+    let design = build(&text(nodes), &arguments(500), &options).unwrap().1.to_string();
+    assert!(design.contains(", 4], 1 lane"), "{design}");
+    check_with(nodes, &options);
+}
+
 #[test]
 fn filters_and_scans() {
     let nodes = "%keep = pattern [%n] (%i) { %e = read %b[%i] %w = cast int64 %e %up = less %zero, %w write %up }

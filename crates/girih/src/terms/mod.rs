@@ -211,9 +211,9 @@ impl Term {
     }
 
     /// Stands for any array of this shape, whose lengths may be open. `identity` tells it among a program's arguments.
-    pub(crate) fn stand_in(identity: girih_tile::Tile, shape: &[Extent]) -> Self {
+    pub(crate) fn stand_in(identity: Stored, shape: &[Extent]) -> Self {
         let ty = Type::new(identity.dtype(), shape);
-        Self::new(Kind::Input(Box::new(Input { stored: Stored::Memory(identity), file: None })), Vec::new(), ty)
+        Self::new(Kind::Input(Box::new(Input { stored: identity, file: None })), Vec::new(), ty)
     }
 
     pub fn kind(&self) -> &Kind {

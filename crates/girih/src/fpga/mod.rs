@@ -10,20 +10,19 @@
 //! # girih::Result::Ok(())
 //! ```
 
+mod trace;
+
 use std::path::Path;
 
-use girih_fpga::Parameter;
 pub use girih_fpga::Resources;
-use girih_ir::{Hints, Program};
-use girih_runtime::Stored;
-use girih_tile::{Budget, Error, Result, Scalar, Tile};
+use girih_tile::{Budget, Error, Result, Tile};
 
-use crate::terms::{Extent, Site, Term, lower};
+use self::trace::{Example, Trace, candidates, trace};
 use crate::{Array, HostArray, Settings};
 
 /// The choices for a design.
 #[derive(Clone, Debug, Default)]
-pub struct Builder(girih_fpga::Options);
+pub struct Builder(girih_fpga::Options, Option<Vec<usize>>);
 
 /// The simulated memory. By default it gives 64 bytes a cycle after a latency of 100, with 16 bursts under way.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,13 +73,6 @@ impl Memory {
     }
 }
 
-/// A program, traced with some arguments' rows left open.
-struct Trace {
-    program: Program,
-    parameters: Vec<Parameter>,
-    inputs: Vec<Option<usize>>,
-}
-
 impl Builder {
     /// With tiling and metapipelining.
     pub fn new() -> Self {
@@ -106,81 +98,36 @@ impl Builder {
         self
     }
 
-    /// Only the examples' shapes and types are used. Where it can, the design takes any number of rows: for the first
-    /// argument and those with as many, or else for the first alone. So `program` may be traced up to three times.
+    /// The positions of the arguments that may have any number of rows, the same for all. By default they are those whose
+    /// examples have the most rows, or else the first of those, as far as the program allows.
+    pub fn any_rows(self, positions: impl IntoIterator<Item = usize>) -> Self {
+        Self(self.0, Some(positions.into_iter().collect()))
+    }
+
+    /// Only the examples' shapes and types are used. `program` may be traced several times.
     pub fn build<E: From<Error>>(
         &self,
         examples: &[Array],
         mut program: impl FnMut(&[Array]) -> Result<Vec<Array>, E>,
     ) -> Result<Design, E> {
-        let shape_of = |example: &Array| {
-            let unknown = || Error::Value("an example needs a known shape; compute it first".into());
-            Term::of_array(example).and_then(|term| Ok((term.dtype(), term.lengths().ok_or_else(unknown)?.to_vec())))
-        };
-        let examples = examples.iter().map(shape_of).collect::<Result<Vec<_>>>()?;
-        let rows = examples.first().and_then(|(_, shape)| shape.first()).copied();
-        let alike: Vec<_> =
-            (0..examples.len()).filter(|&at| rows.is_some() && examples[at].1.first() == rows.as_ref()).collect();
-        let mut choices = vec![&alike[..], &alike[..alike.len().min(1)]];
-        choices.dedup();
-        choices.retain(|open| !open.is_empty());
-        let mut design = |open: &[usize]| {
-            let Trace { program, parameters, inputs } = trace(&examples, open, &mut program)?;
+        let examples = examples.iter().map(Example::of).collect::<Result<Vec<_>>>()?;
+        let mut design = |any_rows: Vec<usize>| {
+            let Trace { program, parameters, inputs } = trace(&examples, &any_rows, &mut program)?;
             let (hardware, memory) = (girih_fpga::Design::new(&program, &parameters, &self.0)?, Memory(self.0.memory));
-            Ok(Design { hardware, memory, inputs, argument_count: examples.len(), any_rows: open.into() })
+            Ok(Design { hardware, memory, inputs, argument_count: examples.len(), any_rows })
         };
-        // A length that is open may still be required to equal a fixed one.
-        let takes = |design: &Design, open: &[usize], rows: usize| {
-            design.hardware.predict(&design.inputs(&zeros(&examples, open, rows)), &self.0.memory).is_ok()
+        let Some(chosen) = &self.1 else {
+            let is_open = |design: &Design| design.takes_other_rows(&examples);
+            let open = candidates(&examples).into_iter().find_map(|open| design(open).ok().filter(is_open));
+            return open.map_or_else(|| design(Vec::new()), Ok);
         };
-        let others = rows.into_iter().flat_map(|rows| [2 * rows, rows / 2, rows + 1]).filter(|&own| Some(own) != rows);
-        let is_open = |design: &Design, open: &[usize]| others.clone().any(|own| own > 0 && takes(design, open, own));
-        match choices.into_iter().find_map(|open| design(open).ok().filter(|own| is_open(own, open))) {
-            Some(design) => Ok(design),
-            None => design(&[]),
+        let rows = |at: &usize| examples.get(*at).and_then(Example::rows);
+        if chosen.iter().any(|at| rows(at).is_none() || rows(at) != rows(&chosen[0])) {
+            let rule = "`any_rows` must be the positions of arrays whose examples have equally many rows";
+            return Err(Error::Value(format!("{rule}, not {chosen:?}")).into());
         }
+        design(chosen.clone())
     }
-}
-
-/// Arrays like the examples that take no memory, and have these rows where they are open.
-fn zeros(examples: &[(crate::DType, Vec<usize>)], open: &[usize], rows: usize) -> Vec<Tile> {
-    let like = |(at, (dtype, shape)): (usize, &(_, Vec<_>))| {
-        let mut shape = shape.clone();
-        shape.iter_mut().take(open.contains(&at).into()).for_each(|first| *first = rows);
-        Tile::repeated(Scalar::from_bits(*dtype, 0), &shape)
-    };
-    examples.iter().enumerate().map(like).collect()
-}
-
-fn trace<E: From<Error>>(
-    examples: &[(crate::DType, Vec<usize>)],
-    open: &[usize],
-    program: &mut dyn FnMut(&[Array]) -> Result<Vec<Array>, E>,
-) -> Result<Trace, E> {
-    let count = Tile::from_scalar(open.first().map_or(0, |&at| examples[at].1[0] as i64).into());
-    let rows = Extent::open(&Term::stand_in(count.clone(), &[]));
-    let identities = zeros(examples, &[], 0);
-    let stand_in = |(at, identity): (usize, &Tile)| {
-        let mut shape: Vec<Extent> = identity.shape().into_iter().map(Extent::from).collect();
-        shape.iter_mut().take(open.contains(&at).into()).for_each(|first| *first = rows.clone());
-        Term::stand_in(identity.clone(), &shape).to_array()
-    };
-    let results = program(&identities.iter().enumerate().map(stand_in).collect::<Vec<_>>())?;
-    let site = Site { memory: Settings::current()?.memory(), top_level: true, ..Site::default() };
-    let (program, arguments) = lower(&Array::terms(results.iter())?, site)?;
-    let (mut parameters, mut inputs) = (Vec::new(), Vec::new());
-    for stored in arguments {
-        let Stored::Memory(tile) = stored else {
-            return Err(Error::Type("a design cannot read a file; pass it as an argument".into()).into());
-        };
-        let argument = identities.iter().position(|own| own.as_ptr() == tile.as_ptr());
-        let is_given = argument.is_some() || tile.as_ptr() == count.as_ptr();
-        inputs.extend(is_given.then_some(argument));
-        let name = argument.map_or("rows".into(), |at| format!("argument {at}"));
-        parameters.push(if is_given { Parameter::Given(name, tile) } else { Parameter::Fixed(tile) });
-    }
-    let program = girih_ir::optimise(program, true, &Hints::default())?.program;
-    Ok(Trace { program, parameters, inputs })
 }
 
 impl Design {
@@ -206,10 +153,7 @@ impl Design {
 
     /// The same with another memory.
     pub fn simulate_with(&self, arguments: &[Array], memory: Memory) -> Result<Run> {
-        let (tiles, settings) = (
-            self.tiles(arguments, |array| array.to_dense().compute().map(|own| own.tile().clone()))?,
-            Settings::current()?,
-        );
+        let (tiles, settings) = (self.tiles(arguments, computed)?, Settings::current()?);
         let run =
             self.hardware.simulate(&tiles, &memory.0, &Budget::new(settings.memory()), settings.cancellation())?;
         Ok(Run { results: run.results.into_iter().map(HostArray::new).collect(), cycles: run.cycles })
@@ -217,12 +161,9 @@ impl Design {
 
     /// The cycles that a quick model gives for arguments of these shapes. It needs no tool, and knows of no stalls.
     pub fn predict(&self, arguments: &[Array], memory: Option<Memory>) -> Result<u64> {
-        let shaped = |array: &Array| {
-            let term = Term::of_array(array)?;
-            match term.lengths() {
-                Some(shape @ [_, ..]) => Ok(Tile::repeated(Scalar::from_bits(term.dtype(), 0), shape)),
-                _ => array.compute().map(|own| own.tile().clone()),
-            }
+        let shaped = |array: &Array| match Example::of(array) {
+            Ok(example) if example.rows().is_some() => Ok(example.zeros(None)),
+            _ => computed(array),
         };
         self.hardware.predict(&self.tiles(arguments, shaped)?, &memory.unwrap_or(self.memory).0)
     }
@@ -230,6 +171,16 @@ impl Design {
     /// Its area in a Lattice ECP5, from Yosys. If it `routes`, nextpnr gives the clock's rate too.
     pub fn synthesize(&self, routes: bool) -> Result<Resources> {
         self.hardware.synthesize(routes, Settings::current()?.cancellation())
+    }
+
+    /// A length that is open may still be required to equal a fixed one.
+    fn takes_other_rows(&self, examples: &[Example]) -> bool {
+        let own = examples[self.any_rows[0]].rows().unwrap_or(0);
+        [2 * own, own / 2, own + 1].into_iter().filter(|&rows| rows != own && rows > 0).any(|rows| {
+            let like = |(at, example): (usize, &Example)| example.zeros(self.any_rows.contains(&at).then_some(rows));
+            let arguments: Vec<_> = examples.iter().enumerate().map(like).collect();
+            self.hardware.predict(&self.inputs(&arguments), &self.memory.0).is_ok()
+        })
     }
 
     fn tiles(&self, arguments: &[Array], tile_of: impl Fn(&Array) -> Result<Tile>) -> Result<Vec<Tile>> {
@@ -244,9 +195,14 @@ impl Design {
     }
 
     fn inputs(&self, arguments: &[Tile]) -> Vec<Tile> {
-        let rows = || Tile::from_scalar((arguments[0].shape().first().copied().unwrap_or(0) as i64).into());
+        let rows =
+            || Tile::from_scalar((arguments[self.any_rows[0]].shape().first().copied().unwrap_or(0) as i64).into());
         self.inputs.iter().map(|input| input.map_or_else(rows, |at| arguments[at].clone())).collect()
     }
+}
+
+fn computed(array: &Array) -> Result<Tile> {
+    array.to_dense().compute().map(|own| own.tile().clone())
 }
 
 impl std::fmt::Display for Design {
