@@ -68,6 +68,8 @@ impl Flattener<'_> {
         let is_outside = graph.binary(BinaryOp::LessEqual, limit, own);
         let (fails, safe) =
             (graph.binary(BinaryOp::And, is_wanted, is_outside), graph.select(is_outside, zero, position));
+        // An arm that is not taken must not make its cache fetch.
+        let safe = self.nests.graph.select(self.condition, safe, zero);
         self.checked(fails, safe, Fault { error: Error::Index, text: text.into(), details: vec![extent] })
     }
 
