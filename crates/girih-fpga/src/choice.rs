@@ -9,7 +9,7 @@ use girih_tile::{Error, Result};
 
 use crate::Options;
 use crate::expression::Axis;
-use crate::misses::miss_rates;
+use crate::misses::MissRates;
 use crate::model::Model;
 use crate::nests::{Nests, Side, Sink, Step};
 use crate::tiling::{Part, Tiling, divided_up};
@@ -21,6 +21,8 @@ const TOLERANCE: f64 = 1.03;
 const LANE_BYTES: f64 = 2048.0;
 /// The most combinations of sizes that are tried for each width.
 const MOST_TRIALS: usize = 2000;
+/// The model takes far longer over a step that has a cache.
+const MOST_TRIALS_WITH_CACHES: usize = 64;
 
 type Sizes = BTreeMap<Axis, i64>;
 
@@ -41,7 +43,7 @@ pub fn choose(nests: &Nests, depths: &[Vec<Depth>], options: &Options) -> Result
     let (share, registers) =
         ((options.on_chip_bytes as f64 - needed) / nests.steps.len() as f64, nests.estimates(|_| None));
     let pick = |(step, depths): (&Step, &Vec<Depth>)| {
-        let miss_rates = &miss_rates(nests, step, &registers, options);
+        let miss_rates = &MissRates::default();
         let model =
             Model { nests, step, depths, miss_rates, registers: &registers, options: &full, memory: &options.memory };
         let budget = least(step, options) + share;
@@ -72,9 +74,13 @@ fn best(model: &Model<'_>, budget: f64) -> Option<(Sizes, i64)> {
     let (Model { nests, step, options, .. }, mut found) = (*model, Vec::new());
     let mut choices: Vec<_> =
         smallest(nests, step).into_iter().map(|(axis, least)| (axis, sizes_for(model, axis, least, budget))).collect();
-    while choices.iter().map(|(_, own)| own.len() as f64).product::<f64>() > MOST_TRIALS as f64 {
+    let has_caches = step.pipes.iter().any(|pipe| nests.cached(pipe).next().is_some());
+    let most = if has_caches { MOST_TRIALS_WITH_CACHES } else { MOST_TRIALS };
+    while choices.iter().map(|(_, own)| own.len() as f64).product::<f64>() > most as f64 {
         let (_, longest) = choices.iter_mut().max_by_key(|(_, own)| own.len())?;
-        *longest = longest.iter().copied().step_by(2).collect();
+        // The greatest stays for as long as any other than the least does.
+        let last = longest.pop().filter(|_| longest.len() > 1);
+        *longest = longest.iter().copied().step_by(2).chain(last).collect();
     }
     let mut trials = vec![Sizes::new()];
     for (axis, own) in choices {

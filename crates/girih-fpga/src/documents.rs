@@ -8,7 +8,7 @@ use girih_tile::{Error, Order, Result};
 
 use crate::Design;
 use crate::nests::Home;
-use crate::tiling::{Access, Part};
+use crate::tiling::Part;
 
 /// The size of a stage's box in the diagram, and of the gap after it.
 const BOX: [usize; 2] = [300, 18];
@@ -65,9 +65,8 @@ impl Design {
             stages[0].extend(moves("load", &tiling.loads));
             for (pipe, lanes) in step.pipes.iter().zip(&tiling.pipes) {
                 let sizes: Vec<_> = pipe.axes().map(|axis| tiling.sizes[&axis].to_string()).collect();
-                let cached =
-                    lanes.accesses.iter().zip(&pipe.reads).filter(|(access, _)| matches!(access, Access::Cache));
-                let caches = cached.map(|(_, &read)| format!("cache of {}", self.name_of(self.nests.read(read).0)));
+                let caches =
+                    self.nests.cached(pipe).map(|read| format!("cache of {}", self.name_of(self.nests.read(read).0)));
                 let unit = format!("{} of [{}], {} lane(s)", pipe.template(), sizes.join(", "), lanes.count);
                 stages[lanes.stage].extend([unit].into_iter().chain(caches));
             }

@@ -196,7 +196,7 @@ impl Design {
         let steps = nests.steps.iter().zip(&self.depths).zip(&self.tilings);
         let settling = self.settling as f64;
         let of_step = |((step, depths), tiling): ((_, &Vec<Depth>), &tiling::Tiling)| {
-            let miss_rates = &misses::miss_rates(nests, step, registers, options);
+            let miss_rates = &misses::MissRates::default();
             // Values settle while the last writes land.
             let landing = if tiling.stores.is_empty() { 0.0 } else { memory.latency as f64 };
             Model { nests, step, depths, miss_rates, registers, options, memory }.cycles(tiling)

@@ -1,9 +1,9 @@
 //! Predicts the cycles of a step from those of its stages on an average tile.
 
 use girih_tile::Scalar;
-use rustc_hash::FxHashMap;
 
-use crate::expression::{Axis, Id};
+use crate::expression::Axis;
+use crate::misses::MissRates;
 use crate::nests::{Nests, Pipe, Side, Sink, Step};
 use crate::tiling::{FETCHED_BEATS, Lanes, Part, Tiling, divided_up};
 use crate::verilog::{Depth, burst_bytes};
@@ -23,7 +23,7 @@ pub struct Model<'a> {
     /// For each pipe.
     pub depths: &'a [Depth],
     pub registers: &'a [Scalar],
-    pub miss_rates: &'a FxHashMap<Id, f64>,
+    pub miss_rates: &'a MissRates,
     pub options: &'a Options,
     pub memory: &'a Memory,
 }
@@ -66,7 +66,7 @@ impl Model<'_> {
                 if let Sink::Keyed { size, .. } = pipe.sink { size * tiling.spacing(pipe, lanes) } else { 0 };
             for (level, slowest) in stages[lanes.stage].iter_mut().enumerate() {
                 let clearing = if level <= tiling.parts[lanes.parts[0]].level { clearing as f64 } else { 0.0 };
-                *slowest = slowest.max(each + clearing + self.stalls(pipe) / tiles);
+                *slowest = slowest.max(each + clearing + self.stalls(tiling, pipe) / tiles);
             }
         }
         // No stage gets far ahead, so each tile takes as long as its slowest. Only the first has nothing to overlap with.
@@ -81,7 +81,7 @@ impl Model<'_> {
             + written.map_or(cycles, |bursts| cycles.max(bursts * latency / self.memory.outstanding as f64) + latency)
     }
 
-    fn extent(&self, axis: Axis) -> i64 {
+    pub fn extent(&self, axis: Axis) -> i64 {
         self.nests.graph.length(self.nests.extents[axis], self.registers)
     }
 
@@ -101,9 +101,9 @@ impl Model<'_> {
     }
 
     /// The cycles for which a pipe waits for its caches.
-    fn stalls(&self, pipe: &Pipe) -> f64 {
+    fn stalls(&self, tiling: &Tiling, pipe: &Pipe) -> f64 {
         let indices: f64 = pipe.axes().map(|axis| self.extent(axis) as f64).product();
-        let misses: f64 = pipe.reads.iter().filter_map(|read| self.miss_rates.get(read)).sum();
+        let misses: f64 = self.nests.cached(pipe).map(|read| self.miss_rate(tiling, pipe, read)).sum();
         indices * misses * (self.memory.latency as f64 + MISS_CYCLES + FETCHED_BEATS as f64 * self.beat_cycles())
     }
 

@@ -198,6 +198,11 @@ impl Nests {
         (*array, index)
     }
 
+    /// The reads of a pipe that go to no buffer.
+    pub fn cached(&self, pipe: &Pipe) -> impl Iterator<Item = Id> {
+        pipe.reads.iter().copied().filter(|&read| self.in_memory(self.read(read).0).is_some())
+    }
+
     /// The shape and the strides of an array that is off the chip.
     pub fn in_memory(&self, array: ArrayId) -> Option<(&[Id], &[Id])> {
         if let Home::Memory { shape, strides, .. } = &self.arrays[array].home { Some((shape, strides)) } else { None }
