@@ -92,3 +92,9 @@ def test_pca_takes_missing_values_and_reports_its_spectrum(write, tmp_path):
     model = gr.ml.PCA(2, missing="mean", scale="std").fit(values)
     check_near(np.load(tmp_path / "scores.npy"), model.transform(values))
     check_near(json.loads((tmp_path / "run.json").read_text())["spectrum"], model.singular_values_)
+
+
+def test_completions_know_the_commands_and_their_flags(tmp_path):
+    (tmp_path / "girih.bash").write_text(finish(start(COMMAND, "completions", "bash"))[0])
+    script = 'source girih.bash; COMP_WORDS=(girih svd --met); COMP_CWORD=2; _girih girih --met svd; echo "$COMPREPLY"'
+    assert finish(start("bash", "-c", script, cwd=tmp_path))[0] == "--method\n"

@@ -129,6 +129,8 @@ pub enum Command {
     },
     /// Time the product kernels and the GPUs, and store the rates by which later runs choose between them
     Tune,
+    /// Print a script that completes this command's words in a shell
+    Completions { shell: clap_complete::Shell },
     /// Run an unchanged Spark application on Girih's matrices and BLAS; takes the arguments of spark-submit
     SparkSubmit {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -280,6 +282,9 @@ pub struct Common {
     /// Write the run's measurements as .json, or draw them as an .html timeline
     #[arg(long, global = true, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Keep finished work in a checkpoint beside the output, and go on from one if it is there
+    #[arg(long, global = true, conflicts_with = "explain")]
+    pub resume: bool,
     /// Show no progress, and print nothing about results that are written
     #[arg(short, long, global = true)]
     pub quiet: bool,

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use clap::CommandFactory;
 use girih::internal::{check_finite, is_shard_of, natural_order};
 use girih::linalg::{self, Pairs, TruncatedSvd};
 use girih::ml::{KMeans, Pca};
@@ -90,6 +91,11 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<String> {
         Command::Devices { json: false } => Ok(format!("{}\n", girih::devices())),
         Command::SparkSubmit { .. } => {
             Err(Error::Value("spark-submit must come first; give it options as --conf spark.girih.NAME=VALUE".into()))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "girih", &mut script);
+            Ok(String::from_utf8_lossy(&script).into())
         }
         Command::Tune if common.explain => Ok("tune times the product kernels, and has no plan\n".into()),
         Command::Tune => {

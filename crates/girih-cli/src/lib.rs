@@ -10,6 +10,7 @@ mod labelling;
 mod models;
 mod outputs;
 mod progress;
+mod resume;
 mod spark;
 mod summary;
 
@@ -59,7 +60,8 @@ fn execute(arguments: &Arguments, report_file: Option<ReportFile>) -> Result<()>
     let with_bar = girih::Options::new()
         .progress(!quiet && Settings::current()?.progress().unwrap_or_else(|| io::stderr().is_terminal()))
         .on_progress(move |progress| shown.show(progress));
-    let (text, report) = with_bar.scope(|| girih::measure(|| commands::run(arguments)));
+    let (text, report) =
+        with_bar.scope(|| girih::measure(|| resume::with_checkpoint(arguments, || commands::run(arguments))));
     bar.clear();
     report.warnings().iter().for_each(|warning| warn(warning));
     print(&text?)?;

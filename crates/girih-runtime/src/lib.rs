@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 mod cache;
+mod checkpoint;
 pub mod cluster;
 mod demand;
 mod devices;
@@ -32,6 +33,7 @@ mod tuning;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
+pub use checkpoint::Checkpoint;
 pub use devices::{DeviceRates, Session};
 pub use girih_device::gpu::{Api, Description, find as find_devices};
 pub use girih_kernels::sparse_product_bytes;

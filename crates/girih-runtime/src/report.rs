@@ -55,6 +55,9 @@ pub struct Report {
     pub plans: u64,
     /// Tile tasks, by device.
     pub tiles: BTreeMap<&'static str, u64>,
+    /// The tasks, and the rounds of loops, that were taken from a checkpoint.
+    pub resumed_tiles: u64,
+    pub resumed_rounds: u64,
     /// Tile products, by kernel.
     pub products: BTreeMap<&'static str, u64>,
     pub stages: Vec<StageReport>,
@@ -163,6 +166,8 @@ impl Report {
         self.compilations += later.compilations;
         self.compile_seconds += later.compile_seconds;
         self.plans += later.plans;
+        self.resumed_tiles += later.resumed_tiles;
+        self.resumed_rounds += later.resumed_rounds;
         for (counts, more) in [(&mut self.tiles, later.tiles), (&mut self.products, later.products)] {
             more.into_iter().for_each(|(name, count)| *counts.entry(name).or_default() += count);
         }

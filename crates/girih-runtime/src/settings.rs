@@ -6,8 +6,8 @@ use std::sync::Arc;
 use girih_device::gpu::Api;
 use serde::{Deserialize, Serialize};
 
-use crate::Session;
 use crate::cluster::Cluster;
+use crate::{Checkpoint, Session};
 
 /// How patterns are run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,4 +59,6 @@ pub struct Settings {
     pub spill_dir: Option<PathBuf>,
     /// Where compiled kernels are kept. `None` picks the user's cache.
     pub cache_dir: Option<PathBuf>,
+    /// Where finished work is kept, and found.
+    pub checkpoint: Option<Arc<Checkpoint>>,
 }

@@ -10,7 +10,7 @@ use girih_tile::{Cancellation, Error, Result};
 use tempfile::TempDir;
 
 use super::Destination;
-use super::staged::hidden;
+use super::leftovers::{self, hidden};
 use super::writeback::Writeback;
 
 /// The mode of any new folder, before the umask.
@@ -21,6 +21,7 @@ const MOST_UNSYNCED: usize = 8;
 pub struct StagedFolder {
     /// Removed, with all that is in it, when dropped.
     hidden: TempDir,
+    _claim: File,
     destination: Destination,
     unsynced: VecDeque<Writeback>,
 }
@@ -30,11 +31,14 @@ impl StagedFolder {
         let destination = Destination::resolve_store(path)?;
         let created = hidden().permissions(Permissions::from_mode(NEW_FOLDER_MODE)).tempdir_in(&destination.folder);
         let hidden = created.map_err(|error| Error::io(path, error))?;
+        let handle = File::open(hidden.path()).map_err(|error| Error::io(path, error))?;
+        leftovers::claim(&handle);
+        leftovers::clear(&destination.folder);
         if let Some(existing) = &destination.existing {
             // Some file systems have no modes.
             let _ = fs::set_permissions(hidden.path(), existing.permissions());
         }
-        Ok(Self { hidden, destination, unsynced: VecDeque::new() })
+        Ok(Self { hidden, _claim: handle, destination, unsynced: VecDeque::new() })
     }
 
     pub fn add(&mut self, name: &str, content: &[u8], cancellation: &Cancellation) -> Result<()> {
@@ -104,7 +108,8 @@ fn exchange(new: &Path, target: &Path, folder: &Path) -> io::Result<()> {
 
 /// For file systems that cannot swap two names, such as NFS.
 fn exchange_in_steps(new: &Path, target: &Path, folder: &Path) -> io::Result<()> {
-    let aside = hidden().tempdir_in(folder)?;
+    // It must not pass for a leftover.
+    let aside = hidden().suffix(".older").tempdir_in(folder)?;
     fs::rename(target, aside.path())?;
     let Err(error) = fs::rename(new, target) else { return Ok(()) };
     let aside = aside.keep();

@@ -2,6 +2,7 @@
 
 mod destination;
 mod folder;
+mod leftovers;
 mod staged;
 mod writeback;
 

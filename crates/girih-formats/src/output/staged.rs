@@ -13,6 +13,7 @@ use rustix::process::{Resource, getrlimit};
 use tempfile::TempPath;
 
 use super::Destination;
+use super::leftovers::{self, hidden};
 use super::writeback::Writeback;
 
 /// The mode of any new file, before the umask.
@@ -42,6 +43,8 @@ impl StagedFile {
     }
 
     fn new(file: File, hidden_name: Option<TempPath>, destination: Destination) -> Result<Self> {
+        leftovers::claim(&file);
+        leftovers::clear(&destination.folder);
         if let Some(existing) = &destination.existing {
             // Only root may give a file away, and some file systems have neither owners nor modes.
             let _ = fchown(&file, Some(existing.uid()), Some(existing.gid()))
@@ -136,12 +139,6 @@ impl StagedFile {
         let _ = File::open(folder).and_then(|folder| folder.sync_all());
         Ok(())
     }
-}
-
-pub fn hidden() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".girih-").suffix(".partial");
-    builder
 }
 
 #[cfg(target_os = "linux")]

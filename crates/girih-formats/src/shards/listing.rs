@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use girih_tile::{Cancellation, Error, Result};
 
 /// Checksums, and the files that go with a PLINK `.bed`.
-const COMPANIONS: &[&str] = &["crc", "md5", "sha256", "bim", "fam", "nosex"];
+const COMPANIONS: &[&str] = &["checkpoint", "crc", "md5", "sha256", "bim", "fam", "nosex"];
 /// What lies beside the shards in a folder. A glob takes these if it matches them.
 const NOTES: &[&str] = &["md", "json", "yaml", "yml", "log"];
 /// A link that leads back up would never end.

@@ -82,6 +82,7 @@ fn settings(options: Options, inbox: &Inbox, station: &Station<'_>) -> Settings 
         density_threshold,
         spill_dir: inbox.scratch().map(Into::into),
         cache_dir,
+        checkpoint: None,
     }
 }
 

@@ -55,6 +55,8 @@ pub(super) struct Shared<'a> {
     /// The heaps of [`Work::Best`] that no task is using. A task goes on with an earlier one's, since those turn most
     /// elements away, and the outcome does not depend on which it gets.
     pub heaps: Mutex<Vec<(NodeId, Vec<TileMut>)>>,
+    /// Whether tasks before these have left partial results.
+    pub has_totals: bool,
     pub budget: &'a Budget,
     /// The memory for tasks' outputs.
     pub outputs: TilePool,
@@ -209,7 +211,7 @@ impl<'a> Lane<'a> {
         let allocate = |&array: &ArrayId| {
             let (dtype, whole) = (graph.accumulator_dtype(array), graph[array].whole());
             // The first task's become the stored results, which must not keep a pool alive.
-            match task == 0 || graph[node].is_best() {
+            match task == 0 && !self.shared.has_totals || graph[node].is_best() {
                 true => TileMut::zeros(dtype, whole, Order::RowMajor, self.shared.budget),
                 false => self.shared.outputs.take(dtype, whole, Order::RowMajor),
             }

@@ -9,6 +9,7 @@ mod part;
 mod prefetch;
 mod product;
 mod queue;
+mod resume;
 mod roster;
 mod serial;
 mod spill;
@@ -30,6 +31,8 @@ use self::lane::Encoders;
 pub(crate) use self::lane::{STRETCH_LINES, stretch_entries};
 use self::launchers::Launchers;
 pub(crate) use self::part::{Assignment, Part, Target};
+pub(crate) use self::resume::Shelf;
+use self::resume::Timer;
 use self::roster::Roster;
 pub(crate) use self::spill::Spill;
 use self::threads::Threads;
@@ -56,7 +59,7 @@ pub(crate) fn execute(
     (plan, cast): (&Plan, Cast<'_>),
     arguments: Vec<Stored>,
     destinations: &mut [Destination],
-    digest: u64,
+    (digest, shelf): (u64, Option<Shelf>),
     settings: &Settings,
     monitor: Monitor<'_>,
     start: Instant,
@@ -67,7 +70,7 @@ pub(crate) fn execute(
             run.encoders.extend(encoder(sink(destinations, position), settings).map(|encoder| (result, encoder)));
         }
     }
-    (run.sinks, run.digest) = (destinations, digest);
+    (run.sinks, run.digest, run.shelf) = (destinations, digest, shelf);
     run.take_arguments(arguments)?;
     run.steps(&plan.steps, None)?;
     run.finish()
@@ -110,6 +113,8 @@ struct Run<'a> {
     report: Report,
     start: Instant,
     digest: u64,
+    /// Where the steps under way keep their work, if there is a checkpoint.
+    shelf: Option<Shelf>,
     /// How many times each stage has run.
     stage_runs: FxHashMap<usize, u64>,
     /// When progress was last reported. Long work may be made of stages, or of runs, that are all brief.
@@ -154,6 +159,7 @@ impl<'a> Run<'a> {
             report,
             start,
             digest: 0,
+            shelf: None,
             stage_runs: FxHashMap::default(),
             shown: Cell::new(None),
         })
@@ -198,6 +204,14 @@ impl<'a> Run<'a> {
                 let value = value.ok_or_else(|| Error::Internal(format!("{op:?} is outside any pattern")))??;
                 vec![Stored::Memory(Tile::from_scalar(value))]
             }
+            Work::Named(named) if self.shelf.is_some() => {
+                let (name, mut outputs, mut timer) = (format!("node-{}", id.0), Vec::new(), Timer::start());
+                if self.restore_values(&name, &node.outputs, &mut outputs)?.is_none() {
+                    outputs = self.named(*named, node, share)?;
+                    self.save_values(&name, 0, &outputs, &mut timer)?;
+                }
+                outputs
+            }
             Work::Named(named) => self.named(*named, node, share)?,
             Work::Serial(kernel) => self.serial(id, kernel)?,
             _ => vec![self.value(node.inputs[0]).clone()],
@@ -237,18 +251,30 @@ impl<'a> Run<'a> {
     fn repeat(&mut self, id: NodeId, body: &[Step]) -> Result<()> {
         let node = &self.plan.graph[id];
         let Work::Loop(repeat) = &node.work else { unreachable!("only a loop has a body") };
-        let (mut condition, mut carried) = (self.scalar(node.scalars[0]), self.take(&node.inputs));
-        for round in 1.. {
+        // The state is what the loop carries, and then whether it goes on.
+        let (first, name, mut timer) = (self.value(node.scalars[0]).clone(), format!("loop-{}", id.0), Timer::start());
+        let mut state = [self.take(&node.inputs), vec![first]].into_iter().flatten().collect();
+        let restored =
+            self.restore_values(&name, &[&repeat.carried[..], &[repeat.next_condition]].concat(), &mut state)?;
+        let holds = |state: &[Stored]| matches!(state.last(), Some(Stored::Memory(tile)) if tile.get(&[]).is_true());
+        let mut round = restored.unwrap_or(0);
+        self.report.resumed_rounds += round;
+        while holds(&state) {
             self.monitor.cancellation.check()?;
-            if !condition.is_true() {
-                break;
-            }
-            self.set(&repeat.carried, carried);
+            round += 1;
+            self.set(&repeat.carried, state);
+            let outer = self.shelf.take();
+            self.shelf = outer.as_ref().map(|shelf| shelf.of_round(&name, round));
             self.steps(body, Some(round))?;
-            (condition, carried) = (self.scalar(repeat.next_condition), self.take(&repeat.next));
+            let next = self.value(repeat.next_condition).clone();
+            (self.shelf, state) = (self.shelf.take().and(outer), self.take(&repeat.next));
+            state.push(next);
+            if self.shelf.is_some() && (timer.is_due() || !holds(&state)) {
+                self.save_values(&name, round, &state, &mut timer)?;
+            }
         }
         repeat.carried.iter().for_each(|array| self.values[array.0] = None);
-        self.set(&node.outputs, carried);
+        self.set(&node.outputs, state);
         Ok(())
     }
 

@@ -93,7 +93,8 @@ impl Run<'_> {
             }
         }
         let (start, outlet) = (Instant::now(), &mut Posting { targets, outbox });
-        let (totals, ledger) = self.run_tasks(stage, Share::default(), &FxHashMap::default(), outlet)?;
+        let (totals, ledger) =
+            self.run_tasks(stage, Share::default(), &FxHashMap::default(), outlet, Default::default())?;
         for target in targets.values() {
             if let Target::File(DenseFile { file, path, .. }) = target {
                 publish(file).map_err(|error| Error::io(path, error))?;

@@ -25,7 +25,7 @@ use crate::{Destination, Stored};
 const INLINE_SECONDS: f64 = 300e-6;
 
 /// The arrays that a stage fills in memory.
-type Filling = FxHashMap<ArrayId, SharedTile>;
+pub(super) type Filling = FxHashMap<ArrayId, SharedTile>;
 
 impl Run<'_> {
     pub(super) fn stage(&mut self, stage: &Stage, share: Share) -> Result<()> {
@@ -40,7 +40,7 @@ impl Run<'_> {
         let ((filling, spills), sinks) = (self.make_room(stage)?, std::mem::take(&mut self.sinks));
         let encoders = &self.encoders.clone();
         let mut files = Files { plan, sinks, encoders, spills, counts: FxHashMap::default() };
-        let (totals, ledger) = self.run_tasks(stage, share, &filling, &mut files)?;
+        let (totals, ledger) = self.resume_tasks(stage, share, &filling, &mut files)?;
         let Files { sinks, spills, counts, .. } = files;
         for array in stage.grid.roots.iter().flat_map(|root| &plan.graph[root.node].outputs) {
             if let Some(Place::Sink(position)) = plan.places[array.0].filter(|_| encoders.contains_key(array)) {
@@ -72,14 +72,16 @@ impl Run<'_> {
         reader.check().map(|()| result)
     }
 
-    /// On this machine.
+    /// On this machine. It adds to what earlier tasks of the stage have left.
     pub(super) fn run_tasks(
         &mut self,
         stage: &Stage,
         share: Share,
         filling: &Filling,
         outlet: &mut dyn Outlet,
+        (mut totals, ledger): (Totals, Ledger),
     ) -> Result<(Totals, Ledger)> {
+        let heaps = totals.extract_if(.., |(node, _)| self.plan.graph[*node].is_best()).collect();
         let (flow, crew) = (stage.flow(self.threads.count), self.cast.crew);
         let roster = Roster::new(stage, flow, crew, self.threads.count, self.paces.remove(&stage.number));
         if let Some(offload) = &stage.offload {
@@ -104,7 +106,8 @@ impl Run<'_> {
                 launchers: &self.launchers,
                 filling,
                 encoders: &self.encoders,
-                heaps: Mutex::default(),
+                heaps: Mutex::new(heaps),
+                has_totals: !totals.is_empty(),
                 budget: &self.budget,
                 outputs: TilePool::new(&self.budget, flow.window.saturating_mul(stage.tasks.output_bytes)),
                 cancellation: self.monitor.cancellation,
@@ -112,7 +115,7 @@ impl Run<'_> {
                 calls_done: AtomicU64::new(0),
                 bytes_fetched: AtomicU64::new(0),
             };
-            let (pool, (totals, ledger)) = (TilePool::new(&self.budget, usize::MAX), Default::default());
+            let pool = TilePool::new(&self.budget, usize::MAX);
             let mut committer = Committer { run: self, shared, outlet, pool, totals, ledger };
             self.show_progress(&stage.name, share, 0.0);
             let mut commit = |output: Option<Output>| {

@@ -8,7 +8,7 @@ use girih_tile::{Result, Scalar, Tile};
 
 use super::Performer;
 use crate::cluster::Link;
-use crate::execute::{Cast, Spill, execute};
+use crate::execute::{Cast, Shelf, Spill, execute};
 use crate::request::Request;
 use crate::structure::Phase;
 use crate::{Destination, Monitor, Report, Settings, Stored, devices, task};
@@ -46,8 +46,9 @@ impl Performer for Performance<'_> {
         let (plan, is_new, crew) = devices::plan(phase, request, settings, link.as_ref(), self.monitor.cancellation)?;
         self.has_begun = true;
         let digest = task::job_digest(&phase.digest, &plan.request, &arguments);
+        let shelf = Shelf::of(phase, &plan, &arguments, settings, self.monitor.cancellation)?;
         let cast = Cast { crew: &crew, cluster: link.as_ref().map(|link| (link, phase)) };
-        let outcome = execute((&plan, cast), arguments, destinations, digest, settings, self.monitor, start)?;
+        let outcome = execute((&plan, cast), arguments, destinations, (digest, shelf), settings, self.monitor, start)?;
         let cluster = link.map(|link| link.report.into_inner());
         self.report
             .absorb(Report { plans: is_new.into(), cluster, ..outcome.report }, (start - self.start).as_secs_f64());

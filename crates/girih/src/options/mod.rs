@@ -13,6 +13,7 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use girih_runtime::Checkpoint;
 use girih_runtime::cluster::Cluster;
 use girih_tile::{Cancellation, Result};
 
@@ -54,6 +55,7 @@ pub struct Options {
     /// `Some(None)` undoes that of the scopes around this one.
     cluster: Option<Option<Arc<dyn Cluster>>>,
     reserved: usize,
+    checkpoint: Option<Arc<Checkpoint>>,
     cancellation: Option<Cancellation>,
     on_progress: Option<ProgressCallback>,
 }
@@ -89,6 +91,7 @@ impl Options {
         self.chosen.extend(inner.chosen.clone());
         self.cluster = inner.cluster.clone().or(self.cluster);
         self.reserved = self.reserved.saturating_add(inner.reserved);
+        self.checkpoint = inner.checkpoint.clone().or(self.checkpoint);
         self.cancellation = inner.cancellation.clone().or(self.cancellation);
         self.on_progress = inner.on_progress.clone().or(self.on_progress);
         self
@@ -199,6 +202,12 @@ impl Options {
     #[doc(hidden)]
     pub fn cluster(self, cluster: Option<Arc<dyn Cluster>>) -> Self {
         Self { cluster: Some(cluster), ..self }
+    }
+
+    /// Keeps finished work there, and takes what it has.
+    #[doc(hidden)]
+    pub fn checkpoint(self, checkpoint: Arc<Checkpoint>) -> Self {
+        Self { checkpoint: Some(checkpoint), ..self }
     }
 
     fn with(mut self, setting: Setting) -> Self {

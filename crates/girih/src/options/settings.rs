@@ -26,7 +26,7 @@ impl Settings {
 
     /// Fails if a scope or a `GIRIH_<NAME>` variable holds a wrong value.
     pub fn current() -> Result<Self> {
-        let Options { mut chosen, cluster, reserved, cancellation, on_progress } = Options::current();
+        let Options { mut chosen, cluster, reserved, checkpoint, cancellation, on_progress } = Options::current();
         let cluster = cluster.flatten();
         let defaults = cluster.as_ref().map(|cluster| cluster.defaults());
         let (mut memory, mut threads, mut spill_dir, mut cache_dir, mut progress) = (None, None, None, None, None);
@@ -76,6 +76,7 @@ impl Settings {
             density_threshold,
             spill_dir,
             cache_dir,
+            checkpoint,
         };
         Ok(Self { runtime, cancellation: cancellation.unwrap_or_default(), on_progress, device, progress })
     }

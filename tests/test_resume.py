@@ -1,0 +1,176 @@
+"""Commands that are killed, and what the next one makes of what they left."""
+
+import json
+import os
+import signal
+import time
+
+import numpy as np
+import pytest
+import scipy.sparse
+import zarr
+
+import girih as gr
+from helpers import COMMAND, finish, normal, start
+
+
+def girih(*arguments, status=0):
+    return finish(start(COMMAND, *arguments), status)
+
+
+def wait_for(job, folder, pattern):
+    while not any(folder.glob(pattern)):
+        assert job.poll() is None, f"it ended before it left {pattern}: {job.communicate()}"
+        time.sleep(0.002)
+
+
+def stop(arguments, checkpoint, pattern="stage-?", by=signal.SIGKILL):
+    """Ends a command once it has saved something."""
+    job = start(COMMAND, *arguments, "--resume", "--threads", 1)
+    wait_for(job, checkpoint, f"plans/*/{pattern}")
+    job.send_signal(by)
+    finish(job, -by)
+
+
+def contents(path):
+    return {own.name: own.read_bytes() for own in path.iterdir()} if path.is_dir() else path.read_bytes()
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    shapes = {"wide": (1500, 9000), "tall": (30_000, 700), "points": (120_000, 32), "rows": (20_000, 128)}
+    for name, shape in shapes.items():
+        np.save(folder / f"{name}.npy", normal(*shape).astype("f4"))
+    scipy.sparse.save_npz(
+        folder / "sparse.npz", scipy.sparse.random_array((60_000, 3000), density=0.01, format="csr", rng=0), False
+    )
+    yield folder
+    for path in folder.iterdir():
+        path.unlink()
+
+
+@pytest.mark.parametrize(
+    ("words", "output", "saved"),
+    [
+        ("gram wide.npy --rows --memory 8MB", "g.npy", "stage-?"),
+        ("gram wide.npy --rows --memory 24MB", "g.csv", "stage-?"),
+        ("gram tall.npy --memory 24MB", "g.npy", "stage-?"),
+        ("pca tall.npy -k 5 --memory 64MB", "result", "node-*"),
+        ("svd sparse.npz -k 4 --method randomized --max-passes 6 --memory 32MB", "result", "stage-?"),
+        ("kmeans points.npy -k 200 --max-iter 40 --tol 0", "result", "loop-*[0-9]"),
+        ("pairs rows.npy --top-k 3 --memory 32MB", "p.parquet", "stage-?"),
+        ("pairs rows.npy --threshold 0.33 --memory 32MB", "p.csv", "stage-?"),
+    ],
+)
+def test_a_killed_command_goes_on_to_the_same_bytes(files, tmp_path, words, output, saved):
+    command, name, *options = words.split()
+    whole, rest, report = tmp_path / f"whole-{output}", tmp_path / output, tmp_path / "report.json"
+    checkpoint = tmp_path / f"{output}.checkpoint" if "." in output else rest / "girih.checkpoint"
+    arguments = [command, files / name, *options, "--report", report, "-o"]
+    girih(*arguments, whole)
+    tiles = json.loads(report.read_text())["tiles"]["cpu"]
+    stop([*arguments, rest], checkpoint, saved)
+    assert checkpoint.stat().st_mode & 0o077 == 0
+    assert "resuming from" in girih(*arguments, rest, "--resume", "--threads", 3)[1]
+    run = json.loads(report.read_text())
+    assert run["tiles"]["cpu"] < tiles and run["resumed_tiles"] + run["resumed_rounds"] > 0
+    assert contents(rest) == contents(whole)
+    assert not checkpoint.exists()
+
+
+@pytest.fixture
+def job(tmp_path):
+    """A command that Ctrl-C has stopped: its arguments, its input's values, and its checkpoint."""
+    X = normal(1200, 9000).astype("f4")
+    np.save(tmp_path / "x.npy", X)
+    arguments, checkpoint = (
+        ["gram", tmp_path / "x.npy", "--rows", "--memory", "6MB", "-o", tmp_path / "g.npy"],
+        tmp_path / "g.npy.checkpoint",
+    )
+    stop(arguments, checkpoint, by=signal.SIGINT)
+    return arguments, X, checkpoint
+
+
+def check_finished(folder, X):
+    np.testing.assert_allclose(np.load(folder / "g.npy"), X @ X.T, atol=0.1)
+    assert sorted(path.name for path in folder.iterdir()) == ["g.npy", "x.npy"]
+
+
+def test_a_changed_input_is_refused_until_the_job_starts_again(job, tmp_path):
+    arguments, X, checkpoint = job
+    np.save(tmp_path / "x.npy", X[::-1])
+    errors = girih(*arguments, "--resume", status=1)[1]
+    assert f"x.npy: this has changed since the checkpoint was made; remove {checkpoint}" in errors
+    assert checkpoint.exists() and not (tmp_path / "g.npy").exists()
+    girih(*arguments)
+    check_finished(tmp_path, X[::-1])
+
+
+def test_a_changed_chunk_of_a_store_is_refused(tmp_path):
+    store = zarr.create_array(tmp_path / "x.zarr", data=normal(1200, 9000).astype("f4"), chunks=(100, 3000))
+    arguments = ["gram", tmp_path / "x.zarr", "--rows", "--memory", "16MB", "-o", tmp_path / "g.npy"]
+    stop(arguments, tmp_path / "g.npy.checkpoint")
+    store[7, 7] = 7
+    assert "x.zarr: this has changed" in girih(*arguments, "--resume", status=1)[1]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"), [("*.log", "flip"), ("*.log", "cut"), ("stage-?", "flip"), ("inputs.json", "cut")]
+)
+def test_a_damaged_checkpoint_costs_only_time(job, tmp_path, pattern, damage):
+    arguments, X, checkpoint = job
+    path = next(checkpoint.rglob(pattern))
+    data = path.read_bytes()
+    path.write_bytes(data[:20] if damage == "cut" else data[:-9].replace(data[40:41], b"?") + data[-9:])
+    girih(*arguments, "--resume")
+    check_finished(tmp_path, X)
+
+
+def test_other_work_takes_nothing_from_it(job, tmp_path):
+    arguments, X, _ = job
+    girih(
+        "matmul",
+        tmp_path / "x.npy",
+        np.save(tmp_path / "t.npy", 2 * X.T) or tmp_path / "t.npy",
+        *arguments[3:],
+        "--resume",
+    )
+    np.testing.assert_allclose(np.load(tmp_path / "g.npy"), 2 * X @ X.T, atol=0.2)
+
+
+def test_a_checkpoint_is_for_one_job_and_takes_no_other_folder(job, tmp_path):
+    arguments, X, checkpoint = job
+    for path in checkpoint.glob("plans/*/*"):
+        path.unlink()
+    first = start(COMMAND, *arguments, "--resume", "--threads", 1)
+    wait_for(first, checkpoint, "plans/*/stage-?")
+    first.send_signal(signal.SIGSTOP)
+    errors = girih(*arguments, "--resume", status=1)[1]
+    first.send_signal(signal.SIGCONT)
+    finish(first)
+    assert "another job is using it" in errors
+    check_finished(tmp_path, X)
+    checkpoint.mkdir()
+    (checkpoint / "mine").write_text("precious")
+    assert "it holds other files" in girih(*arguments, "--resume", status=1)[1]
+    girih(*arguments)
+    assert (checkpoint / "mine").read_text() == "precious"
+
+
+@pytest.mark.parametrize("name", ["g.zarr", "g.h5ad"])
+def test_what_a_dead_writer_left_is_cleared_and_a_live_one_is_not(files, tmp_path, name):
+    job = start(
+        COMMAND, "gram", files / "tall.npy", "--rows", "--memory", "64MB", "--threads", 1, "-o", tmp_path / name
+    )
+    try:
+        wait_for(job, tmp_path, ".girih-*.partial/*" if name == "g.zarr" else ".girih-*.partial")
+        time.sleep(0.2)
+        job.send_signal(signal.SIGSTOP)
+        gr.save(tmp_path / "other.npy", np.ones(3))
+        assert len(list(tmp_path.glob(".girih-*.partial"))) == 1
+    finally:
+        job.kill()
+        job.communicate()
+    girih("convert", tmp_path / "other.npy", tmp_path / "other.csv")
+    assert sorted(os.listdir(tmp_path)) == ["other.csv", "other.npy"]
