@@ -9,7 +9,7 @@ import numpy as np
 
 import girih as gr
 
-from . import _arguments, _girih
+from . import _arguments, _display, _girih
 from ._arguments import Axes, Integers
 from ._convert import array_node, is_operand, key_items, length_nodes, operand
 from ._dtypes import name_of
@@ -135,6 +135,16 @@ class Array(Values):
     def __repr__(self) -> str:
         notes = ", sparse" * self.is_sparse + ", traced" * self._node.is_traced
         return f"girih.Array(shape={self.shape}, dtype={self.dtype}{notes})"
+
+    def _repr_html_(self) -> str:
+        lengths = ["unknown" if length is None else f"{length:,}" for length in self.shape]
+        rows: list[tuple[str, object]] = [
+            ("shape", " \N{MULTIPLICATION SIGN} ".join(lengths) or "scalar"),
+            ("type", self.dtype),
+        ]
+        if self.size is not None:
+            rows.append(("size if dense" if self.is_sparse else "size", _display.size(self.size * self.dtype.itemsize)))
+        return _display.facts(f"girih.Array, lazy{' and sparse' * self.is_sparse}", rows)
 
     def __len__(self) -> int:
         if self.ndim == 0:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _girih
+from . import _display, _girih
 from ._array import Operand
 from ._convert import array_node
 
@@ -48,6 +48,11 @@ class Explanation:
     def __repr__(self) -> str:
         return self._text
 
+    def _repr_html_(self) -> str:
+        sizes = [("peak memory", _display.size(self.peak_memory)), ("read", _display.size(self.bytes_read))]
+        rows = [("loops", self.loops), *sizes, ("operations", f"{self.flops:.3g}")]
+        return _display.facts("Plan, as projected", rows) + _display.preformatted(self._text)
+
 
 class Report:
     """The measurements of a call, from `gr.last_run`."""
@@ -70,6 +75,9 @@ class Report:
     def to_html(self) -> str:
         """A self-contained page that lists the stages and GPUs, and draws what each did on a timeline."""
         return self._report.to_html()
+
+    def _repr_html_(self) -> str:
+        return _display.framed(self.to_html())
 
     def __repr__(self) -> str:
         run = self.to_dict()

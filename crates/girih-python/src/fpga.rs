@@ -41,7 +41,7 @@ impl Hardware {
         let on_chip = girih::internal::size_of_option("on_chip", on_chip.as_ref())?;
         let builder = Builder::new().tiling(tiling).metapipelining(metapipelining).on_chip(on_chip).lanes(lanes);
         let builder = any_rows.into_iter().fold(builder.bus_bytes(bus_bytes).memory(memory(timing)), Builder::any_rows);
-        guarded(|| builder.build(&arrays(examples), |given| call(program, given))).map(|design| Self(design.into()))
+        guarded(|| builder.try_build(&arrays(examples), |given| call(program, given))).map(|design| Self(design.into()))
     }
 
     fn describe(&self) -> (String, usize, Vec<usize>) {

@@ -14,7 +14,7 @@ from .._frames import is_pandas
 from .._girih import Query
 from .._labels import pyarrow_module
 from .._run import Path, listed_paths
-from ._table import Table, names_of
+from ._table import Table, optional_names
 from ._types import type_name
 
 
@@ -38,10 +38,10 @@ def open(
     reading = {
         "separator": separator,
         "has_header": has_header,
-        "null_values": None if null_values is None else names_of(null_values),
+        "null_values": optional_names(null_values),
         "types": [(name, type_name(dtype)) for name, dtype in (schema_overrides or {}).items()],
         "comment_prefix": comment_prefix,
-        "new_columns": None if new_columns is None else names_of(new_columns),
+        "new_columns": optional_names(new_columns),
     }
     return Table(Query.open(listed_paths(path), reading))
 
@@ -68,7 +68,7 @@ def from_arrow(data: Any) -> Table:
 
 def from_array(x: Operand, names: str | Iterable[str] | None = None) -> Table:
     """A lazy table of a vector, or of a matrix's columns. The names default to its labels, or `column_0` on."""
-    return Table(Query.from_array(array_node(x), None if names is None else names_of(names)))
+    return Table(Query.from_array(array_node(x), optional_names(names)))
 
 
 def concat(items: Iterable[Table], *, how: str = "vertical") -> Table:

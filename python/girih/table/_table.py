@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from .. import _display
 from .._arguments import one_of
 from .._array import Array, wrap
 from .._convert import array_node
@@ -36,7 +37,7 @@ def names_of(names: Any) -> list[str]:
     return listed
 
 
-def _optional_names(names: Names | None) -> list[str] | None:
+def optional_names(names: Names | None) -> list[str] | None:
     return None if names is None else names_of(names)
 
 
@@ -74,6 +75,9 @@ class Table:
 
     def __repr__(self) -> str:
         return f"girih.table.Table({', '.join(f'{name}: {kind}' for name, kind in self._query.schema())})"
+
+    def _repr_html_(self) -> str:
+        return _display.facts("girih.table.Table, lazy", self._query.schema())
 
     @property
     def schema(self) -> dict[str, str]:
@@ -180,7 +184,7 @@ class Table:
     def unique(self, subset: Names | None = None, *, keep: str = "first", maintain_order: bool = True) -> Table:
         """The "first" or "last" of the rows that agree in `subset`, or "none" of them. The order is always kept."""
         keep = one_of("keep", keep, "first", "last", "any", "none")
-        return Table(self._query.unique(_optional_names(subset), keep))
+        return Table(self._query.unique(optional_names(subset), keep))
 
     def with_row_index(self, name: str = "index", offset: int = 0) -> Table:
         """With a first column that counts the rows."""
@@ -240,7 +244,7 @@ class Table:
 
     def drop_nulls(self, subset: Names | None = None) -> Table:
         """Without the rows that have a null in a column of `subset`, or in any."""
-        return Table(self._query.drop_nulls(_optional_names(subset)))
+        return Table(self._query.drop_nulls(optional_names(subset)))
 
     def fill_null(self, value: object = None, strategy: str | None = None) -> Table:
         """`Expr.fill_null` in each column that it suits."""
@@ -264,7 +268,7 @@ class Table:
 
     def extract(self, column: str, pattern: str, into: Names | None = None) -> Table:
         """With a column for each group of a regular expression, called by `into` or by the groups' own names."""
-        return Table(self._query.extract(column, pattern, _optional_names(into)))
+        return Table(self._query.extract(column, pattern, optional_names(into)))
 
     def pivot(
         self,
@@ -305,7 +309,7 @@ class Table:
         value_name: str = "value",
     ) -> Table:
         """A row for each of the columns `on`, or all but the index, in each row: the index, the name and the value."""
-        return Table(self._query.unpivot(_optional_names(on), names_of(index or []), variable_name, value_name))
+        return Table(self._query.unpivot(optional_names(on), names_of(index or []), variable_name, value_name))
 
     def to_matrix(
         self,

@@ -75,6 +75,16 @@ impl DataType {
             Self::Null | Self::String | Self::Other(_) => None,
         }
     }
+
+    /// Whether it is a whole number, and no date or decimal.
+    pub fn is_integer(&self) -> bool {
+        matches!(self, Self::Number(dtype) if dtype.is_integer())
+    }
+
+    /// Whether it is float16, float32 or float64.
+    pub fn is_float(&self) -> bool {
+        self.storage().is_some_and(DType::is_float)
+    }
 }
 
 impl From<DType> for DataType {

@@ -37,6 +37,8 @@ pub struct Checkpoint {
     folder: PathBuf,
     _lock: File,
     stamp: Stamp,
+    /// Scales all the times and costs by which work is judged worth saving. At zero, everything is saved as soon as can be.
+    pub thrift: f64,
     /// What earlier processes have read.
     earlier: Manifest,
     state: Mutex<State>,
@@ -69,7 +71,7 @@ impl Checkpoint {
             Manifest { version: VERSION, ..Manifest::default() }
         });
         let state = Mutex::new(State { manifest: earlier.clone(), ..State::default() });
-        Ok(Self { folder: folder.into(), _lock: lock, stamp, earlier, state })
+        Ok(Self { folder: folder.into(), _lock: lock, stamp, thrift: 1.0, earlier, state })
     }
 
     /// Whether `folder` is one, whoever uses it.

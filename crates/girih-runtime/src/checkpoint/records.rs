@@ -149,6 +149,8 @@ impl Reader {
         let Some((subject, dtype, region)) = self.line().map_err(|error| Error::io(&self.path, error))? else {
             return Ok(None);
         };
+        let budget =
+            if matches!(subject, Subject::Filled(_) | Subject::Value(_)) { &Budget::unlimited() } else { budget };
         let mut tile = TileMut::unset(dtype, region, Order::RowMajor, budget)?;
         let read = self.file.read_exact(tile.as_bytes_mut(Order::RowMajor).expect("it is dense"));
         read.map(|()| Some(Record { subject, tile })).map_err(|error| Error::io(&self.path, error))

@@ -32,7 +32,6 @@ pub(crate) use self::lane::{STRETCH_LINES, stretch_entries};
 use self::launchers::Launchers;
 pub(crate) use self::part::{Assignment, Part, Target};
 pub(crate) use self::resume::Shelf;
-use self::resume::Timer;
 use self::roster::Roster;
 pub(crate) use self::spill::Spill;
 use self::threads::Threads;
@@ -205,7 +204,7 @@ impl<'a> Run<'a> {
                 vec![Stored::Memory(Tile::from_scalar(value))]
             }
             Work::Named(named) if self.shelf.is_some() => {
-                let (name, mut outputs, mut timer) = (format!("node-{}", id.0), Vec::new(), Timer::start());
+                let (name, mut outputs, mut timer) = (format!("node-{}", id.0), Vec::new(), self.timer());
                 if self.restore_values(&name, &node.outputs, &mut outputs)?.is_none() {
                     outputs = self.named(*named, node, share)?;
                     self.save_values(&name, 0, &outputs, &mut timer)?;
@@ -252,7 +251,7 @@ impl<'a> Run<'a> {
         let node = &self.plan.graph[id];
         let Work::Loop(repeat) = &node.work else { unreachable!("only a loop has a body") };
         // The state is what the loop carries, and then whether it goes on.
-        let (first, name, mut timer) = (self.value(node.scalars[0]).clone(), format!("loop-{}", id.0), Timer::start());
+        let (first, name, mut timer) = (self.value(node.scalars[0]).clone(), format!("loop-{}", id.0), self.timer());
         let mut state = [self.take(&node.inputs), vec![first]].into_iter().flatten().collect();
         let restored =
             self.restore_values(&name, &[&repeat.carried[..], &[repeat.next_condition]].concat(), &mut state)?;

@@ -55,7 +55,8 @@ pub(crate) fn explain(plan: &Arc<Plan>, arguments: &[Stored], threads: usize) ->
     Explanation { text: lines.join("\n"), loops, peak_memory, bytes_read, flops, plans: vec![plan.clone()] }
 }
 
-/// The code of each distinct kernel: first those for devices, and then the host's, which is C if it is compiled, and otherwise the IR that is interpreted.
+/// The code of each distinct kernel: first those for devices, and then the host's, which is C if it is compiled, and
+/// otherwise the IR that is interpreted.
 pub(crate) fn sources(plan: &Plan) -> impl Iterator<Item = String> {
     let mut for_devices = Vec::new();
     for_each_stage(&plan.steps, 0, &mut |stage, _| {

@@ -4,7 +4,7 @@
 //! use girih::{Array, fpga::Builder};
 //!
 //! let values = Array::from_vec((0..512).collect::<Vec<i32>>(), &[512]);
-//! let design = Builder::new().build(&[values.clone()], |given| girih::Result::Ok(vec![given[0].sum(..)]))?;
+//! let design = Builder::new().build(&[values.clone()], |given| vec![given[0].sum(..)])?;
 //! design.write("sum")?;
 //! println!("{} cycles", design.simulate(&[values])?.cycles);
 //! # girih::Result::Ok(())
@@ -105,7 +105,12 @@ impl Builder {
     }
 
     /// Only the examples' shapes and types are used. `program` may be traced several times.
-    pub fn build<E: From<Error>>(
+    pub fn build(&self, examples: &[Array], mut program: impl FnMut(&[Array]) -> Vec<Array>) -> Result<Design> {
+        self.try_build(examples, |given| Ok(program(given)))
+    }
+
+    /// [`build`](Self::build) for a program that can fail in its own way.
+    pub fn try_build<E: From<Error>>(
         &self,
         examples: &[Array],
         mut program: impl FnMut(&[Array]) -> Result<Vec<Array>, E>,

@@ -15,7 +15,7 @@ impl Graph {
     ) -> Result<Self> {
         let mut ends = edges.select([col(source).alias("source"), col(target).alias("target")])?;
         let has = |wanted: &dyn Fn(&DataType) -> bool| ends.schema().iter().any(|field| wanted(&field.data_type));
-        if has(&is_float) {
+        if has(&DataType::is_float) {
             let cause =
                 format!("the ids in {source:?} or {target:?} are floats, which may have been rounded into one another");
             return Err(Error::Type(format!("{cause}; `cast` them to integers or strings")));
@@ -56,10 +56,6 @@ impl Graph {
         let found = first_row(&ids.select([name])?, col(name).eq(lit(id.clone())))?;
         found.ok_or_else(|| Error::Value(format!("no vertex has the id {id}")))
     }
-}
-
-pub(super) fn is_float(data_type: &DataType) -> bool {
-    data_type.storage().is_some_and(DType::is_float)
 }
 
 pub(super) fn first_row(table: &Table, condition: table::Expr) -> Result<Option<usize>> {

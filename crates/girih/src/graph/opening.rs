@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Graph;
-use super::ids::{first_row, is_float};
+use super::ids::first_row;
 use crate::run::opening;
 use crate::table::{self, DataType, Field, Table};
 use crate::{Error, Result, Settings, as_one_call};
@@ -114,7 +114,7 @@ impl OpenOptions {
         }
         // Text such as 1501.0010 is an id, and no number.
         let floats: Vec<_> =
-            edges.schema().iter().filter(|field| ends.contains(&field.name) && is_float(&field.data_type)).collect();
+            edges.schema().iter().filter(|field| ends.contains(&field.name) && field.data_type.is_float()).collect();
         if !floats.is_empty() {
             edges = floats
                 .iter()

@@ -5,8 +5,9 @@
 
 use girih_tile::{DType, Result};
 
+use crate::Array;
+use crate::ml::persisted;
 use crate::terms::{Domain, Extent, Groups, Monoid, Term};
-use crate::{Array, persist};
 
 /// A band has two to the power of this many groups, whose float64 totals take 256 kB.
 const BAND_BITS: usize = 15;
@@ -43,7 +44,7 @@ impl Bands {
         let sorted = crate::array::sort_together(Array::terms([&band, sources, &places])?, false);
         let [offsets, sources, places] =
             [lengths.cumulative_sum(0).prepend(0, 0), Array::new(sorted[1].clone()), Array::new(sorted[2].clone())];
-        let [offsets, sources, places] = persist(&[offsets, sources, places])?.try_into().expect("all three are kept");
+        let [offsets, sources, places] = persisted([offsets, sources, places])?;
         Ok(Some(Self { offsets, sources, places }))
     }
 

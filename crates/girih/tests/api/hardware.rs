@@ -1,14 +1,14 @@
 //! Hardware from Rust. The generator's own tests, and Python's, cover the templates.
 
 use girih::fpga::{Builder, Memory};
-use girih::{Array, Error, Result};
+use girih::{Array, Error};
 
 use crate::support::{assert_error, vector};
 
 #[test]
 fn a_design_is_built_predicted_and_simulated() {
     let example = vector(&[0i32; 100]);
-    let design = Builder::new().lanes(2).bus_bytes(8).build(&[example], |x| Result::Ok(vec![(&x[0] * &x[0]).sum(..)]));
+    let design = Builder::new().lanes(2).bus_bytes(8).build(&[example], |x| vec![(&x[0] * &x[0]).sum(..)]);
     let (design, given) = (design.unwrap(), [vector(&[3, -4, 12])]);
     assert_eq!(design.any_rows(), [0]);
     assert_error(design.predict(&[] as &[Array], None), Error::Type, "takes 1 argument");

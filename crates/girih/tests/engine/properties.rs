@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::time::Duration;
 
-use girih::{Array, DType, Device, Error, HostArray, Options, Report, Result, Settings, Tier};
+use girih::internal::{Checkpoint, stamp};
+use girih::{Array, Cancellation, DType, Device, Error, HostArray, Options, Report, Result, Settings, Tier};
 use girih_ir::{Op, Program, Rule};
 
 use crate::cluster::pretended;
@@ -99,6 +101,52 @@ fn programs_agree_on_a_cluster() {
     }
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     assert!(coverage.shuffled >= coverage.all / 4, "{coverage:?}");
+}
+
+/// Each attempt is stopped a little later than the last, and goes on from what those saved.
+#[test]
+fn interrupted_programs_resume_to_the_same_bits() {
+    let mut resumed = [0, 0];
+    for seed in seeds(0..240) {
+        let folder = tempfile::tempdir().unwrap();
+        let mut generator = Generator::new(seed, folder.path());
+        let results = if seed % 3 == 0 { generator.results() } else { nested::results(&mut generator) };
+        let (way, mut memory) = (generator.pick(&["compute", "persist", "npy"]), generator.least_limit.max(100_000));
+        let run = |options: Options| {
+            deliver(&results, way, folder.path(), &on_host(Tier::Quick, seed % 4 > 0).overridden_by(&options))
+        };
+        let (wanted, whole) = loop {
+            match run(Options::new().memory(memory)) {
+                Err(Error::MemoryLimit(_)) => memory *= 2,
+                outcome => break outcome.unwrap(),
+            }
+        };
+        let mut checkpoint = Checkpoint::open(&folder.path().join("checkpoint"), stamp).unwrap();
+        checkpoint.thrift = 0.0;
+        let options = Options::new().memory(memory).checkpoint(checkpoint.into());
+        let attempt = |number: i32| {
+            let (cancellation, seconds) = (Cancellation::default(), whole.seconds() / 8.0 * 1.4f64.powi(number));
+            let stop = cancellation.clone();
+            std::thread::spawn(move || (std::thread::sleep(Duration::from_secs_f64(seconds)), stop.cancel()));
+            run(options.clone().threads(1 + number as usize % 3).cancellation(cancellation))
+        };
+        let finished = (0..).map(attempt).find(|outcome| !matches!(outcome, Err(Error::Cancelled))).unwrap();
+        for outcome in [finished, run(options)] {
+            let story = format!("seed {seed}, {way} in {memory}\n{}", generator.story.join("\n"));
+            let (got, report) = outcome.unwrap_or_else(|error| panic!("{error}\n{story}"));
+            assert!(bits(&got) == bits(&wanted) && report.warnings().is_empty(), "{story}");
+            assert!(
+                report.peak_memory() as f64 <= PEAK_TOLERANCE * memory as f64,
+                "held {}, {story}",
+                report.peak_memory()
+            );
+            let measured: serde_json::Value = serde_json::from_str(&report.to_json()).unwrap();
+            for (count, key) in resumed.iter_mut().zip(["resumed_tiles", "resumed_rounds"]) {
+                *count += usize::from(measured[key].as_u64() > Some(0));
+            }
+        }
+    }
+    assert!(resumed[0] >= 200 && resumed[1] >= 5, "{resumed:?}");
 }
 
 /// How many programs ran, spilled, were cut into several tasks, were refused their first limit, used a device, and shuffled tiles; and the kinds of
@@ -199,8 +247,6 @@ fn check(
         );
         coverage.reached.extend(plan_words().filter(|word| plan.contains(word)).map(str::to_owned));
         if position == variants.len() / 2 {
-            let bits =
-                |all: &[HostArray]| all.iter().flat_map(|a| a.to_vec::<f64>()).map(f64::to_bits).collect::<Vec<_>>();
             let is_repeatable = settings.device() == &Device::cpu();
             assert!(
                 !is_repeatable || bits(&got) == bits(&run(memory, 1).unwrap().0),
@@ -215,6 +261,10 @@ fn check(
             coverage.refused += usize::from(memory > first_limit);
         }
     }
+}
+
+fn bits(arrays: &[HostArray]) -> Vec<u64> {
+    arrays.iter().flat_map(|array| array.to_vec::<f64>()).map(f64::to_bits).collect()
 }
 
 fn agree(got: &HostArray, wanted: &HostArray) -> bool {

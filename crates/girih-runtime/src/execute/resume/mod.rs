@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use girih_tile::{Cancellation, Error, IoContext, Order, Region, Result, TileMut, TilePool};
+use girih_tile::{Budget, Cancellation, Error, IoContext, Order, Region, Result, TileMut, TilePool};
 
 use super::{BRIEF_OPERATIONS, Run, Spill};
 use crate::checkpoint::{Reader, Record, Subject, Writer};
@@ -31,6 +31,7 @@ const CHECKED_BYTES_FOR_A_SECOND: f64 = 2e9;
 pub(crate) struct Shelf {
     folder: PathBuf,
     least_seconds: f64,
+    thrift: f64,
 }
 
 /// Says when work that is under way is to be saved: rarely enough to cost a tenth of the time at most.
@@ -38,6 +39,7 @@ pub(super) struct Timer {
     start: Instant,
     saved: Instant,
     cost: Duration,
+    thrift: f64,
 }
 
 impl Shelf {
@@ -60,18 +62,18 @@ impl Shelf {
             _ => false,
         };
         let in_memory: usize = arguments.iter().filter(|own| matches!(own, Stored::Memory(_))).map(bytes).sum();
-        if seconds < LEAST_SECONDS.max(in_memory as f64 / CHECKED_BYTES_FOR_A_SECOND)
+        if seconds < checkpoint.thrift * LEAST_SECONDS.max(in_memory as f64 / CHECKED_BYTES_FOR_A_SECOND)
             && !graph.nodes.iter().any(is_long)
         {
             return Ok(None);
         }
         let folder = checkpoint.entry(&phase.digest, &plan.request, arguments, cancellation)?;
-        Ok(Some(Self { folder, least_seconds: LEAST_SECONDS }))
+        Ok(Some(Self { folder, least_seconds: LEAST_SECONDS, thrift: checkpoint.thrift }))
     }
 
     /// A quick round is saved only as part of its loop.
     pub(super) fn of_round(&self, name: &str, round: u64) -> Self {
-        Self { folder: self.rounds(name).join(round.to_string()), least_seconds: INTERVAL.as_secs_f64() }
+        Self { folder: self.rounds(name).join(round.to_string()), least_seconds: INTERVAL.as_secs_f64(), ..*self }
     }
 
     fn rounds(&self, name: &str) -> PathBuf {
@@ -81,19 +83,15 @@ impl Shelf {
     /// It must also leave the disk room for spills and outputs.
     fn is_worth(&self, seconds: f64, bytes: usize) -> bool {
         let free = || self.folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok());
-        seconds >= self.least_seconds.max(bytes as f64 / BYTES_FOR_A_SECOND)
+        seconds >= self.thrift * self.least_seconds.max(bytes as f64 / BYTES_FOR_A_SECOND)
             && free()
                 .is_none_or(|disk| disk.f_blocks == 0 || disk.f_bavail.saturating_mul(disk.f_frsize) / 3 > bytes as u64)
     }
 }
 
 impl Timer {
-    pub fn start() -> Self {
-        Self { start: Instant::now(), saved: Instant::now(), cost: Duration::ZERO }
-    }
-
     fn interval(&self) -> Duration {
-        (self.start.elapsed() / 16).clamp(INTERVAL, Duration::from_secs(60)).max(10 * self.cost)
+        (self.start.elapsed() / 16).clamp(INTERVAL, Duration::from_secs(60)).max(10 * self.cost).mul_f64(self.thrift)
     }
 
     pub fn is_due(&self) -> bool {
@@ -112,6 +110,11 @@ fn bytes(array: &Stored) -> usize {
 }
 
 impl Run<'_> {
+    pub(super) fn timer(&self) -> Timer {
+        let (now, thrift) = (Instant::now(), self.shelf.as_ref().map_or(1.0, |shelf| shelf.thrift));
+        Timer { start: now, saved: now, cost: Duration::ZERO, thrift }
+    }
+
     /// Keeps the results of a node, or what a loop carries after so many rounds, if the time since the last save repays it.
     pub(super) fn save_values(&mut self, name: &str, rounds: u64, values: &[Stored], timer: &mut Timer) -> Result<()> {
         let seconds = timer.saved.elapsed().as_secs_f64();
@@ -119,7 +122,7 @@ impl Run<'_> {
         else {
             return Ok(());
         };
-        let (pool, cancellation) = (&TilePool::new(&self.budget, 0), self.monitor.cancellation);
+        let (pool, cancellation) = (&TilePool::new(&Budget::unlimited(), 0), self.monitor.cancellation);
         let fill = |writer: &mut Writer| {
             values.iter().enumerate().try_for_each(|(at, value)| {
                 let fetch = |piece: &Region| {
@@ -160,7 +163,10 @@ impl Run<'_> {
                 Stored::Source(Arc::new(spill))
             } else {
                 let mut whole = TileMut::unset(array.dtype, array.whole(), Order::RowMajor, &self.budget)?;
-                fill(&mut |piece| Ok(whole.paste(&piece.region().clone(), &piece.freeze())))?;
+                fill(&mut |piece| {
+                    whole.paste(&piece.region().clone(), &piece.freeze());
+                    Ok(())
+                })?;
                 Stored::Memory(whole.freeze())
             });
         }

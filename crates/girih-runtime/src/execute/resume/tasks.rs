@@ -7,7 +7,6 @@ use std::time::Instant;
 use girih_tile::{IoContext, Order, Region, Result, Tile, TilePool};
 use serde::{Deserialize, Serialize};
 
-use super::Timer;
 use crate::checkpoint::{Mark, Reader, Record, Subject, Writer};
 use crate::execute::committer::{Outlet, Totals};
 use crate::execute::ledger::Ledger;
@@ -59,7 +58,7 @@ impl Run<'_> {
         self.replay(&path, &mut heading, filling, outlet, &mut so_far.0)?;
         self.report.resumed_tiles += heading.tasks as u64;
         let mut logging = Logging { outlet, log: Writer::at(&path.with_extension("log"), heading.log) };
-        let (least, mut timer) = (LEAST_TURNS * stage.flow(self.threads.count).lanes, Timer::start());
+        let (least, mut timer) = (LEAST_TURNS * stage.flow(self.threads.count).lanes, self.timer());
         let mut length = least;
         while heading.tasks < count {
             let (tasks, start) = (heading.tasks..count.min(heading.tasks + length), Instant::now());

@@ -136,7 +136,7 @@ impl Context<'_> {
     pub(super) fn math(self, how: Math, column: &Column) -> Result<Column> {
         let (values, data_type) = (&column.values, &column.data_type);
         let same = |values: Array| Ok(column.with(data_type.clone(), values));
-        let is_float = data_type.storage().is_some_and(DType::is_float);
+        let is_float = data_type.is_float();
         match (how, data_type) {
             (Math::IsNanOfAny, _) => Column::plain(if is_float { values.isnan() } else { constant(false) }),
             (Math::OfFloat(_, function), DataType::Number(_) | DataType::Decimal { .. } | DataType::Null) => {

@@ -41,7 +41,7 @@ impl Context<'_> {
         if left.literal.is_some() && right.literal.is_none() {
             return self.compare(how.mirrored(), right, left);
         }
-        let is_integer = |column: &Column| matches!(column.data_type, DataType::Number(dtype) if dtype.is_integer());
+        let is_integer = |column: &Column| column.data_type.is_integer();
         let values = match (&left.data_type, &right.literal) {
             _ if [left, right].iter().any(|column| column.data_type == DataType::Null) => constant(false),
             (DataType::String, Some(Value::String(text))) => match how {

@@ -54,9 +54,7 @@ pub(super) fn type_beside(column: &Column, other: &DataType) -> DataType {
     let is_decimal = matches!(other, DataType::Decimal { .. });
     match &column.literal {
         Some(Value::Integer(value)) if is_decimal => decimal(digits(*value), 0),
-        Some(Value::Float(_) | Value::Decimal(..)) if !other.storage().is_some_and(DType::is_float) => {
-            column.data_type.clone()
-        }
+        Some(Value::Float(_) | Value::Decimal(..)) if !other.is_float() => column.data_type.clone(),
         Some(Value::Bool(_)) => column.data_type.clone(),
         Some(value) if *other != DType::Bool.into() && value.stored_as(other).is_some() => match (value, other) {
             (Value::Datetime(..), DataType::Date) => column.data_type.clone(),

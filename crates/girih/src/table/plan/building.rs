@@ -177,9 +177,8 @@ impl Table {
             let Field { name, data_type, .. } = &mut fields[field];
             let wrong =
                 || Error::Type(format!("the column {name:?} cannot hold both {data_type} and {}", other.data_type));
-            let is_integer = |own: &DataType| matches!(own, DataType::Number(dtype) if dtype.is_integer());
             let is_exact =
-                |common: &DataType| is_integer(common) || !(is_integer(data_type) && is_integer(&other.data_type));
+                |common: &DataType| common.is_integer() || !(data_type.is_integer() && other.data_type.is_integer());
             *data_type = common_type(data_type, &other.data_type).filter(is_exact).ok_or_else(wrong)?;
         }
         let alike = |table: &Self| {
@@ -209,9 +208,8 @@ fn converted(position: usize, from: &DataType, to: &DataType) -> Expr {
 
 /// A float may not stand in for two exact types, since it would match keys that differ.
 fn key_type(left: &Field, right: &Field) -> Result<DataType> {
-    let is_float = |data_type: &DataType| data_type.storage().is_some_and(DType::is_float);
     let common = common_type(&left.data_type, &right.data_type);
-    common.filter(|common| !is_float(common) || is_float(&left.data_type) || is_float(&right.data_type)).ok_or_else(
+    common.filter(|common| !common.is_float() || left.data_type.is_float() || right.data_type.is_float()).ok_or_else(
         || {
             let [left, right] = [left, right].map(|field| format!("{:?} ({})", field.name, field.data_type));
             Error::Type(format!("cannot join {left} with {right}; `cast` one of them"))
