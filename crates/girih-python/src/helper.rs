@@ -3,10 +3,14 @@
 
 use std::cell::Cell;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::{io, mem, process, thread};
+use std::time::{Duration, Instant};
+use std::{io, iter, mem, process, thread};
 
 /// As much as a main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
+
+/// Waking a thread takes longer than a small call, so each side looks out for the other this long before it sleeps.
+const VIGIL: Duration = Duration::from_micros(100);
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -29,7 +33,7 @@ impl Helper {
         }
         let (tasks, queue) = mpsc::channel::<Task>();
         let builder = thread::Builder::new().name("girih-call".into()).stack_size(STACK_BYTES);
-        builder.spawn(move || queue.into_iter().for_each(|task| task()))?;
+        builder.spawn(move || iter::from_fn(|| soon(&queue).or_else(|| queue.recv().ok())).for_each(|task| task()))?;
         Ok(Self { tasks: Some(tasks), process: process::id() })
     }
 
@@ -50,6 +54,14 @@ impl Helper {
     fn is_in_this_process(&self) -> bool {
         self.process == process::id()
     }
+}
+
+/// What comes within a moment. The core is left to any other thread that wants it.
+pub fn soon<T>(receiver: &Receiver<T>) -> Option<T> {
+    let start = Instant::now();
+    iter::repeat_with(thread::yield_now)
+        .take_while(|()| start.elapsed() < VIGIL)
+        .find_map(|()| receiver.try_recv().ok())
 }
 
 impl Drop for Helper {

@@ -35,8 +35,12 @@ impl Display {
 
     /// For the thread that works.
     pub fn callback(&self) -> impl Fn(&Progress<'_>) + Send + Sync + 'static {
-        let shared = self.shared.clone();
+        let (shared, start) = (self.shared.clone(), self.start);
         move |progress| {
+            // A line from just before the end of the quiet time must be there to be shown.
+            if start.elapsed() < QUIET_TIME / 2 {
+                return;
+            }
             let round = progress.round().map(|round| format!("round {round}, ")).unwrap_or_default();
             let line = format!("girih: {round}{:.0}% {}", 100.0 * progress.fraction(), progress.stage());
             *shared.line.lock().unwrap_or_else(PoisonError::into_inner) = Some(line);

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use crate::error::{Result, guarded};
-use crate::helper::Helper;
+use crate::helper::{Helper, soon};
 use crate::progress::Display;
 
 /// How often the waiting caller runs Python's signal handlers.
@@ -82,7 +82,7 @@ fn wait<T: Send>(
     loop {
         // A receiver can be sent but not shared, so the closure needs the exclusive reference.
         let outcome = &mut *outcome;
-        match py.detach(move || outcome.recv_timeout(TICK)) {
+        match py.detach(move || soon(outcome).map_or_else(|| outcome.recv_timeout(TICK), Ok)) {
             Err(RecvTimeoutError::Timeout) => py.check_signals().and_then(|()| on_tick())?,
             received => return Ok(received.ok()),
         }

@@ -15,9 +15,9 @@ use crate::Tier;
 use crate::graph::{ArrayId, Graph, NodeId, Work};
 use crate::request::Request;
 
-/// The interpreter does this many operations in a tenth of the millisecond that the quick tier takes to compile. It pays
-/// that in every call, whereas a kernel is compiled once for all sizes.
-const MOST_INTERPRETED: f64 = 4e3;
+/// The interpreter takes about as long over this many operations as all the rest of a small call does. It pays that in every
+/// call, whereas the quick tier takes a millisecond once, for all sizes.
+const MOST_INTERPRETED: f64 = 800.0;
 /// Native code repays the start of a C compiler after this many operations...
 const STARTING_OPERATIONS: f64 = 60e6;
 /// ... and the compiling of each operation in the kernel after this many more.
