@@ -18,18 +18,18 @@ def girih(*arguments, status=0):
     return finish(start(COMMAND, *arguments), status)
 
 
-def wait_for(job, folder, pattern):
+def wait_for(job, folder, pattern, is_ready=bool):
     """Whether it came before the job ended."""
-    while not any(folder.glob(pattern)) and job.poll() is None:
+    while not any(map(is_ready, folder.glob(pattern))) and job.poll() is None:
         time.sleep(0.002)
     return job.poll() is None
 
 
-def stop(arguments, checkpoint, pattern="stage-?", by=signal.SIGKILL):
+def stop(arguments, checkpoint, pattern="stage-?", by=signal.SIGKILL, is_ready=bool):
     """Ends a command once it has saved something. On a busy machine it may finish first, and is then tried again."""
     for _ in range(10):
         job = start(COMMAND, *arguments, "--resume", "--threads", 1)
-        if wait_for(job, checkpoint, f"plans/*/{pattern}"):
+        if wait_for(job, checkpoint, f"plans/*/{pattern}", is_ready):
             job.send_signal(by)
         errors = job.communicate()[1]
         if job.returncode == -by and any(checkpoint.glob(f"plans/*/{pattern}")):
@@ -112,12 +112,31 @@ def test_a_changed_input_is_refused_until_the_job_starts_again(job, tmp_path):
     check_finished(tmp_path, X[::-1])
 
 
-def test_a_changed_chunk_of_a_store_is_refused(tmp_path):
-    store = zarr.create_array(tmp_path / "x.zarr", data=normal(1200, 9000).astype("f4"), chunks=(100, 3000))
-    arguments = ["gram", tmp_path / "x.zarr", "--rows", "--memory", "16MB", "-o", tmp_path / "g.npy"]
-    stop(arguments, tmp_path / "g.npy.checkpoint")
-    store[7, 7] = 7
-    assert "x.zarr: this has changed" in girih(*arguments, "--resume", status=1)[1]
+def test_each_store_counts_whole_and_nothing_beside_them_does(tmp_path):
+    stores = [tmp_path / f"{name}.zarr" for name in "ab"]
+    arrays = [zarr.create_array(path, data=normal(700, 9000).astype("f4"), chunks=(100, 3000)) for path in stores]
+    (stores[0] / "circle").symlink_to(".")
+    arguments, checkpoint = (
+        ["gram", *stores, "--rows", "--memory", "16MB", "-o", tmp_path / "g.npy"],
+        tmp_path / "g.npy.checkpoint",
+    )
+    stop(arguments, checkpoint)
+    (tmp_path / "job.log").write_text("killed")
+    assert "resuming from" in girih(*arguments, "--resume")[1]
+    stop(arguments, checkpoint)
+    arrays[1][7, 7] = 7
+    assert "b.zarr: this has changed" in girih(*arguments, "--resume", status=1)[1]
+
+
+def test_text_in_one_spelling_is_not_taken_for_another(files, tmp_path):
+    arguments = ["pca", files / "tall.npy", "-k", 60, "--memory", "64MB", "-o", tmp_path, "--format"]
+    stop(
+        [*arguments, "csv"],
+        tmp_path / "girih.checkpoint",
+        is_ready=lambda path: b'"U8"' in path.with_suffix(".log").read_bytes()[:200],
+    )
+    girih(*arguments, "tsv", "--resume")
+    assert "," not in (tmp_path / "scores.tsv").read_text()
 
 
 @pytest.mark.parametrize(
@@ -134,14 +153,14 @@ def test_a_damaged_checkpoint_costs_only_time(job, tmp_path, pattern, damage):
 
 def test_other_work_takes_nothing_from_it(job, tmp_path):
     arguments, X, _ = job
-    girih(
-        "matmul",
-        tmp_path / "x.npy",
-        np.save(tmp_path / "t.npy", 2 * X.T) or tmp_path / "t.npy",
-        *arguments[3:],
-        "--resume",
+    np.save(tmp_path / "t.npy", X[:5].T)
+    assert (
+        "t.npy: this was no input"
+        in girih("matmul", arguments[1], tmp_path / "t.npy", *arguments[3:], "--resume", status=1)[1]
     )
-    np.testing.assert_allclose(np.load(tmp_path / "g.npy"), 2 * X @ X.T, atol=0.2)
+    (tmp_path / "t.npy").unlink()
+    assert "give --memory 6000000 to use it all" in girih(*arguments[:4], "9MB", *arguments[5:], "--resume")[1]
+    check_finished(tmp_path, X)
 
 
 def test_a_checkpoint_is_for_one_job_and_takes_no_other_folder(job, tmp_path):

@@ -52,7 +52,7 @@ use crate::matrix_market::tenx;
 use crate::output::{Destination, OutputFormat};
 pub use crate::shards::{count_shards, is_shard_of, list_all, natural_order, open_all, open_listed};
 
-pub use crate::stamp::stamp;
+pub use crate::stamp::stamps;
 pub use crate::text::{Scans, encoder_named};
 
 /// How to read a file. Whatever is `None` is detected.

@@ -48,7 +48,7 @@ pub use run::{
 /// What Girih's own bindings and tests need from the inside. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use girih_formats::{is_shard_of, natural_order, stamp};
+    pub use girih_formats::{is_shard_of, natural_order, stamps};
     pub use girih_runtime::Checkpoint;
     pub use girih_tile::{Canvas, Kind, Layout, Order, Region, Tile, format_bytes};
 

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::path::PathBuf;
+use std::sync::PoisonError;
 
 use girih_tile::{Budget, Cancellation, IoContext, Region, Result, TilePool};
 use rustc_hash::FxHashMap;
@@ -24,33 +25,34 @@ impl std::fmt::Debug for Digests {
 }
 
 impl Checkpoint {
-    /// The folder for a plan on these arguments, whose files have been [checked](Self::check_inputs). It may not exist yet.
+    /// The folder for a plan on these arguments, whose sinks have encoders of these names. It may not exist yet.
     pub(crate) fn entry(
         &self,
         program: &[u8; 32],
-        request: &Request,
+        (request, encoders): (&Request, Vec<Option<String>>),
         arguments: &[Stored],
         cancellation: &Cancellation,
     ) -> Result<PathBuf> {
-        let (mut state, mut files, mut contents) = (self.state(), Vec::new(), Vec::new());
-        state.digests.0.retain(|_, (original, _)| original.is_alive());
+        let (mut files, mut contents) = (Vec::new(), Vec::new());
+        let mut digests = self.digests.lock().unwrap_or_else(PoisonError::into_inner);
+        digests.0.retain(|_, (original, _)| original.is_alive());
         for argument in arguments {
             let own = match argument {
                 Stored::Source(source) if let Some(descriptor) = source.descriptor() => {
-                    files.push((state.stamps.get(&format!("{descriptor:?}")).cloned(), descriptor));
+                    files.push(descriptor);
                     Vec::new()
                 }
-                Stored::Source(_) if let Some((_, known)) = state.digests.0.get(&identity(argument)) => known.clone(),
+                Stored::Source(_) if let Some((_, known)) = digests.0.get(&identity(argument)) => known.clone(),
                 Stored::Source(_) => {
                     let found = checksums(argument, cancellation)?;
-                    state.digests.0.insert(identity(argument), (Original::of(argument), found.clone()));
+                    digests.0.insert(identity(argument), (Original::of(argument), found.clone()));
                     found
                 }
                 Stored::Memory(_) => checksums(argument, cancellation)?,
             };
             contents.push(own);
         }
-        let digest = cache::digest(&(env!("CARGO_PKG_VERSION"), program, request, files, contents));
+        let digest = cache::digest(&(env!("CARGO_PKG_VERSION"), program, request, encoders, files, contents));
         Ok(self.folder.join(ENTRIES).join(digest[..16].iter().map(|byte| format!("{byte:02x}")).collect::<String>()))
     }
 }

@@ -9,19 +9,17 @@ mod fingerprint;
 mod records;
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use girih_tile::{Descriptor, Error, Result};
+use girih_tile::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use self::fingerprint::Digests;
 pub(crate) use self::records::{Mark, Reader, Record, Subject, Writer};
-use crate::Stored;
 
 const VERSION: u32 = 1;
 /// Its presence marks a folder as ours, and it is locked while the folder is in use.
@@ -29,49 +27,52 @@ const LOCK: &str = "girih-checkpoint";
 const MANIFEST: &str = "inputs.json";
 const ENTRIES: &str = "plans";
 
-/// Differs once a file, or anything in a store, has been written again.
-pub type Stamp = fn(&Descriptor) -> String;
-
 #[derive(Debug)]
 pub struct Checkpoint {
     folder: PathBuf,
     _lock: File,
-    stamp: Stamp,
     /// Scales all the times and costs by which work is judged worth saving. At zero, everything is saved as soon as can be.
     pub thrift: f64,
-    /// What earlier processes have read.
-    earlier: Manifest,
-    state: Mutex<State>,
+    digests: Mutex<Digests>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Manifest {
     version: u32,
-    /// The stamps that were seen for each path.
-    inputs: BTreeMap<String, Vec<String>>,
-}
-
-#[derive(Debug, Default)]
-struct State {
-    manifest: Manifest,
-    stamps: BTreeMap<String, String>,
-    digests: Digests,
+    memory: usize,
+    inputs: BTreeMap<String, String>,
 }
 
 impl Checkpoint {
     /// Makes the folder if there is none. Fails if it is in use, is another user's, or holds anything else.
-    pub fn open(folder: &Path, stamp: Stamp) -> Result<Self> {
-        let failed =
-            |error| Error::io(folder, error).reworded(|cause| format!("cannot keep a checkpoint here: {cause}"));
-        let lock = make_private(folder).and_then(|()| lock(folder)).map_err(failed)?;
-        let found =
-            fs::read(folder.join(MANIFEST)).ok().and_then(|text| serde_json::from_slice::<Manifest>(&text).ok());
-        let earlier = found.filter(|found| found.version == VERSION).unwrap_or_else(|| {
-            _ = fs::remove_dir_all(folder.join(ENTRIES));
-            Manifest { version: VERSION, ..Manifest::default() }
-        });
-        let state = Mutex::new(State { manifest: earlier.clone(), ..State::default() });
-        Ok(Self { folder: folder.into(), _lock: lock, stamp, thrift: 1.0, earlier, state })
+    pub fn open(folder: &Path) -> Result<Self> {
+        let lock = make_private(folder).and_then(|()| lock(folder)).map_err(|error| unusable(folder, error))?;
+        Ok(Self { folder: folder.into(), _lock: lock, thrift: 1.0, digests: Mutex::default() })
+    }
+
+    /// Takes a stamp for the path of each input, and fails unless the work that it has was done on just those. Gives the memory
+    /// limit of that work, if there is any.
+    pub fn begin(&self, inputs: BTreeMap<String, String>, memory: usize) -> Result<Option<usize>> {
+        let path = self.folder.join(MANIFEST);
+        let found = fs::read(&path).ok().and_then(|text| serde_json::from_slice::<Manifest>(&text).ok());
+        let Some(earlier) = found.filter(|found| found.version == VERSION && self.has_work()) else {
+            _ = fs::remove_dir_all(self.folder.join(ENTRIES));
+            let text = serde_json::to_vec(&Manifest { version: VERSION, memory, inputs }).expect("its keys are text");
+            return fs::write(path, text).map(|()| None).map_err(|error| unusable(&self.folder, error));
+        };
+        let differs = |path: &&String| inputs.get(*path) != earlier.inputs.get(*path);
+        let Some(changed) = inputs.keys().chain(earlier.inputs.keys()).find(differs) else {
+            return Ok(Some(earlier.memory));
+        };
+        let cause = match [&earlier.inputs, &inputs].map(|stamps| stamps.contains_key(changed)) {
+            [true, true] => "has changed since",
+            [false, _] => "was no input when",
+            [true, false] => "is no longer an input, but was when",
+        };
+        Err(Error::format(
+            changed,
+            format!("this {cause} the checkpoint was made; remove {} to start again", self.folder.display()),
+        ))
     }
 
     /// Whether `folder` is one, whoever uses it.
@@ -91,38 +92,10 @@ impl Checkpoint {
         }
         _ = fs::remove_dir(&self.folder);
     }
+}
 
-    /// Fails if a file among the arguments is not as an earlier process found it.
-    pub(crate) fn check_inputs(&self, arguments: &[Stored]) -> Result<()> {
-        for argument in arguments {
-            let Stored::Source(source) = argument else { continue };
-            let Some(descriptor) = source.descriptor() else { continue };
-            let (mut state, path) = (self.state(), descriptor.path.display().to_string());
-            let Entry::Vacant(unseen) = state.stamps.entry(format!("{descriptor:?}")) else { continue };
-            let stamp = unseen.insert((self.stamp)(&descriptor)).clone();
-            if self.earlier.inputs.get(&path).is_some_and(|stamps| !stamps.contains(&stamp)) && self.has_work() {
-                let folder = self.folder.display();
-                let cause = format!("this has changed since the checkpoint was made; remove {folder} to start again");
-                return Err(Error::format(&descriptor.path, cause));
-            }
-            let stamps = state.manifest.inputs.entry(path).or_default();
-            if !stamps.contains(&stamp) {
-                stamps.push(stamp);
-                self.write(&state.manifest).map_err(|error| Error::io(&self.folder, error))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn write(&self, manifest: &Manifest) -> io::Result<()> {
-        let draft = self.folder.join(MANIFEST).with_extension("new");
-        File::create(&draft)?.write_all(&serde_json::to_vec(manifest)?)?;
-        fs::rename(draft, self.folder.join(MANIFEST))
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn unusable(folder: &Path, error: io::Error) -> Error {
+    Error::io(folder, error).reworded(|cause| format!("cannot keep a checkpoint here: {cause}"))
 }
 
 /// It holds the user's data, and whoever can write to it can change the results.

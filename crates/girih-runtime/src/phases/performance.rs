@@ -46,7 +46,7 @@ impl Performer for Performance<'_> {
         let (plan, is_new, crew) = devices::plan(phase, request, settings, link.as_ref(), self.monitor.cancellation)?;
         self.has_begun = true;
         let digest = task::job_digest(&phase.digest, &plan.request, &arguments);
-        let shelf = Shelf::of(phase, &plan, &arguments, settings, self.monitor.cancellation)?;
+        let shelf = Shelf::of(phase, &plan, (&arguments, destinations), settings, self.monitor.cancellation)?;
         let cast = Cast { crew: &crew, cluster: link.as_ref().map(|link| (link, phase)) };
         let outcome = execute((&plan, cast), arguments, destinations, (digest, shelf), settings, self.monitor, start)?;
         let cluster = link.map(|link| link.report.into_inner());

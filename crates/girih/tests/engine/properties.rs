@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Duration;
 
-use girih::internal::{Checkpoint, stamp};
+use girih::internal::Checkpoint;
 use girih::{Array, Cancellation, DType, Device, Error, HostArray, Options, Report, Result, Settings, Tier};
 use girih_ir::{Op, Program, Rule};
 
@@ -121,7 +121,7 @@ fn interrupted_programs_resume_to_the_same_bits() {
                 outcome => break outcome.unwrap(),
             }
         };
-        let mut checkpoint = Checkpoint::open(&folder.path().join("checkpoint"), stamp).unwrap();
+        let mut checkpoint = Checkpoint::open(&folder.path().join("checkpoint")).unwrap();
         checkpoint.thrift = 0.0;
         let options = Options::new().memory(memory).checkpoint(checkpoint.into());
         let attempt = |number: i32| {

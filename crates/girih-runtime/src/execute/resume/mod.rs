@@ -15,8 +15,9 @@ use crate::checkpoint::{Reader, Record, Subject, Writer};
 use crate::graph::{ArrayId, Work};
 use crate::named::Problem;
 use crate::plan::{Place, Plan, for_each_stage, rounds};
+use crate::request::encoder;
 use crate::structure::Phase;
-use crate::{Settings, Stored};
+use crate::{Destination, Settings, Stored};
 
 /// Work is kept if it takes this long, and a second for so many of the bytes that it leaves.
 const LEAST_SECONDS: f64 = 0.005;
@@ -47,14 +48,13 @@ impl Shelf {
     pub fn of(
         phase: &Phase,
         plan: &Plan,
-        arguments: &[Stored],
+        (arguments, destinations): (&[Stored], &[Destination]),
         settings: &Settings,
         cancellation: &Cancellation,
     ) -> Result<Option<Self>> {
         let Some(checkpoint) = settings.checkpoint.as_ref().filter(|_| plan.request.spread.is_none()) else {
             return Ok(None);
         };
-        checkpoint.check_inputs(arguments)?;
         let (graph, mut seconds) = (&plan.graph, 0.0);
         for_each_stage(&plan.steps, 0, &mut |stage, depth| seconds += stage.price.seconds * rounds(depth));
         let is_long = |node: &crate::graph::Node| match node.work {
@@ -67,7 +67,17 @@ impl Shelf {
         {
             return Ok(None);
         }
-        let folder = checkpoint.entry(&phase.digest, &plan.request, arguments, cancellation)?;
+        // A log holds text as it was spelled.
+        let spelling = |destination: &Destination| match destination {
+            Destination::Sink(sink) => encoder(&**sink, settings).map(|encoder| encoder.name()),
+            _ => None,
+        };
+        let folder = checkpoint.entry(
+            &phase.digest,
+            (&plan.request, destinations.iter().map(spelling).collect()),
+            arguments,
+            cancellation,
+        )?;
         Ok(Some(Self { folder, least_seconds: LEAST_SECONDS, thrift: checkpoint.thrift }))
     }
 
