@@ -7,7 +7,7 @@
 //! let design = Builder::new().build(&[values.clone()], |given| vec![given[0].sum(..)])?;
 //! design.write("sum")?;
 //! println!("{} cycles", design.simulate(&[values])?.cycles);
-//! # girih::Result::Ok(())
+//! # Ok::<(), girih::Error>(())
 //! ```
 
 mod trace;
