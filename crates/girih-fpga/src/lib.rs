@@ -26,7 +26,7 @@ use std::sync::{Arc, Mutex};
 use girih_ir::{Program, Wholes, cut_into_strips};
 use girih_tile::{Error, Result, Tile};
 
-use self::model::{Model, STEP_CYCLES};
+use self::model::Model;
 pub use self::simulation::Run;
 pub use self::synthesis::Resources;
 use self::verilog::Depth;
@@ -202,6 +202,6 @@ impl Design {
             Model { nests, step, depths, miss_rates, registers, options, memory }.cycles(tiling)
                 + (settling - landing).max(0.0)
         };
-        STEP_CYCLES + settling + steps.map(of_step).sum::<f64>()
+        settling + steps.map(of_step).sum::<f64>()
     }
 }

@@ -14,7 +14,7 @@ const STAGE_CYCLES: f64 = 2.0;
 const LOAD_CYCLES: f64 = 4.0;
 const MISS_CYCLES: f64 = 2.0;
 const STORE_CYCLES: f64 = 5.0;
-pub const STEP_CYCLES: f64 = 3.0;
+const STEP_CYCLES: f64 = 3.0;
 
 #[derive(Clone, Copy)]
 pub struct Model<'a> {
