@@ -38,7 +38,7 @@ def _checked(memory: Memory) -> Memory:
 
 
 def _nodes(arguments: Iterable[object]) -> list[_girih.Node]:
-    return [array_node(np.float32(own) if type(own) is float else own) for own in arguments]
+    return [array_node(own, np.float32 if type(own) is float else None) for own in arguments]
 
 
 class Run:
