@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -20,6 +19,8 @@ class Advice(str):
 
 
 def as_advice(text: str, listing: str) -> Advice:
+    import json  # here, to keep `import girih` quick
+
     advice = Advice(text)
     advice.loops = json.loads(listing)
     return advice

@@ -22,10 +22,10 @@ use crate::{Destination, Settings, Stored};
 /// Work is kept if it takes this long, and a second for so many of the bytes that it leaves.
 const LEAST_SECONDS: f64 = 0.005;
 const BYTES_FOR_A_SECOND: f64 = 250e6;
-/// The least time between two saves of work that is under way.
-const INTERVAL: Duration = Duration::from_millis(500);
 /// The same for arguments in memory, whose checksums name the entry.
 const CHECKED_BYTES_FOR_A_SECOND: f64 = 2e9;
+/// The least time between two saves of work that is under way.
+const INTERVAL: Duration = Duration::from_millis(500);
 
 /// Where the steps of a plan, or of one round of a loop, keep their work.
 #[derive(Clone)]

@@ -42,14 +42,13 @@ impl Run<'_> {
         outlet: &mut dyn Outlet,
     ) -> Result<(Totals, Ledger)> {
         let (graph, count) = (&self.plan.graph, stage.tasks.count);
-        // The arrays of a collection are as long as they could ever be.
-        let roots =
-            stage.grid.roots.iter().map(|root| &graph[root.node]).filter(|node| !matches!(node.work, Work::Collect));
-        let bytes =
-            roots.flat_map(|node| &node.outputs).map(|&id| graph[id].whole().volume() * graph[id].dtype.size()).sum();
-        let name = self.shelf.as_ref().map(|shelf| shelf.folder.join(format!("stage-{}", stage.number)));
-        let is_worth = self.shelf.as_ref().is_some_and(|shelf| shelf.is_worth(stage.price.seconds, bytes));
-        let Some(path) = name.filter(|path| is_worth || path.exists()) else {
+        let path = self.shelf.as_ref().and_then(|shelf| {
+            // The arrays of a collection are as long as they could ever be.
+            let roots = stage.grid.roots.iter().filter(|root| !matches!(graph[root.node].work, Work::Collect));
+            let is_worth = shelf.is_worth(stage.price.seconds, roots.map(|root| graph.output_bytes(root.node)).sum());
+            Some(shelf.folder.join(format!("stage-{}", stage.number))).filter(|path| is_worth || path.exists())
+        });
+        let Some(path) = path else {
             return self.run_tasks(stage, share, filling, outlet, Default::default());
         };
 
