@@ -12,6 +12,7 @@ mod error;
 mod pages;
 mod pool;
 mod process;
+pub mod programs;
 mod region;
 mod scalar;
 mod shared;

@@ -5,13 +5,10 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::process::{Command, Output};
 
-use girih_tile::{Cancellation, Error, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
+use girih_tile::{Cancellation, Error, Result, programs};
 use sha2::{Digest as _, Sha256};
 
 use crate::disk::{Digest, in_private_folder};
@@ -26,7 +23,6 @@ const FLAGS_FOR_THIS_CPU: &[&str] =
 const FLAGS_FOR_GCC: &[&str] = &["-fno-tree-vectorize", "-fno-tree-loop-distribute-patterns", "-fno-tree-ter"];
 /// Some optimisations take time that grows faster than the source.
 const LONGEST_FULLY_OPTIMISED: usize = 200_000;
-const POLL_INTERVAL: Duration = Duration::from_millis(1);
 const WAY_OUT: &str = "install gcc or clang, name one in CC, or set the `tier` option to \"quick\"";
 
 pub(super) struct Compiler {
@@ -44,12 +40,14 @@ impl Compiler {
 
     fn find_in(named: &OsStr, path: &OsStr) -> Result<Self> {
         let words: Vec<OsString> = match named.to_str() {
-            Some(text) if !is_executable(Path::new(text)) => text.split_whitespace().map(Into::into).collect(),
+            Some(text) if !programs::is_executable(Path::new(text)) => {
+                text.split_whitespace().map(Into::into).collect()
+            }
             _ => vec![named.into()],
         };
         let (program, arguments) = match words.split_first() {
-            Some((name, arguments)) => (locate(name, path), arguments.to_vec()),
-            None => (["cc", "gcc", "clang"].iter().find_map(|name| locate(name.as_ref(), path)), Vec::new()),
+            Some((name, arguments)) => (programs::find(name, path), arguments.to_vec()),
+            None => (["cc", "gcc", "clang"].iter().find_map(|name| programs::find(name.as_ref(), path)), Vec::new()),
         };
         let missing = || match words.first() {
             Some(name) => Error::Device(format!("the C compiler {name:?}, named in CC, was not found: {WAY_OUT}")),
@@ -76,16 +74,13 @@ impl Compiler {
     }
 
     fn compile_in(&self, folder: &Path, source: &str, cancellation: &Cancellation) -> io::Result<Vec<u8>> {
-        let [input, output, log] = ["kernel.c", "kernel.so", "messages"].map(|name| folder.join(name));
+        let [input, output] = ["kernel.c", "kernel.so"].map(|name| folder.join(name));
         fs::write(&input, source)?;
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).args(self.flags(source)).arg(&input).arg("-o").arg(&output).arg("-lm");
-        // The group and the folder hold all that the compiler starts and writes, so that a kill leaves nothing behind.
-        command.process_group(0).env("TMPDIR", folder);
-        let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?).spawn()?;
-        let status = wait(child, cancellation)?;
+        let Output { status, stderr, .. } = programs::run(&mut command, &[], folder, cancellation)?;
         if !status.success() {
-            let messages = String::from_utf8_lossy(&fs::read(&log)?).lines().take(8).collect::<Vec<_>>().join("\n");
+            let messages = String::from_utf8_lossy(&stderr).lines().take(8).collect::<Vec<_>>().join("\n");
             return Err(io::Error::other(format!("{messages} ({status})").trim()));
         }
         fs::read(&output)
@@ -105,31 +100,6 @@ impl Compiler {
     }
 }
 
-fn wait(mut child: Child, cancellation: &Cancellation) -> io::Result<ExitStatus> {
-    while !cancellation.is_cancelled() {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        std::thread::sleep(POLL_INTERVAL);
-    }
-    // The child has not been reaped, so its number still names its group. This fails only if all of that has ended.
-    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-    child.wait()?;
-    Err(io::ErrorKind::Interrupted.into())
-}
-
-fn locate(name: &OsStr, path: &OsStr) -> Option<PathBuf> {
-    if name.as_encoded_bytes().contains(&b'/') {
-        return Some(name.into()).filter(|program: &PathBuf| is_executable(program));
-    }
-    let folders = env::split_paths(path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(name)).find(|program| is_executable(program))
-}
-
-fn is_executable(program: &Path) -> bool {
-    fs::metadata(program).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
-}
-
 /// The first processor's model and instruction sets.
 fn describe_cpu() -> Option<String> {
     let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines().map_while(io::Result::ok);
@@ -141,7 +111,7 @@ fn describe_cpu() -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Instant;
+    use std::time::{Duration, Instant};
 
     use super::*;
 
