@@ -4,12 +4,13 @@
 //! lock, and it is never synced: one that a crash or anything else damaged fails its checksum and is replaced. No
 //! failure here is an error, since the cache only saves time.
 
-use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use girih_tile::programs::private_folder;
 use sha2::{Digest as _, Sha256};
 
 /// Changes with the form of an entry.
@@ -39,11 +40,14 @@ impl DiskCache {
     }
 
     pub fn read(&self, key: &Digest) -> Option<Vec<u8>> {
-        let path = self.folder.as_ref()?.join(file_name(key));
-        let mut library = fs::read(&path).ok()?;
+        let mut file = File::open(self.folder.as_ref()?.join(file_name(key))).ok()?;
+        // Whoever can write to a folder further up can have put another in the place of the one that was checked.
+        file.metadata().ok().filter(is_ours_alone)?;
+        let mut library = Vec::new();
+        file.read_to_end(&mut library).ok()?;
         let stored = library.split_off(library.len().checked_sub(size_of::<Digest>())?);
         // Pruning goes by this time.
-        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = file.set_modified(SystemTime::now());
         (stored == checksum(key, &library)).then_some(library)
     }
 
@@ -61,11 +65,9 @@ impl DiskCache {
 
 /// Runs `work` in a temporary folder within each of `parents` in turn, until it succeeds or is interrupted.
 pub(crate) fn in_private_folder<T>(parents: &[PathBuf], work: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(TEMPORARY_PREFIX).permissions(Permissions::from_mode(0o700));
     let mut outcome = Err(io::ErrorKind::NotFound.into());
     for parent in parents {
-        outcome = builder.tempdir_in(parent).and_then(|folder| work(folder.path()));
+        outcome = private_folder(parent, TEMPORARY_PREFIX).and_then(|folder| work(folder.path()));
         if outcome.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::Interrupted) {
             break;
         }
@@ -86,31 +88,38 @@ fn default_root() -> Option<PathBuf> {
 /// Whoever can write to the folder can run code in this process, so it must belong to this user alone.
 fn make_private(folder: &Path) -> io::Result<PathBuf> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let metadata = fs::metadata(folder)?;
-    match metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0 {
-        true => fs::canonicalize(folder),
-        false => Err(io::ErrorKind::PermissionDenied.into()),
-    }
+    let folder = fs::canonicalize(folder)?;
+    if is_ours_alone(&fs::metadata(&folder)?) { Ok(folder) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+}
+
+fn is_ours_alone(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
 }
 
 fn file_name(key: &Digest) -> String {
     key.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+fn is_entry_name(name: &str) -> bool {
+    name.len() == 2 * size_of::<Digest>() && name.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
 fn checksum(key: &Digest, library: &[u8]) -> Digest {
     Sha256::new().chain_update(key).chain_update(library).finalize().into()
 }
 
-/// Removes abandoned temporary files, and the least recently used entries beyond `most_bytes`.
+/// Removes abandoned temporary files, and the least recently used entries beyond `most_bytes`. Nothing else is touched,
+/// since the folder may be a link to one that holds more.
 fn prune(folder: &Path, most_bytes: u64) -> io::Result<()> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(folder)?.flatten() {
         // Another process may be pruning too.
         let Ok(metadata) = entry.metadata() else { continue };
-        let (path, used) = (entry.path(), metadata.modified()?);
-        if !entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX) {
+        let (path, name, used) = (entry.path(), entry.file_name(), metadata.modified()?);
+        let (name, is_old) = (name.to_string_lossy(), used.elapsed().is_ok_and(|age| age > LONGEST_TEMPORARY_LIFE));
+        if is_entry_name(&name) {
             entries.push((used, metadata.len(), path));
-        } else if used.elapsed().is_ok_and(|age| age > LONGEST_TEMPORARY_LIFE) {
+        } else if name.starts_with(TEMPORARY_PREFIX) && is_old {
             let _ = if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
         }
     }
@@ -127,10 +136,13 @@ fn prune(folder: &Path, most_bytes: u64) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
+
     use super::*;
 
     #[test]
-    fn pruning_keeps_what_was_used_last() {
+    fn pruning_keeps_what_was_used_last_and_what_is_no_entry() {
         let root = tempfile::tempdir().unwrap();
         let cache = DiskCache::open(Some(root.path()));
         let folder = cache.folder.as_ref().unwrap();
@@ -141,10 +153,22 @@ mod tests {
             let file = File::options().create(true).append(true).open(folder.join(name)).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
         }
+        fs::write(folder.join("notes"), [7; 3000]).unwrap();
         cache.read(&keys[0]).unwrap();
         prune(folder, 2000).unwrap();
         assert_eq!(keys.map(|key| cache.read(&key).is_some()), [true, false, true]);
-        assert_eq!(fs::read_dir(folder).unwrap().count(), 2);
+        assert_eq!(fs::read_dir(folder).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn an_entry_that_others_can_write_is_not_read() {
+        let (root, key) = (tempfile::tempdir().unwrap(), [1; 32]);
+        let cache = DiskCache::open(Some(root.path()));
+        cache.write(&key, b"code");
+        assert_eq!(cache.read(&key).unwrap(), b"code");
+        let entry = cache.folder.as_ref().unwrap().join(file_name(&key));
+        fs::set_permissions(entry, Permissions::from_mode(0o666)).unwrap();
+        assert_eq!(cache.read(&key), None);
     }
 
     #[test]
