@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::ptr::{null, null_mut};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use girih_codegen::gpu::GROUP;
@@ -23,6 +23,7 @@ use girih_tile::{Error, Result};
 use super::description::{Api, Description};
 use super::driver::{Activity, Driver, Handle, Interval, Stream};
 use super::find::Found;
+use super::lock;
 
 const NVIDIA: u32 = 0x10de;
 
@@ -201,7 +202,7 @@ impl Stream for Queue {
 
     unsafe fn launch(&mut self, kernel: &Handle, groups: usize, buffers: &[&Handle], words: &[i64]) -> Result<()> {
         let kernel = kernel.downcast_ref::<Mutex<Kernel>>().expect("a kernel stays with its driver");
-        let kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
+        let kernel = lock(kernel);
         // SAFETY: OpenCL checks the arguments' number and sizes, and the caller vouches for what the kernel does.
         let (queued, event) = unsafe {
             (0..)

@@ -14,7 +14,7 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use girih_codegen::gpu::GROUP;
@@ -23,6 +23,7 @@ use girih_tile::{Budget, Error, Lease, Result};
 use super::description::Api;
 use super::driver::{Activity, Driver, Handle, Interval, Stream};
 use super::find::Found;
+use super::lock;
 
 const VARIABLE: &str = "GIRIH_SIMULATE_DEVICE";
 
@@ -112,7 +113,7 @@ impl Delayed {
     fn book(&mut self, activity: Activity, amount: usize) -> Instant {
         let Traits { thread_rate, byte_rate, .. } = self.state.traits;
         let rate = if activity == Activity::Kernel { thread_rate } else { byte_rate };
-        let mut free_at = self.state.free_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut free_at = lock(&self.state.free_at);
         let ready = self.intervals.last().map_or(Instant::now(), |last| last.end.max(Instant::now()));
         let start = ready.max(free_at[activity as usize]);
         let end = start + Duration::from_secs_f64(rate.map_or(0.0, |rate| amount as f64 / rate));

@@ -5,7 +5,7 @@
 
 use std::ffi::c_void;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use girih_tile::{Error, Result};
 use libc::{RTLD_LAZY, RTLD_LOCAL, RTLD_NOLOAD};
@@ -13,6 +13,7 @@ use libloading::os::unix::Library;
 
 use super::calls::{Cublas, Cuda, Nvrtc};
 use super::compiler::version;
+use crate::gpu::lock;
 use crate::installation::{file_of, own_package_folder};
 
 static PACKAGE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -21,7 +22,7 @@ static PACKAGE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// file, and must come before the first search for devices. A relative path is left out.
 pub fn add_library_folders(folders: impl IntoIterator<Item = PathBuf>) {
     let absolute = folders.into_iter().filter(|folder| folder.is_absolute());
-    PACKAGE_FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).extend(absolute);
+    lock(&PACKAGE_FOLDERS).extend(absolute);
 }
 
 /// The libraries, each of a major version that is 12 or 13.
@@ -100,7 +101,7 @@ fn open(path: &Path, flags: libc::c_int) -> Option<&'static Library> {
 
 /// The files of this name that exist, best first. Version 12 has a folder for each `wheel`, and 13 one for all.
 fn files(wheel: &str, name: &str, major: u32) -> Vec<PathBuf> {
-    let added = PACKAGE_FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let added = lock(&PACKAGE_FOLDERS).clone();
     let within = Path::new("nvidia").join(if major == 12 { wheel } else { "cu13" }).join("lib");
     let wheels = own_package_folder().into_iter().chain(added).map(|packages| packages.join(&within));
     let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
