@@ -7,7 +7,7 @@ use crate::misses::MissRates;
 use crate::nests::{Nests, Pipe, Side, Sink, Step};
 use crate::tiling::{FETCHED_BEATS, Lanes, Part, Tiling, divided_up};
 use crate::verilog::{Depth, burst_bytes};
-use crate::{Memory, Options};
+use crate::{Memory, Options, alignment};
 
 /// From the end of one stage to the first request or index of the next, and from its last beat to its end.
 const STAGE_CYCLES: f64 = 2.0;
@@ -118,24 +118,11 @@ impl Model<'_> {
         let share = if is_append { 0.5 } else { 1.0 };
         let (runs, bytes) =
             ((0..first).map(length).product::<f64>(), share * length(first) * part.pitches[first] as f64 * size as f64);
-        // Each run starts at a multiple of this, and straddles beats accordingly.
-        let mut starts = bus;
-        for (at, (side, &stride)) in
-            part.sides.iter().zip(nests.in_memory(part.array).expect("it moves").1).enumerate().take(first + 1)
-        {
-            let moves = side
-                .start
-                .iter()
-                .filter(|((axis, _), _)| tiling.loops.contains(axis))
-                .map(|((axis, _), factor)| tiling.sizes[axis] * factor);
-            let steps = moves
-                .chain(side.offset.map(|offset| nests.graph.length(offset, self.registers)))
-                .chain((at < first || is_append).then_some(1));
-            starts = steps.fold(starts, |all, step| {
-                all | step.wrapping_mul(nests.graph.length(stride, self.registers)).wrapping_mul(size)
-            });
-        }
-        let (aligned, bus) = ((starts & -starts) as f64, bus as f64);
+        // Each run of a whole tile starts at a multiple of this, and straddles beats accordingly.
+        let steady = |value| nests.graph.length(value, self.registers);
+        let terms = tiling.terms_of_runs(nests, part, is_append, steady, |axis| tiling.sizes[&axis]);
+        let starts = terms.take(first + 1).fold(0, |all, terms| all | terms.wrapping_mul(size));
+        let (aligned, bus) = (alignment::step(starts, bus) as f64, bus as f64);
         let beats = ((bytes / aligned).ceil() * aligned + bus - aligned) / bus;
         Traffic { bursts: runs * (1.0 + (beats - 1.0) * bus / burst_bytes(self.options) as f64), beats: runs * beats }
     }
