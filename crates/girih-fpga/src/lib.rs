@@ -13,8 +13,10 @@ mod flatten;
 mod misses;
 mod model;
 mod nests;
+mod placing;
 mod register_map;
 mod simulation;
+mod stages;
 mod synthesis;
 mod tiling;
 mod tools;
@@ -191,7 +193,7 @@ impl Design {
         }
     }
 
-    fn predicted(&self, placing: &simulation::Placing, memory: &Memory) -> f64 {
+    fn predicted(&self, placing: &placing::Placing, memory: &Memory) -> f64 {
         let (Self { nests, options, .. }, registers) = (self, &placing.registers[..]);
         let steps = nests.steps.iter().zip(&self.depths).zip(&self.tilings);
         let settling = self.settling as f64;

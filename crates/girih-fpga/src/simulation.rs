@@ -1,4 +1,4 @@
-//! Runs a design in Verilator, as a host would: it lays the arrays out, writes the registers, and reads the results.
+//! Runs a design in Verilator, as a host would: it fills the memory, writes the registers, and reads the results.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -7,16 +7,14 @@ use std::sync::{Arc, OnceLock, PoisonError};
 use girih_tile::{Budget, Cancellation, Error, Order, Region, Result, Scalar, Tile, TileMut};
 use tempfile::TempDir;
 
-use crate::expression::{ArrayId, Id, Node};
-use crate::nests::{Home, Port};
-use crate::tiling::FETCHED_BEATS;
+use crate::expression::Id;
+use crate::nests::Port;
+use crate::placing::{Placing, dense};
 use crate::verilog::TOP;
 use crate::words::{FIRST_FAULT, Holding, Words};
 use crate::{Design, Memory, tools};
 
 const HARNESS: &str = include_str!("../templates/harness.cpp");
-/// Addresses have 32 bits, and the end of a run must have an address too.
-const MOST_BYTES: u128 = (1 << 32) - (1 << 13);
 
 /// Verilator's own library, which takes longer to compile than a small design, is compiled once.
 const LIBRARY: [&str; 2] = ["verilated.o", "verilated_threads.o"];
@@ -31,90 +29,7 @@ pub struct Run {
     pub cycles: u64,
 }
 
-/// Where each array is, and the registers before a run.
-pub(crate) struct Placing {
-    pub registers: Vec<Scalar>,
-    addresses: Vec<u64>,
-    contents: Vec<(ArrayId, Tile)>,
-    /// The arrays that the design writes lie from here to the end.
-    writable: u64,
-    size: u64,
-}
-
 impl Design {
-    pub(crate) fn place(&self, arguments: &[Tile]) -> Result<Placing> {
-        let (nests, graph) = (&self.nests, &self.nests.graph);
-        if arguments.len() != nests.inputs.len() {
-            return Err(Error::Type(format!(
-                "the design takes {} arguments, not {}",
-                nests.inputs.len(),
-                arguments.len()
-            )));
-        }
-        let given = || nests.inputs.iter().zip(arguments);
-        for ((name, port), tile) in given() {
-            let (dtype, rank) = match *port {
-                Port::Scalar(value) => (graph[value].dtype, 0),
-                Port::Array(array) => {
-                    (nests.arrays[array].dtype, nests.in_memory(array).map_or(0, |(shape, _)| shape.len()))
-                }
-            };
-            if (dtype, rank) != (tile.dtype(), tile.shape().len()) {
-                let (own, axes) = (tile.dtype(), tile.shape().len());
-                return Err(Error::Type(format!(
-                    "{name} is {own} with {axes} axes, but the design was built for {dtype} with {rank}"
-                )));
-            }
-        }
-        let is_register = |port: Port, number: usize| matches!(port, Port::Scalar(value) if graph[value].node == Node::Register(number));
-        let registers = nests.estimates(|number| {
-            given().find(|((_, port), _)| is_register(*port, number)).map(|(_, tile)| tile.get(&[]))
-        });
-        let shape_of = |array: ArrayId| {
-            nests
-                .in_memory(array)
-                .map(|(shape, _)| shape.iter().map(|&own| graph.length(own, &registers) as usize).collect::<Vec<_>>())
-        };
-        let mut contents = Vec::new();
-        for ((name, port), tile) in given() {
-            let Port::Array(array) = *port else { continue };
-            if let Some(shape) = shape_of(array).filter(|shape| shape[..] != tile.shape()[..]) {
-                return Err(Error::Value(format!(
-                    "{name} has the shape {:?}, but the design needs {shape:?}",
-                    tile.shape()
-                )));
-            }
-            contents.push((array, tile.clone()));
-        }
-        let fixed = |(array, own): (ArrayId, &crate::nests::Array)| {
-            if let Home::Memory { contents, .. } = &own.home { Some((array, contents.clone()?)) } else { None }
-        };
-        contents.extend(nests.arrays.iter().enumerate().filter_map(fixed));
-        // Those that the host fills come first among the arrays.
-        let (mut addresses, mut end) = (Vec::new(), 0u128);
-        for (array, own) in nests.arrays.iter().enumerate() {
-            addresses.push(end as u64);
-            let bytes = shape_of(array).map_or(0, |shape| {
-                shape.iter().fold(own.dtype.size() as u128, |all, &extent| all.saturating_mul(extent as u128))
-            });
-            end = end.saturating_add(bytes.min(MOST_BYTES + 1).next_multiple_of(self.options.bus_bytes as u128));
-        }
-        if end > MOST_BYTES || nests.extents.iter().any(|&extent| graph.length(extent, &registers) > i32::MAX.into()) {
-            return Err(Error::Value(
-                "a design reaches 4 GiB of memory and 2³¹ - 1 rows, and these arrays need more".into(),
-            ));
-        }
-        // A cache fetches whole lines.
-        let size = end as u64 + self.options.bus_bytes as u64 * FETCHED_BEATS as u64;
-        Ok(Placing {
-            registers,
-            writable: addresses.get(contents.len()).copied().unwrap_or(size),
-            addresses,
-            contents,
-            size,
-        })
-    }
-
     /// `arguments` has a tile for each given parameter. The results are taken from `budget`.
     pub fn simulate(
         &self,
@@ -223,13 +138,4 @@ impl Design {
         COMPILED_LIBRARY.get_or_init(|| LIBRARY.into_iter().filter_map(compiled).collect());
         Ok(built.insert(Arc::new(folder)).clone())
     }
-}
-
-pub(crate) fn dense(tile: &Tile, budget: &Budget) -> Result<Tile> {
-    if tile.as_bytes(Order::RowMajor).is_some() {
-        return Ok(tile.clone());
-    }
-    let mut copy = TileMut::unset(tile.dtype(), tile.region().clone(), Order::RowMajor, budget)?;
-    copy.copy_from(tile);
-    Ok(copy.freeze())
 }

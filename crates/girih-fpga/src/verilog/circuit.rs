@@ -144,7 +144,7 @@ impl Circuit {
         if !text.is_empty() {
             put!(self, "for (genvar lane = 0; lane < {}; lane++) begin : {name}\n{text}  end", self.lanes);
         }
-        self.delays.retain(|_, _| false);
+        self.delays.clear();
     }
 
     pub fn enable_of(&self, spread: Spread) -> &str {
