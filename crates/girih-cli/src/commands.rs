@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use clap::CommandFactory;
-use girih::internal::{check_finite, is_shard_of, natural_order};
+use girih::internal::{check_finite, natural_order};
 use girih::linalg::{self, Pairs, TruncatedSvd};
 use girih::ml::{KMeans, Pca};
 use girih::{Array, Error, Result};
 use girih_advisor::Advisor;
 
 use crate::arguments::{Arguments, Command, Common, Input, Likeness, OutputFile, Search, Truncation};
+use crate::job::Job;
 use crate::{labelling, models, summary};
 
 /// `info` looks for zeros and NaN in about this many elements, so that it answers at once for any file.
@@ -28,7 +29,7 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<String> {
         let refusal = |found| Error::format(&input.files[0], format!("a matrix is needed, but this is {found}"));
         if array.rank()? == 2 { Ok(array) } else { Err(refusal(summary::describe(&array)?)) }
     };
-    check_output_is_no_shard(command)?;
+    Job::of(command).iter().try_for_each(Job::check_output_is_no_shard)?;
     match command {
         Command::Info { input } => info(&stacked(input)?, common),
         Command::Convert { input, output } => {
@@ -101,25 +102,6 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<String> {
         Command::Tune => {
             girih::tune().map(|tuning| if common.quiet { String::new() } else { summary::tuning(&tuning) })
         }
-    }
-}
-
-/// A command that is run again would otherwise stack its own earlier output on the input.
-fn check_output_is_no_shard(command: &Command) -> Result<()> {
-    let (inputs, output) = match command {
-        Command::Convert { input, output } => (vec![input], Some(output)),
-        Command::Gram { input, output, .. } | Command::Pairs { input, output, .. } => {
-            (input.files.iter().collect(), output.path.as_ref())
-        }
-        Command::Matmul { left, right, output } => (vec![left, right], output.path.as_ref()),
-        _ => return Ok(()),
-    };
-    match output.filter(|output| inputs.iter().any(|input| is_shard_of(output, input))) {
-        Some(output) => Err(Error::Value(format!(
-            "{}: the output would be read as a shard of the input; remove it, or write elsewhere",
-            output.display()
-        ))),
-        None => Ok(()),
     }
 }
 

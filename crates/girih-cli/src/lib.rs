@@ -6,6 +6,7 @@
 mod arguments;
 mod commands;
 mod interrupt;
+mod job;
 mod labelling;
 mod models;
 mod outputs;

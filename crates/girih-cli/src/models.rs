@@ -9,13 +9,18 @@ use crate::arguments::{Common, OutputFolder};
 use crate::outputs::Folder;
 use crate::{labelling, summary};
 
+/// The files that each command writes, in the order of its results.
+pub const PCA_RESULTS: &[&str] = &["components", "scores", "explained_variance", "mean"];
+pub const SVD_RESULTS: &[&str] = &["U", "S", "Vh"];
+pub const KMEANS_RESULTS: &[&str] = &["centers", "labels"];
+
 pub fn pca(
     estimator: &Pca,
     output: &OutputFolder,
     common: &Common,
     data: impl FnOnce() -> Result<Array>,
 ) -> Result<String> {
-    let folder = Folder::prepare(output, &["components", "scores", "explained_variance", "mean"])?;
+    let folder = Folder::prepare(output, PCA_RESULTS)?;
     let data = data()?;
     let plans = Rehearsal::of("PCA", |rehearsal| {
         let projection = estimator.rehearse(&data, rehearsal)?;
@@ -46,7 +51,7 @@ pub fn svd(
     common: &Common,
     data: impl FnOnce() -> Result<Array>,
 ) -> Result<String> {
-    let folder = Folder::prepare(output, &["U", "S", "Vh"])?;
+    let folder = Folder::prepare(output, SVD_RESULTS)?;
     let data = data()?;
     if common.explain {
         return Ok(Rehearsal::of("the SVD", |rehearsal| request.rehearse(&data, rehearsal))?.to_string());
@@ -70,7 +75,7 @@ pub fn kmeans(
     common: &Common,
     data: impl FnOnce() -> Result<Array>,
 ) -> Result<String> {
-    let folder = Folder::prepare(output, &["centers", "labels"])?;
+    let folder = Folder::prepare(output, KMEANS_RESULTS)?;
     let data = data()?;
     let sizes = |labels: &Array, centers: &Array| {
         Ok::<_, Error>(patterns::group_by(labels, labels, centers.shape()?[0]).count())

@@ -9,26 +9,19 @@ use std::path::{Path, PathBuf};
 use girih::{Array, Error, Report, Result};
 use tempfile::NamedTempFile;
 
-use crate::arguments::OutputFolder;
+use crate::arguments::{Format, OutputFolder};
 use crate::summary;
 
 pub struct Folder {
     files: Vec<PathBuf>,
-    /// The folders that were made for it, innermost first.
-    made: Vec<PathBuf>,
+    _made: MadeFolders,
 }
 
 impl Folder {
     /// `None` if no folder was asked for.
     pub fn prepare(output: &OutputFolder, names: &[&str]) -> Result<Option<Self>> {
         let Some(path) = &output.path else { return Ok(None) };
-        if path.exists() && !path.is_dir() {
-            return Err(Error::Value(format!("{}: this is a file, but the results need a folder", path.display())));
-        }
-        let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
-        let files = names.iter().map(|name| path.join(name).with_extension(output.format.extension())).collect();
-        let folder = Self { files, made: missing.map(Path::to_owned).collect() };
-        fs::create_dir_all(path).map_err(|error| Error::io(path, error))?;
+        let folder = Self { files: result_files(path, names, output.format), _made: MadeFolders::up_to(path)? };
         folder.files.iter().try_for_each(girih::check_save_path)?;
         Ok(Some(folder))
     }
@@ -46,10 +39,28 @@ impl Folder {
     }
 }
 
-impl Drop for Folder {
+pub fn result_files(folder: &Path, names: &[&str], format: Format) -> Vec<PathBuf> {
+    names.iter().map(|name| folder.join(name).with_extension(format.extension())).collect()
+}
+
+/// The folders that were made for some results, innermost first. Those that are still empty go when it is dropped.
+pub struct MadeFolders(Vec<PathBuf>);
+
+impl MadeFolders {
+    pub fn up_to(path: &Path) -> Result<Self> {
+        if path.exists() && !path.is_dir() {
+            return Err(Error::Value(format!("{}: this is a file, but the results need a folder", path.display())));
+        }
+        let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+        let made = Self(missing.map(Path::to_owned).collect());
+        fs::create_dir_all(path).map_err(|error| Error::io(path, error))?;
+        Ok(made)
+    }
+}
+
+impl Drop for MadeFolders {
     fn drop(&mut self) {
-        // Only an empty folder can be removed, so this does nothing once the results are in it.
-        self.made.iter().for_each(|folder| _ = fs::remove_dir(folder));
+        self.0.iter().for_each(|folder| _ = fs::remove_dir(folder));
     }
 }
 

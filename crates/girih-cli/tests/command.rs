@@ -115,12 +115,25 @@ fn a_failure_names_its_cause_and_leaves_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("bad.csv", "1,2\n3,oops\n");
     sandbox.expect("pca missing.npy -k 1 -o out/deep", 1, &["missing.npy"]);
+    sandbox.expect("pca missing.npy -k 1 -o out/deep --resume", 1, &["missing.npy"]);
+    sandbox.expect("pca x.csv -k 1 -o bad.csv --resume", 1, &["the results need a folder"]);
     sandbox.expect("gram bad.csv -o g.npy", 1, &["bad.csv", "line 2", "oops"]);
     sandbox.expect("matmul x.csv x.csv -o g.npy", 1, &["(4, 2)"]);
     sandbox.expect("pca x.csv -k 3 -o out", 1, &["from 1 to 2"]);
     sandbox.expect("gram x.csv -o g.npy --memory 100", 1, &["needs at least", "raise --memory"]);
     sandbox.expect("gram x.csv -o g.xyz", 1, &[".npy"]);
     assert_eq!(sandbox.names(), ["bad.csv", "x.csv"]);
+}
+
+#[test]
+fn no_command_reads_its_earlier_output_as_a_shard() {
+    for command in ["pairs x.csv --top-k 1 --against data -o data/pairs.csv", "svd data -k 1 -o data --format csv"] {
+        let sandbox = Sandbox::new();
+        fs::create_dir(sandbox.0.path().join("data")).unwrap();
+        sandbox.write("data/part.csv", "a,b\n1,0\n1,2\n5,3\n");
+        sandbox.expect(command, 0, &["wrote"]);
+        sandbox.expect(command, 1, &["would be read as a shard"]);
+    }
 }
 
 #[test]
