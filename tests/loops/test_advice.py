@@ -302,6 +302,16 @@ def test_the_command_preprocesses_and_keeps_the_lines(tmp_path):
     assert "sizes.h" in (errors := finish(start(COMMAND, "advise", path), status=1)[1]) and "-I" in errors
 
 
+def test_no_name_or_macro_passes_for_a_file_of_flags(advise, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "flags.c").write_text("name -DN=3")
+    source = "void f(double *a) { for (int i = 0; i < N; i++) a[i] = 0; }\n"
+    with pytest.raises(gr.FormatError, match="file of flags"):
+        advise(source, "@flags.c")
+    with pytest.raises(ValueError, match="defines no macro"):
+        advise(source, "source.c", define=["@flags.c"])
+
+
 def test_plain_c_needs_no_compiler(tmp_path):
     environment, path = os.environ | {"CC": str(tmp_path / "absent")}, tmp_path / "plain.c"
     path.write_text(

@@ -1,11 +1,11 @@
 //! Expands a C file's macros with the system's preprocessor, and keeps track of its lines.
 
-use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::env;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use girih_tile::{Error, Result};
+use girih_tile::{Error, Result, programs};
 
 use crate::syntax::printable;
 
@@ -18,21 +18,26 @@ pub struct Expanded {
 
 /// Without a C compiler, a file that needs none is taken as it is.
 pub fn expand(path: &Path, text: &str, folders: &[PathBuf], macros: &[String]) -> Result<Expanded> {
-    let compiler = std::env::var("CC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("cc".into());
+    let compiler = env::var("CC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("cc".into());
     let mut words = compiler.split_whitespace();
-    let mut command = Command::new(words.next().expect("it is not blank"));
-    command.args(words).args(["-E", "-x", "c"]).stdin(Stdio::null());
+    let name = words.next().expect("it is not blank");
+    let Some(program) = programs::find(name.as_ref(), &env::var_os("PATH").unwrap_or_default()) else {
+        return unexpanded(path, text, &compiler, macros);
+    };
+    check_no_file_of_flags(path, macros)?;
+    let mut command = Command::new(program);
+    command.args(words).args(["-E", "-x", "c"]);
     // Each value is joined to its flag, and the file begins with a folder, so that none can pass for another flag.
-    let joined = |flag: &str, value: &std::ffi::OsStr| OsString::from_iter([flag.as_ref(), value]);
+    let joined = |flag: &str, value: &OsStr| OsString::from_iter([flag.as_ref(), value]);
     command.args(folders.iter().map(|folder| joined("-I", Path::new(".").join(folder).as_os_str())));
     command.args(macros.iter().filter(|name| !name.is_empty()).map(|name| joined("-D", name.as_ref())));
     // A project's headers often lie beside its source.
     command.arg(joined("-I", Path::new(".").join(path).parent().unwrap_or(Path::new(".")).as_os_str()));
-    let output = match command.arg(Path::new(".").join(path)).output() {
-        Ok(output) => output,
-        Err(error) if error.kind() == ErrorKind::NotFound => return unexpanded(path, text, &compiler, macros),
-        Err(error) => return Err(Error::io(&compiler, error)),
-    };
+    command.arg(Path::new(".").join(path));
+    let settings = girih::Settings::current()?;
+    let outcome = programs::run(&mut command, &[], &env::temp_dir(), settings.cancellation());
+    settings.cancellation().check()?;
+    let output = outcome.map_err(|error| Error::io(&compiler, error))?;
     if !output.status.success() {
         let errors = String::from_utf8_lossy(&output.stderr);
         let first = errors.lines().find(|line| line.contains("error")).or(errors.lines().next()).unwrap_or_default();
@@ -45,6 +50,18 @@ pub fn expand(path: &Path, text: &str, folders: &[PathBuf], macros: &[String]) -
         return Err(Error::format(path, format!("the preprocessor failed: {}; {instead}", printable(first))));
     }
     Ok(without_markers(&String::from_utf8_lossy(&output.stdout)))
+}
+
+/// A compiler hands each macro, and the file's bare name, to its next stage as a word of its own. There `@name` stands for
+/// the flags in the file `name`, which could load any code.
+fn check_no_file_of_flags(path: &Path, macros: &[String]) -> Result<()> {
+    if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")) {
+        return Err(Error::format(path, "a compiler takes a name that starts with `@` for a file of flags; rename it"));
+    }
+    match macros.iter().find(|definition| definition.starts_with('@')) {
+        Some(definition) => Err(Error::Value(format!("{definition:?} defines no macro; write NAME or NAME=VALUE"))),
+        None => Ok(()),
+    }
 }
 
 fn unexpanded(path: &Path, text: &str, compiler: &str, macros: &[String]) -> Result<Expanded> {
