@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use girih_tile::{Error, Result};
 
 use crate::advice::{Advice, advise_on};
-use crate::analysis::{Analysis, Pairs, loops_of};
+use crate::analysis::{Analysis, Pairs};
+use crate::model::loops_of;
 use crate::normal::normalise;
 use crate::{c, python};
 
@@ -14,6 +15,18 @@ use crate::{c, python};
 const MOST_BYTES: u64 = 16 << 20;
 
 /// Reads files, with what a C file needs to be preprocessed.
+///
+/// ```
+/// use girih_advisor::{Advisor, Pattern};
+///
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("lag.c");
+/// std::fs::write(&path, "void f(int n, double *x) { for (int i = 1; i < n; i++) x[i] = x[i] * x[i - LAG] + 1; }")?;
+/// let pattern_with = |lag| Advisor::new().define(lag).advise(&path).map(|advice| advice.loops()[0].pattern);
+/// assert_eq!(pattern_with("LAG=0")?, Pattern::Map);
+/// assert_eq!(pattern_with("LAG=1")?, Pattern::Sequential);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Advisor {
     folders: Vec<PathBuf>,
@@ -21,6 +34,23 @@ pub struct Advisor {
 }
 
 /// The advice on each loop of a `.py`, `.c` or `.h` file, which is never run.
+///
+/// ```
+/// use girih_advisor::{Pattern, advise};
+///
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("total.py");
+/// std::fs::write(&path, "def total(x):\n    s = 0.0\n    for value in x:\n        s += value\n    return s\n")?;
+/// let advice = advise(&path)?;
+/// let only = &advice.loops()[0];
+/// assert_eq!((only.function.as_str(), only.line, only.pattern), ("total", 3, Pattern::Reduce));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Io`] if the file cannot be read, and [`Error::Format`] if it is not Python or C, does not parse, or fails in
+/// the preprocessor, which is that of `CC` or else `cc`.
 pub fn advise(path: impl AsRef<Path>) -> Result<Advice> {
     Advisor::new().advise(path)
 }
@@ -43,7 +73,7 @@ impl Advisor {
         self
     }
 
-    /// See [`advise`].
+    /// As [`advise`], with these folders and macros.
     pub fn advise(&self, path: impl AsRef<Path>) -> Result<Advice> {
         let (path, text) = (path.as_ref(), read(path.as_ref())?);
         let (file, ending) = (path.display().to_string(), path.extension().unwrap_or_default().to_ascii_lowercase());

@@ -33,3 +33,5 @@ pub use advice::{
 };
 pub use analysis::Pattern;
 pub use files::{Advisor, advise};
+#[doc(no_inline)]
+pub use girih::{Error, Result};

@@ -25,6 +25,14 @@ pub fn descend<'a>(root: Node<'a>, mut visit: impl FnMut(Node<'a>) -> bool) {
     }
 }
 
+/// The expression inside any brackets.
+pub fn bare(mut node: Node<'_>) -> Node<'_> {
+    while let ("parenthesized_expression" | "extension_expression", [inner]) = (node.kind(), &node.parts()[..]) {
+        node = *inner;
+    }
+    node
+}
+
 /// The first place where the text does not parse, and what to do about it.
 pub fn first_error<'a>(root: Node<'a>, text: &str) -> Option<(Node<'a>, String)> {
     let mut found = None;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::listed;
 use super::transformations::is_bookkeeping;
-use crate::analysis::{Access, Blocker, Constraint, Finder, Role, loops_of};
-use crate::model::{Loop, Mentions};
+use crate::analysis::{Access, Blocker, Constraint, Finder, Role};
+use crate::model::{Loop, Mentions, loops_of};
 
 /// The lines of a sequential loop's statements, by whether they could have a parallel loop of their own.
 pub(super) struct Split {

@@ -6,10 +6,10 @@ use girih_ir::{BinaryOp, UnaryOp};
 use serde::Serialize;
 
 use crate::analysis::{Analysis, Pattern};
-use crate::model::{Expression, Loop, LoopId, Mentions, Operator, Statement, VariableId};
+use crate::model::{Expression, Loop, LoopId, Mentions, Operator, Statement, VariableId, loops_of};
 
 /// For a loop whose rounds depend on the data.
-const ASSUMED_ROUNDS: f64 = 16.0;
+pub const ASSUMED_ROUNDS: f64 = 16.0;
 /// A branch with fewer operations than this becomes a choice between values, in which no thread waits.
 const SHORT_BRANCH: f64 = 24.0;
 
@@ -143,7 +143,7 @@ impl Meter<'_> {
 
     /// Whether it is the index of a loop, or one of the bounds that a count was given.
     fn only_counts(&self, variable: VariableId) -> bool {
-        let ranges = crate::analysis::loops_of(&self.analysis.function.body).into_iter().filter_map(Loop::range);
+        let ranges = loops_of(&self.analysis.function.body).into_iter().filter_map(Loop::range);
         ranges.into_iter().any(|range| range.index == variable || range.end.as_variable() == Some(variable))
     }
 

@@ -9,17 +9,27 @@ mod transformations;
 
 use serde::Serialize;
 
-pub use self::measures::{Divergence, Measures, cost};
+pub use self::measures::{ASSUMED_ROUNDS, Divergence, Measures, cost};
 pub use self::pipelines::Pipeline;
 pub use self::reasons::{Access, Dependence};
 pub use self::transformations::{Transformation, TransformationKind};
-use crate::analysis::{Analysis, Finder, Pattern, loops_of};
-use crate::model::{Loop, LoopId};
+use crate::analysis::{Analysis, Finder, Pattern};
+use crate::model::{Loop, LoopId, loops_of};
 
 /// With fewer iterations than this, most of a GPU is idle.
 const LEAST_DEVICE_DEGREE: f64 = 1000.0;
 
 /// The advice on some source. It prints as a compiler's remarks do.
+///
+/// ```
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("double.py");
+/// std::fs::write(&path, "def double(x):\n    for i in range(len(x)):\n        x[i] = 2 * x[i]\n")?;
+/// let advice = girih_advisor::advise(&path)?;
+/// assert!(advice.to_string().contains("double.py:2:5: in double: map, for the device"));
+/// assert!(advice.to_json().contains(r#""pattern": "map""#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Advice {
     pub(crate) file: String,

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::fission::fission;
 use super::listed;
-use crate::analysis::{Access, Analysis, Blocker, Constraint, Finder, Pattern, Polynomial, Role, loops_of};
-use crate::model::{Block, Expression, Loop, LoopId, Mentions, Statement, VariableId, walk};
+use crate::analysis::{Access, Analysis, Blocker, Constraint, Finder, Pattern, Polynomial, Role};
+use crate::model::{Block, Expression, Loop, LoopId, Mentions, Statement, VariableId, loops_of, walk};
 
 /// A change to the source.
 #[derive(Clone, Debug, Serialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Exit, Function, Header, Label, Loop, Mentions, Statement, VariableId};
+use crate::model::{Exit, Function, Header, Label, Loop, Mentions, Statement, VariableId, loops_of};
 
 type Live = BTreeSet<VariableId>;
 
@@ -18,7 +18,7 @@ impl Liveness {
     pub fn new(function: &Function) -> Self {
         let each = vec![Live::new(); function.loop_count];
         let mut liveness = Self { exposed: each.clone(), after: each };
-        for repeat in super::loops_of(&function.body).into_iter().rev() {
+        for repeat in loops_of(&function.body).into_iter().rev() {
             let mut live = liveness.before(&repeat.body, Live::new(), &mut BTreeMap::new(), false);
             match &repeat.header {
                 Header::Counted(range) => _ = live.remove(&range.index),

@@ -3,9 +3,11 @@
 //! Scalars come first: [`liveness`] and the shapes of their [`updates`] give each its role in a loop ([`scalars`]). The
 //! function is then run on symbols ([`trace`]), which makes each subscript a polynomial. For each pair of accesses that
 //! [`aliases`] cannot tell apart, [`dependence`] asks whether two iterations can meet at an element, by the [`quick`]
-//! tests and then the exact one ([`omega`]). The [`verdict`] follows. Every doubt counts as a dependence.
+//! tests and then the exact one ([`omega`]). The [`verdict`] follows, with its [`assumptions`]. Every other doubt counts
+//! as a dependence.
 
 mod aliases;
+mod assumptions;
 mod compaction;
 mod dependence;
 mod liveness;
@@ -31,7 +33,7 @@ pub use self::symbols::Constraint;
 pub use self::trace::{Access, Trace};
 pub use self::updates::{Fold, Nan, Update};
 pub use self::verdict::{Blocker, Pattern, Verdict};
-use crate::model::{Function, Loop, Statement, walk};
+use crate::model::{Function, loops_of};
 use crate::normal::name_running_values;
 
 /// A function, with all that is known of its loops. Each list has an entry for each loop's id.
@@ -63,13 +65,4 @@ impl Analysis {
         analysis.verdicts = verdicts;
         analysis
     }
-}
-
-/// At any depth, in the order of the source.
-pub fn loops_of(block: &[Statement]) -> Vec<&Loop> {
-    let mut loops = Vec::new();
-    walk(block, &mut |statement| {
-        loops.extend(if let Statement::Loop(repeat) = statement { Some(repeat) } else { None })
-    });
-    loops
 }

@@ -3,6 +3,7 @@
 //! A pointer is an array variable, with a number beside it if the function moves it. A field is a subscript that is written
 //! out. A scalar whose address is kept is an array of one element.
 
+mod calls;
 mod expressions;
 mod places;
 mod preprocess;
@@ -18,8 +19,8 @@ use tree_sitter::Node;
 
 use self::preprocess::{Expanded, expand};
 use self::types::{Declared, Type, Types};
-use crate::model::{Block, Builder, Exit, Expression, Function, Label, Language, Origin, Place, Variable, VariableId};
-use crate::syntax::{Parts, descend, first_error, parse};
+use crate::model::{Builder, Draft, Exit, Expression, Function, Label, Language, Origin, Place, Variable, VariableId};
+use crate::syntax::{Parts, bare, descend, first_error, parse};
 
 /// Each function that the file itself defines.
 pub fn functions(path: &Path, text: &str, folders: &[PathBuf], macros: &[String]) -> Result<Vec<Function>> {
@@ -70,10 +71,9 @@ impl<'a> File<'a> {
 }
 
 fn translate<'a>(file: &'a File<'a>, definition: Node<'a>) -> Result<Function> {
-    let function = Function::new(file.name_of(&file.types.declared(definition)[0]), Language::C, &file.name);
-    let (block, loops, globals, callers) = Default::default();
-    let mut translator =
-        Translator { file, function, block, loops, depth: 0, globals, callers, frame: Frame::default() };
+    let draft = Draft::new(file.name_of(&file.types.declared(definition)[0]), Language::C, &file.name);
+    let (globals, callers, frame) = Default::default();
+    let mut translator = Translator { file, draft, globals, callers, frame };
     translator.frame = translator.frame_of(definition);
     for parameter in translator.parameters(definition) {
         let binding = translator.declare(&parameter, Origin::Parameter);
@@ -83,7 +83,7 @@ fn translate<'a>(file: &'a File<'a>, definition: Node<'a>) -> Result<Function> {
             .for_each(|offset| translator.assign(offset, Expression::Integer(0), Place::default()));
     }
     translator.body(definition)?;
-    Ok(Function { body: translator.block, ..translator.function })
+    Ok(translator.draft.finish())
 }
 
 /// What a name means.
@@ -110,10 +110,7 @@ struct Frame<'a> {
 
 struct Translator<'a> {
     file: &'a File<'a>,
-    function: Function,
-    block: Block,
-    loops: Vec<[Label; 2]>,
-    depth: usize,
+    draft: Draft,
     globals: FxHashMap<&'a str, Binding>,
     /// The functions whose calls are being written out.
     callers: Vec<Node<'a>>,
@@ -121,20 +118,8 @@ struct Translator<'a> {
 }
 
 impl Builder for Translator<'_> {
-    fn function(&mut self) -> &mut Function {
-        &mut self.function
-    }
-
-    fn block(&mut self) -> &mut Block {
-        &mut self.block
-    }
-
-    fn loops(&mut self) -> &mut Vec<[Label; 2]> {
-        &mut self.loops
-    }
-
-    fn depth(&mut self) -> &mut usize {
-        &mut self.depth
+    fn draft(&mut self) -> &mut Draft {
+        &mut self.draft
     }
 }
 
@@ -145,11 +130,12 @@ impl<'a> Translator<'a> {
     }
 
     fn frame_of(&mut self, definition: Node<'a>) -> Frame<'a> {
-        let (leaving, result) = (self.function.add_exit(Exit::Scope("return")), self.function.temporary("the result"));
-        self.function.variables[result].outlives = self.callers.is_empty();
+        let (leaving, result) =
+            (self.draft.function.add_exit(Exit::Scope("return")), self.draft.function.temporary("the result"));
+        self.draft.function.variables[result].outlives = self.callers.is_empty();
         let mut frame = Frame { scopes: vec![FxHashMap::default()], leaving, result, ..Frame::default() };
         descend(definition, |node| {
-            let name = |field| self.file.text(expressions::bare(node.field(field)));
+            let name = |field| self.file.text(bare(node.field(field)));
             match node.kind() {
                 "assignment_expression" => _ = frame.assigned.insert(name("left")),
                 "update_expression" => _ = frame.assigned.insert(name("argument")),
@@ -184,7 +170,7 @@ impl<'a> Translator<'a> {
     fn binding(&mut self, name: &str, ty: Type, origin: Origin, is_restricted: bool) -> Binding {
         let is_pointer = matches!(ty, Type::Pointer(_));
         let moves = is_pointer && (origin == Origin::Local || self.frame.assigned.contains(name));
-        let variable = self.function.add_variable(Variable {
+        let variable = self.draft.function.add_variable(Variable {
             name: name.into(),
             is_array: ty.bytes().is_none() && ty != Type::Other || self.frame.addressed.contains(name),
             is_integer: matches!(ty.innermost(), Type::Integer(_)),
@@ -196,7 +182,7 @@ impl<'a> Translator<'a> {
             ..Variable::default()
         });
         let offset = moves.then(|| {
-            self.function.add_variable(Variable { name: name.into(), is_integer: true, ..Variable::default() })
+            self.draft.function.add_variable(Variable { name: name.into(), is_integer: true, ..Variable::default() })
         });
         Binding { variable, ty, offset }
     }

@@ -3,11 +3,10 @@
 use girih_tile::Result;
 use tree_sitter::Node;
 
-use super::expressions::bare;
 use super::types::Type;
 use super::{Binding, Translator};
 use crate::model::{Builder, Expression, Opaque, Operator, Place, Statement, VariableId};
-use crate::syntax::{Parts, excerpt};
+use crate::syntax::{Parts, bare, excerpt};
 
 #[derive(Clone)]
 pub(super) enum Value {
@@ -59,7 +58,7 @@ impl<'a> Translator<'a> {
         let pointer = match node.kind() {
             "identifier" => {
                 let binding = self.look_up(self.file.text(node));
-                if !self.function.is_array(binding.variable) || binding.ty.item().is_some() {
+                if !self.draft.function.is_array(binding.variable) || binding.ty.item().is_some() {
                     return Ok(Location::Variable(binding));
                 }
                 Value::Pointer(binding.variable, vec![Expression::Integer(0)], binding.ty)
@@ -104,12 +103,12 @@ impl<'a> Translator<'a> {
         match value {
             Value::Number(Expression::Variable(array), Type::Other) => Value::Pointer(array, vec![first], Type::Other),
             Value::Number(Expression::Element(element), Type::Other) => {
-                self.function.variables[element.array].is_indirect = true;
+                self.draft.function.variables[element.array].is_indirect = true;
                 Value::Pointer(element.array, [element.index, vec![first]].concat(), Type::Other)
             }
             Value::Number(value, ty) => {
-                let array = self.function.temporary(&excerpt(self.file.text(node)));
-                self.function.variables[array].is_array = true;
+                let array = self.draft.function.temporary(&excerpt(self.file.text(node)));
+                self.draft.function.variables[array].is_array = true;
                 self.assign(array, value, self.place(node));
                 Value::Pointer(array, vec![first], ty.item().cloned().unwrap_or_default())
             }
@@ -120,7 +119,7 @@ impl<'a> Translator<'a> {
     pub(super) fn address(&mut self, location: Location) -> Value {
         match location {
             Location::Variable(Binding { variable, ty, .. }) => {
-                self.function.variables[variable].is_array |= ty == Type::Other;
+                self.draft.function.variables[variable].is_array |= ty == Type::Other;
                 Value::Pointer(variable, vec![Expression::Integer(0)], ty)
             }
             Location::Memory { array, is_blurred: true, ty, .. } => Value::Pointer(array, Vec::new(), ty),
@@ -141,7 +140,7 @@ impl<'a> Translator<'a> {
             Location::Memory { array, index, ty, is_blurred } => match ty.item() {
                 Some(item) if *is_blurred => Value::Pointer(*array, Vec::new(), item.clone()),
                 Some(item) => {
-                    self.function.variables[*array].is_indirect |= matches!(ty, Type::Pointer(_));
+                    self.draft.function.variables[*array].is_indirect |= matches!(ty, Type::Pointer(_));
                     Value::Pointer(*array, [&index[..], &[Expression::Integer(0)]].concat(), item.clone())
                 }
                 None => {
@@ -162,7 +161,8 @@ impl<'a> Translator<'a> {
                 let distance = index.pop().expect("it has a subscript");
                 // The subscripts may use the offset that is about to change.
                 if !index.is_empty() {
-                    let row = self.element(array, index, self.function.variables[array].name.clone().as_str(), place);
+                    let row =
+                        self.element(array, index, self.draft.function.variables[array].name.clone().as_str(), place);
                     self.assign(*variable, row.into(), place);
                 } else if array != *variable {
                     self.assign(*variable, Expression::Variable(array), place);

@@ -4,14 +4,13 @@ use girih_tile::Result;
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
-use super::expressions::bare;
 use super::places::{Location, Value};
 use super::types::{Declared, Type};
 use super::{Binding, Translator};
 use crate::model::{
     Allocation, Block, Builder, ElementType, Exit, Expression, Header, Opaque, Origin, Place, Statement, VariableId,
 };
-use crate::syntax::Parts;
+use crate::syntax::{Parts, bare};
 
 const ALLOCATORS: [&str; 5] = ["malloc", "calloc", "aligned_alloc", "alloca", "__builtin_alloca"];
 
@@ -61,7 +60,8 @@ impl<'a> Translator<'a> {
             "for_statement" | "while_statement" | "do_statement" => self.iteration(node)?,
             "switch_statement" => self.switch(node)?,
             "break_statement" | "continue_statement" => {
-                let label = self.loops.last().map(|labels| labels[usize::from(node.kind() == "continue_statement")]);
+                let label =
+                    self.draft.loops.last().map(|labels| labels[usize::from(node.kind() == "continue_statement")]);
                 self.emit(Statement::Exit { label: label.unwrap_or(self.frame.leaving), place });
             }
             "return_statement" => {
@@ -75,7 +75,7 @@ impl<'a> Translator<'a> {
                 let bindings = self.frame.scopes.iter().flat_map(FxHashMap::values);
                 let mut variables: Vec<_> =
                     bindings.flat_map(|own| own.offset.into_iter().chain([own.variable])).collect();
-                variables.retain(|&variable| !self.function.is_array(variable) && self.frame.jump.is_some());
+                variables.retain(|&variable| !self.draft.function.is_array(variable) && self.frame.jump.is_some());
                 variables.sort_unstable();
                 for variable in variables {
                     self.assign(
@@ -105,7 +105,7 @@ impl<'a> Translator<'a> {
             (self.place(name), declared.ty.bytes().is_some() || matches!(declared.ty, Type::Pointer(_)));
         let is_aggregate = matches!(declared.ty, Type::Array(_))
             || declared.ty == Type::Other && declared.value.is_none_or(|value| value.kind() == "initializer_list");
-        self.function.variables[binding.variable].is_array |= is_aggregate;
+        self.draft.function.variables[binding.variable].is_array |= is_aggregate;
         self.make_room(&binding, place);
         match declared.value {
             Some(value) if self.allocates(name, value)? => {}
@@ -116,7 +116,7 @@ impl<'a> Translator<'a> {
                 let (value, location) = (self.value(value)?, self.location(name)?);
                 self.store(&location, value, name);
             }
-            None if is_scalar && !self.function.is_array(binding.variable) => {
+            None if is_scalar && !self.draft.function.is_array(binding.variable) => {
                 self.store(
                     &Location::Variable(binding),
                     Value::Number(Opaque::value("no value", "", Vec::new(), place), Type::Other),
@@ -130,14 +130,14 @@ impl<'a> Translator<'a> {
 
     /// Gives a new variable memory of its own, if it is modelled as an array and is no pointer.
     pub(super) fn make_room(&mut self, binding: &Binding, place: Place) {
-        if self.function.is_array(binding.variable) && !matches!(binding.ty, Type::Pointer(_)) {
+        if self.draft.function.is_array(binding.variable) && !matches!(binding.ty, Type::Pointer(_)) {
             self.allocate(binding.variable, Vec::new(), place);
         }
     }
 
     fn allocate(&mut self, array: VariableId, shape: Vec<Expression>, place: Place) {
         let (dtype, contents) = (ElementType::OfContents, Expression::Integer(0));
-        self.function.variables[array].is_array = true;
+        self.draft.function.variables[array].is_array = true;
         self.emit(Statement::Allocate {
             array,
             allocation: Allocation { shape, is_like: false, dtype, contents },
@@ -180,7 +180,7 @@ impl<'a> Translator<'a> {
                         .map(|()| header);
                 }
                 this.round(|this| this.statement(node.field("body")))?;
-                let variable = this.function.temporary("the condition");
+                let variable = this.draft.function.temporary("the condition");
                 statements.push(Statement::Assign { variable, value: condition, place });
                 Ok::<Header, _>(this.tested((statements, Expression::Variable(variable)), place))
             })?;
@@ -193,8 +193,8 @@ impl<'a> Translator<'a> {
     fn switch(&mut self, node: Node<'a>) -> Result<()> {
         let (subject, place) = (self.condition(node)?, self.place(node));
         let cause = Opaque::value("a case", "", vec![self.saved(subject, "the subject", place)], place);
-        let label = self.function.add_exit(Exit::Scope("break"));
-        self.loops.push([label, self.loops.last().map_or(self.frame.leaving, |labels| labels[1])]);
+        let label = self.draft.function.add_exit(Exit::Scope("break"));
+        self.draft.loops.push([label, self.draft.loops.last().map_or(self.frame.leaving, |labels| labels[1])]);
         let (cases, ()) = self.collect(|this| {
             for case in node.field("body").parts() {
                 let parts = if case.kind() == "case_statement" { case.parts() } else { vec![case] };
@@ -203,7 +203,7 @@ impl<'a> Translator<'a> {
             }
             Ok(())
         })?;
-        self.loops.pop();
+        self.draft.loops.pop();
         self.scope(label, cases);
         Ok(())
     }

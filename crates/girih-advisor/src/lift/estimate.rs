@@ -1,11 +1,8 @@
 //! How much work a loop will be, by the sizes at hand.
 
 use super::machine::Machine;
-use crate::advice::cost;
+use crate::advice::{ASSUMED_ROUNDS, cost};
 use crate::model::{Expression, Loop, Measure, Operator, Statement};
-
-/// For a loop whose rounds depend on the data.
-const ASSUMED_ROUNDS: f64 = 16.0;
 
 /// In additions.
 #[derive(Default)]

@@ -51,7 +51,9 @@ pub struct Lifted {
 pub enum Argument {
     /// With whether it is one of Python's own, which takes the type of the NumPy numbers that it meets.
     Number(Scalar, bool),
+    /// An array to which the function may not store.
     ReadOnly(Array),
+    /// An array that it changes in place.
     Writable(Canvas),
     /// Anything else, by a phrase that tells what it is.
     Other(String),
@@ -59,7 +61,9 @@ pub enum Argument {
 
 /// What a call returns.
 pub enum Value {
+    /// Python's `None`.
     Nothing,
+    /// As in [`Argument::Number`].
     Number(Scalar, bool),
     /// The input at this position.
     Input(usize),
@@ -100,6 +104,7 @@ impl Lifted {
             .collect()
     }
 
+    /// Takes a value for each of the [`inputs`](Self::inputs). The inner error is one that the function itself raises.
     pub fn call(&self, arguments: Vec<Argument>) -> Result<Result<Value, Raised>> {
         let arguments: Vec<_> = self.inputs.iter().copied().zip(arguments).collect();
         let overlaps = overlap::overlaps(&arguments)?;

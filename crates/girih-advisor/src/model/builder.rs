@@ -11,21 +11,39 @@ use super::{
 pub const MOST_DEPTH: usize = 200;
 /// How deep loops may nest. The integer tests grow quickly with it.
 const MOST_LOOPS: usize = 20;
+/// Calls that are written out can double at each level, so that stops at this many variables.
+pub const MOST_VARIABLES: usize = 5000;
+
+/// A function that a front end is writing.
+pub struct Draft {
+    /// It has no body yet.
+    pub function: Function,
+    /// The labels of `break` and `continue` for each open loop.
+    pub loops: Vec<[Label; 2]>,
+    /// The innermost block that is being written.
+    block: Block,
+    depth: usize,
+}
+
+impl Draft {
+    pub fn new(name: &str, language: Language, file: &str) -> Self {
+        let (variables, exits, body) = Default::default();
+        let function =
+            Function { name: name.into(), language, files: vec![file.into()], variables, exits, body, loop_count: 0 };
+        Self { function, loops: Vec::new(), block: Block::new(), depth: 0 }
+    }
+
+    pub fn finish(self) -> Function {
+        Function { body: self.block, ..self.function }
+    }
+}
 
 /// A front end, with the steps that it shares with the other.
 pub trait Builder: Sized {
-    fn function(&mut self) -> &mut Function;
-
-    /// The innermost block that is being written.
-    fn block(&mut self) -> &mut Block;
-
-    /// The labels of `break` and `continue` for each open loop.
-    fn loops(&mut self) -> &mut Vec<[Label; 2]>;
-
-    fn depth(&mut self) -> &mut usize;
+    fn draft(&mut self) -> &mut Draft;
 
     fn emit(&mut self, statement: Statement) {
-        self.block().push(statement);
+        self.draft().block.push(statement);
     }
 
     fn assign(&mut self, variable: VariableId, value: Expression, place: Place) {
@@ -34,22 +52,22 @@ pub trait Builder: Sized {
 
     /// Runs a step of the descent, unless that has gone too deep.
     fn deeper<T>(&mut self, place: Place, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if *self.depth() >= MOST_DEPTH || self.loops().len() > MOST_LOOPS {
+        if self.draft().depth >= MOST_DEPTH || self.draft().loops.len() > MOST_LOOPS {
             let limits = format!("{MOST_DEPTH} levels, or {MOST_LOOPS} loops");
             let message = format!("line {}: the code nests deeper than {limits}; name some of its parts", place.line);
-            return Err(Error::format(&self.function().files[place.file], message));
+            return Err(Error::format(&self.draft().function.files[place.file], message));
         }
-        *self.depth() += 1;
+        self.draft().depth += 1;
         let result = step(self);
-        *self.depth() -= 1;
+        self.draft().depth -= 1;
         result
     }
 
     /// The statements that `fill` emits, and what it gives.
     fn collect<T>(&mut self, fill: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Block, T)> {
-        let outer = std::mem::take(self.block());
+        let outer = std::mem::take(&mut self.draft().block);
         let result = fill(self);
-        let inner = std::mem::replace(self.block(), outer);
+        let inner = std::mem::replace(&mut self.draft().block, outer);
         Ok((inner, result?))
     }
 
@@ -58,7 +76,7 @@ pub trait Builder: Sized {
         if matches!(value, Expression::Integer(_) | Expression::Float(_) | Expression::Bool(_)) {
             return value;
         }
-        let variable = self.function().temporary(name);
+        let variable = self.draft().function.temporary(name);
         self.assign(variable, value, place);
         Expression::Variable(variable)
     }
@@ -83,7 +101,7 @@ pub trait Builder: Sized {
                     *earlier = self.saved(Expression::clone(earlier), "an operand", place);
                 }
             }
-            self.block().extend(statements);
+            self.draft().block.extend(statements);
             values.push(value);
         }
         Ok(values)
@@ -95,7 +113,7 @@ pub trait Builder: Sized {
             let [(_, then), (_, otherwise)] = arms;
             return Operator::Choose.of([condition, then, otherwise]);
         }
-        let variable = self.function().temporary("a choice");
+        let variable = self.draft().function.temporary("a choice");
         let [then, otherwise] =
             arms.map(|(statements, value)| [statements, vec![Statement::Assign { variable, value, place }]].concat());
         self.emit(Statement::If { condition, then, otherwise, place });
@@ -127,12 +145,12 @@ pub trait Builder: Sized {
         fill: impl FnOnce(&mut Self) -> Result<(Header, Block)>,
         after: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let labels = ["break", "continue"].map(|keyword| self.function().add_exit(Exit::Scope(keyword)));
-        let id = self.function().loop_count;
-        self.function().loop_count += 1;
-        self.loops().push(labels);
+        let labels = ["break", "continue"].map(|keyword| self.draft().function.add_exit(Exit::Scope(keyword)));
+        let id = self.draft().function.loop_count;
+        self.draft().function.loop_count += 1;
+        self.draft().loops.push(labels);
         let (header, body) = fill(self)?;
-        self.loops().pop();
+        self.draft().loops.pop();
         let (after, ()) = self.collect(after)?;
         self.scope(labels[0], [vec![Statement::Loop(Loop { id, place, header, body, is_inlined })], after].concat());
         Ok(())
@@ -140,7 +158,7 @@ pub trait Builder: Sized {
 
     /// Emits the part of a round that `continue` leaves.
     fn round(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let ((body, ()), [_, label]) = (self.collect(fill)?, *self.loops().last().expect("a loop is open"));
+        let ((body, ()), [_, label]) = (self.collect(fill)?, *self.draft().loops.last().expect("a loop is open"));
         self.scope(label, body);
         Ok(())
     }
@@ -150,8 +168,8 @@ pub trait Builder: Sized {
         if statements.is_empty() {
             return Header::While(condition);
         }
-        self.block().extend(statements);
-        let [label, _] = *self.loops().last().expect("a loop is open");
+        self.draft().block.extend(statements);
+        let [label, _] = *self.draft().loops.last().expect("a loop is open");
         self.emit(Statement::If {
             condition,
             then: Block::new(),
@@ -166,7 +184,7 @@ pub trait Builder: Sized {
         body.pop_if(|last| matches!(last, Statement::Exit { label: own, .. } if *own == label));
         match Mentions::of(&body).exits.iter().any(|&(own, _)| own == label) {
             true => self.emit(Statement::Scope { label, body }),
-            false => self.block().extend(body),
+            false => self.draft().block.extend(body),
         }
     }
 
@@ -176,15 +194,8 @@ pub trait Builder: Sized {
     }
 
     fn element(&mut self, array: VariableId, index: Vec<Expression>, text: &str, place: Place) -> Element {
-        self.function().variables[array].is_array = true;
+        self.draft().function.variables[array].is_array = true;
         Element { id: 0, array, index, place, text: text.split_whitespace().collect::<Vec<_>>().join(" ") }
-    }
-}
-
-impl Function {
-    pub fn new(name: &str, language: Language, file: &str) -> Self {
-        let (variables, exits, body) = Default::default();
-        Self { name: name.into(), language, files: vec![file.into()], variables, exits, body, loop_count: 0 }
     }
 }
 

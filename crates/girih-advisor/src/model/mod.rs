@@ -8,8 +8,8 @@ mod visit;
 
 use girih_tile::DType;
 
-pub use self::builder::{Builder, MOST_DEPTH};
-pub use self::visit::{Mentions, walk, walk_mut};
+pub use self::builder::{Builder, Draft, MOST_DEPTH, MOST_VARIABLES};
+pub use self::visit::{Mentions, loops_of, walk, walk_mut};
 
 pub type VariableId = usize;
 pub type LoopId = usize;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Block, Element, ElementType, Expression, Header, Label, Opaque, Place, Range, Statement, VariableId};
+use super::{
+    Block, Element, ElementType, Expression, Header, Label, Loop, Opaque, Place, Range, Statement, VariableId,
+};
 
 /// Visits each statement before those inside it.
 pub fn walk<'a>(block: &'a [Statement], visit: &mut dyn FnMut(&'a Statement)) {
@@ -17,6 +19,15 @@ pub fn walk_mut(block: &mut [Statement], visit: &mut dyn FnMut(&mut Statement)) 
         visit(statement);
         statement.blocks_mut().into_iter().for_each(|inner| walk_mut(inner, visit));
     }
+}
+
+/// At any depth, in the order of the source.
+pub fn loops_of(block: &[Statement]) -> Vec<&Loop> {
+    let mut loops = Vec::new();
+    walk(block, &mut |statement| {
+        loops.extend(if let Statement::Loop(repeat) = statement { Some(repeat) } else { None })
+    });
+    loops
 }
 
 /// The one list of where a statement keeps its parts, for shared and for mutable references.

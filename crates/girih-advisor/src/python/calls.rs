@@ -1,22 +1,13 @@
-//! Calls: of the libraries, and of functions whose source is at hand, which are written out in place.
+//! Calls, and what is known of the function that each one means.
 
-use girih_tile::{DType, Result};
+use girih_tile::Result;
 use tree_sitter::Node;
 
-use super::expressions::{PLAIN_DATA, bare, items};
-use super::{Definition, Frame, Meaning, Translator, library, with_syntax};
-use crate::model::{Allocation, Builder, ElementType, Exit, Expression, Measure, Opaque, Operator, Statement};
-use crate::syntax::{Parts, descend, excerpt};
+use super::{Meaning, Translator, library};
+use crate::model::{Builder, Expression, Measure, Opaque, Operator, Statement};
+use crate::syntax::{Parts, bare, excerpt};
 
 const KNOWN_CALLS: &str = "call only `math`, NumPy's functions of single numbers, and plain Python functions";
-/// Calls that are written out can double at each level.
-const MOST_VARIABLES: usize = 5000;
-
-pub(super) struct Parameter<'a> {
-    pub name: String,
-    default: Option<Node<'a>>,
-    is_variadic: bool,
-}
 
 /// What stands between a call's brackets.
 pub(super) struct Arguments<'a> {
@@ -30,8 +21,13 @@ impl<'a> Arguments<'a> {
         self.positional.get(position).or(self.named.iter().find(|(own, _)| own == name).map(|(_, node)| node)).copied()
     }
 
+    /// The positional ones, and then the named ones.
+    pub fn nodes(&self) -> Vec<Node<'a>> {
+        self.positional.iter().chain(self.named.iter().map(|(_, node)| node)).copied().collect()
+    }
+
     /// Whether all have a place among these parameters.
-    fn fit(&self, names: &[&str]) -> bool {
+    pub fn fit(&self, names: &[&str]) -> bool {
         names
             .get(self.positional.len()..)
             .is_some_and(|rest| self.named.iter().all(|(name, _)| rest.contains(&&**name)))
@@ -39,19 +35,6 @@ impl<'a> Arguments<'a> {
 }
 
 impl Translator<'_> {
-    pub(super) fn parameters<'a>(&self, list: Node<'a>) -> Vec<Parameter<'a>> {
-        let parameter = |node: Node<'a>| {
-            let mut name = None;
-            descend(node, |part| {
-                name = name.or((part.kind() == "identifier").then_some(part));
-                name.is_none()
-            });
-            let (default, is_variadic) = (node.child_by_field_name("value"), self.text(node).starts_with('*'));
-            Some(Parameter { name: self.text(name?), default, is_variadic })
-        };
-        list.parts().into_iter().filter_map(parameter).collect()
-    }
-
     /// `None` if it is no call, or if it spreads a sequence.
     pub(super) fn arguments<'a>(&self, call: Node<'a>) -> Option<Arguments<'a>> {
         let list = call.child_by_field_name("arguments").filter(|list| list.kind() == "argument_list")?;
@@ -85,8 +68,8 @@ impl Translator<'_> {
             return Ok(vec![self.unknown(node, "the call", KNOWN_CALLS)]);
         };
         if let Some(allocation) = self.allocation(node)? {
-            let (array, place) = (self.function.temporary(&excerpt(&self.text(node))), self.place(node));
-            self.function.variables[array].is_array = true;
+            let (array, place) = (self.draft.function.temporary(&excerpt(&self.text(node))), self.place(node));
+            self.draft.function.variables[array].is_array = true;
             self.emit(Statement::Allocate { array, allocation, place });
             return Ok(vec![Expression::Variable(array)]);
         }
@@ -137,8 +120,7 @@ impl Translator<'_> {
     /// A call that is not modelled.
     fn foreign(&mut self, node: Node<'_>, meaning: &Meaning, arguments: &Arguments<'_>) -> Result<Expression> {
         let (callee, place) = (node.field("function"), self.place(node));
-        let mut nodes: Vec<_> =
-            arguments.positional.iter().chain(arguments.named.iter().map(|(_, node)| node)).copied().collect();
+        let mut nodes = arguments.nodes();
         let (name, is_harmless) = match (meaning, callee.child_by_field_name("attribute")) {
             (Meaning::Library(name), _) => {
                 (name.clone(), library::is_harmless(name) || library::is_known(name) && !name.starts_with("numpy"))
@@ -155,7 +137,7 @@ impl Translator<'_> {
         let (mut what, parts) = (format!("the call of `{}`", excerpt(&self.text(callee))), self.expressions(&nodes)?);
         let takes_arrays = library::takes_arrays(&name);
         for variable in parts.iter().filter_map(Expression::as_variable).filter(|_| takes_arrays) {
-            self.function.variables[variable].is_array |= self.function.variables[variable].may_be_row;
+            self.draft.function.variables[variable].is_array |= self.draft.function.variables[variable].may_be_row;
         }
         let has_output = arguments.get(usize::MAX, "out").is_some()
             || takes_arrays && nodes.len() - arguments.named.len() > 2 && !name.starts_with("builtins.");
@@ -186,128 +168,5 @@ impl Translator<'_> {
             true => Opaque::value(what, instead, parts, place),
             false => Opaque::effect(what, instead, parts, place),
         })
-    }
-
-    /// The new array that a call makes, if it does.
-    pub(super) fn allocation(&mut self, node: Node<'_>) -> Result<Option<Allocation>> {
-        let (node, copy) = (bare(node), |array| {
-            let whole = Expression::Variable(array);
-            Allocation { shape: vec![whole.clone()], is_like: true, dtype: ElementType::As(array), contents: whole }
-        });
-        let Some((name, arguments)) = self.library_call(node)? else {
-            let method = node.child_by_field_name("function").filter(|callee| callee.kind() == "attribute");
-            let is_bare = self.arguments(node).is_some_and(|arguments| arguments.fit(&[]));
-            let method = method.filter(|method| is_bare && self.text(method.field("attribute")) == "copy");
-            return Ok(method.and_then(|method| self.array(method.field("object"))).map(copy));
-        };
-        let (Some(name), Some(first)) = (name.strip_prefix("numpy."), arguments.get(0, "shape")) else {
-            return Ok(None);
-        };
-        let (kind, is_like) = name.strip_suffix("_like").map_or((name, false), |kind| (kind, true));
-        let parameters: &[&str] = if kind == "full" { &["shape", "fill_value", "dtype"] } else { &["shape", "dtype"] };
-        let contents = match (kind, arguments.get(1, "fill_value")) {
-            ("copy", None) if arguments.named.is_empty() => return Ok(self.array(first).map(copy)),
-            _ if !arguments.fit(parameters) => return Ok(None),
-            ("zeros" | "empty", _) => Expression::Float(0.0),
-            ("ones", _) => Expression::Float(1.0),
-            ("full", Some(value)) => self.expression(value)?,
-            _ => return Ok(None),
-        };
-        let like =
-            if is_like { self.array(first) } else { self.shape_of(first)?.filter(|own| own.1 == 0).map(|own| own.0) };
-        let shape = match like {
-            Some(array) => vec![Expression::Variable(array)],
-            None if is_like => return Ok(None),
-            None => self.expressions(
-                &items(first).or((first.kind() == "list").then(|| first.parts())).unwrap_or(vec![first]),
-            )?,
-        };
-        let dtype = match arguments.get(parameters.len() - 1, "dtype") {
-            Some(dtype) => self.element_type(dtype)?,
-            None => Some(like.filter(|_| is_like).map_or(ElementType::OfContents, ElementType::As)),
-        };
-        Ok(dtype.map(|dtype| Allocation { shape, is_like: like.is_some(), dtype, contents }))
-    }
-
-    fn element_type(&mut self, node: Node<'_>) -> Result<Option<ElementType>> {
-        Ok(match (self.meaning(node)?, node.child_by_field_name("attribute")) {
-            (Meaning::Library(name), _) => library::dtype(&name).map(ElementType::Named),
-            (_, Some(attribute)) if self.text(attribute) == "dtype" => {
-                self.array(node.field("object")).map(ElementType::As)
-            }
-            _ if node.kind() == "string" => {
-                DType::from_name(self.text(node).trim_matches(['"', '\''])).map(ElementType::Named)
-            }
-            _ => None,
-        })
-    }
-
-    /// Writes out a function's body for one call. `None` if that cannot be done.
-    fn inline(
-        &mut self,
-        number: usize,
-        definition: &Definition,
-        arguments: &Arguments<'_>,
-        call: Node<'_>,
-    ) -> Result<Option<Vec<Expression>>> {
-        if self.callers.contains(&number) || number == self.frame.number {
-            return Ok(None);
-        }
-        if self.function.variables.len() > MOST_VARIABLES {
-            return Ok(Some(vec![self.unknown(call, "so many calls within calls, such as", PLAIN_DATA)]));
-        }
-        let nodes: Vec<_> =
-            arguments.positional.iter().chain(arguments.named.iter().map(|(_, node)| node)).copied().collect();
-        let (values, place) = (self.expressions(&nodes)?, self.place(call));
-        with_syntax(definition, |node, source| {
-            self.function.files.push(source.file.clone());
-            let frame = Frame::new(number, self.function.files.len() - 1, source, node.field("body"));
-            let (caller, loops) = (std::mem::replace(&mut self.frame, frame), std::mem::take(&mut self.loops));
-            self.callers.push(caller.number);
-            let results = self.called(node, arguments, values, place);
-            self.callers.pop();
-            (self.frame, self.loops) = (caller, loops);
-            results
-        })
-    }
-
-    fn called(
-        &mut self,
-        definition: Node<'_>,
-        arguments: &Arguments<'_>,
-        values: Vec<Expression>,
-        place: crate::model::Place,
-    ) -> Result<Option<Vec<Expression>>> {
-        let parameters = self.parameters(definition.field("parameters"));
-        let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-        if parameters.iter().any(|parameter| parameter.is_variadic) || !arguments.fit(&names) {
-            return Ok(None);
-        }
-        let (mut bound, count) = (Vec::new(), arguments.positional.len());
-        for (position, Parameter { name, default, .. }) in parameters.iter().enumerate() {
-            let named = arguments.named.iter().position(|(own, _)| own == name).map(|at| count + at);
-            bound.push(match ((position < count).then_some(position).or(named), default) {
-                (Some(at), _) => values[at].clone(),
-                // It was computed when the function was defined, so only a written number is sure to be the same now.
-                (None, &Some(default)) => match self.expression(default)? {
-                    value if value.variables().is_empty() => value,
-                    _ => self.unknown(default, "the default", "pass the argument"),
-                },
-                (None, None) => return Ok(None),
-            });
-        }
-        for (name, value) in names.into_iter().zip(bound) {
-            let variable = value.as_variable().filter(|_| !self.frame.locals.contains(name)).unwrap_or_else(|| {
-                let variable = self.function.temporary(name);
-                self.assign(variable, value, place);
-                variable
-            });
-            self.frame.names.insert(name.into(), variable);
-        }
-        let label = self.function.add_exit(Exit::Scope("return"));
-        self.frame.leaving = Some((label, Vec::new()));
-        let (body, ()) = self.collect(|this| this.statements(definition.field("body")))?;
-        self.scope(label, body);
-        Ok(self.frame.leaving.take().map(|(_, results)| results.into_iter().map(Expression::Variable).collect()))
     }
 }

@@ -5,18 +5,10 @@ use tree_sitter::Node;
 
 use super::{Meaning, Translator, library};
 use crate::model::{Builder, Element, Expression, Measure, Opaque, Operator, VariableId};
-use crate::syntax::{Parts, descend, excerpt};
+use crate::syntax::{Parts, bare, descend, excerpt};
 
 pub(super) const PLAIN_DATA: &str = "use numbers and NumPy arrays, and do the rest outside the function";
 const ELEMENTS: &str = "write a loop over the elements";
-
-/// The expression inside any brackets.
-pub(super) fn bare(mut node: Node<'_>) -> Node<'_> {
-    while let ("parenthesized_expression", [inner]) = (node.kind(), &node.parts()[..]) {
-        node = *inner;
-    }
-    node
-}
 
 /// The items of a tuple that is written out, as a value or as a target.
 pub(super) fn items(node: Node<'_>) -> Option<Vec<Node<'_>>> {
@@ -143,7 +135,9 @@ impl Translator<'_> {
     pub(super) fn array(&mut self, node: Node<'_>) -> Option<VariableId> {
         let is_view =
             node.child_by_field_name("attribute").is_some_and(|own| ["T", "flat"].contains(&&*self.text(own)));
-        self.variable(bare(node)).filter(|_| !is_view).inspect(|&array| self.function.variables[array].is_array = true)
+        self.variable(bare(node))
+            .filter(|_| !is_view)
+            .inspect(|&array| self.draft.function.variables[array].is_array = true)
     }
 
     /// For `a` or `a[i]`: the array, and how many of its axes are taken.

@@ -4,9 +4,9 @@ use girih_tile::Result;
 use tree_sitter::Node;
 
 use super::Translator;
-use super::expressions::{bare, items};
+use super::expressions::items;
 use crate::model::{Builder, Expression, Header, Measure, Operator, Range, VariableId};
-use crate::syntax::Parts;
+use crate::syntax::{Parts, bare};
 
 /// What a `for` goes through, other than a plain range.
 enum Sequence {
@@ -41,7 +41,7 @@ impl Translator<'_> {
         let plain = if target.kind() == "identifier" { self.range(source)? } else { None };
         let sequence = if plain.is_none() { self.sequence(source)? } else { None };
         let index = self.variable(target).filter(|_| plain.is_some());
-        let index = index.unwrap_or_else(|| self.function.temporary("the position"));
+        let index = index.unwrap_or_else(|| self.draft.function.temporary("the position"));
         let header = match (plain, &sequence) {
             (Some([start, end, step]), _) => Header::Counted(Range { index, start, end, step }),
             (_, Some(sequence)) => Header::Counted(Range {
@@ -105,14 +105,14 @@ impl Translator<'_> {
                 _ => None,
             });
         }
-        let (rows, text) = (self.function.temporary(&self.text(node)), self.text(node));
+        let (rows, text) = (self.draft.function.temporary(&self.text(node)), self.text(node));
         if !matches!(node.kind(), "identifier" | "attribute" | "subscript") {
             return Ok(None);
         }
         // The loop goes on with this array even if its name is given to another.
         let value = self.expression(node)?;
         self.assign(rows, value, place);
-        self.function.variables[rows].is_array = true;
+        self.draft.function.variables[rows].is_array = true;
         Ok(Some(Sequence::Rows(rows, text)))
     }
 

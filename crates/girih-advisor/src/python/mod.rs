@@ -1,9 +1,11 @@
 //! The front end for Python. It reads source and never runs it.
 
+mod allocations;
 mod calls;
 mod checks;
 mod expressions;
 mod file;
+mod inlining;
 mod library;
 mod loops;
 mod statements;
@@ -16,7 +18,7 @@ use tree_sitter::Node;
 
 pub use self::file::functions;
 use crate::model::{
-    Block, Builder, Exit, Expression, Function, Label, Language, Origin, Place, Returned, Statement, Variable,
+    Builder, Draft, Exit, Expression, Function, Label, Language, Origin, Place, Returned, Statement, Variable,
     VariableId, walk,
 };
 use crate::syntax::{Parts, descend, parse};
@@ -88,25 +90,24 @@ fn with_syntax<T>(definition: &Definition, work: impl FnOnce(Node<'_>, Source) -
 fn translate(node: Node<'_>, source: Source, surroundings: Surroundings<'_>) -> Result<Function> {
     let is_module = node.kind() == "module";
     let name = if is_module { "<module>" } else { &source.text[node.field("name").byte_range()] };
-    let (function, body) = (Function::new(name, Language::Python, &source.file), node.child_by_field_name("body"));
+    let (draft, body) = (Draft::new(name, Language::Python, &source.file), node.child_by_field_name("body"));
     let frame = Frame::new(0, 0, source, body.unwrap_or(node));
-    let (block, loops, outer, callers) = Default::default();
-    let mut translator = Translator { function, block, loops, depth: 0, frame, callers, outer, surroundings };
+    let (outer, callers) = Default::default();
+    let mut translator = Translator { draft, frame, callers, outer, surroundings };
     for parameter in node.child_by_field_name("parameters").map(|list| translator.parameters(list)).unwrap_or_default()
     {
         let variable = Variable { name: parameter.name.clone(), origin: Origin::Parameter, ..Variable::default() };
-        let variable = translator.function.add_variable(variable);
+        let variable = translator.draft.function.add_variable(variable);
         translator.frame.names.insert(parameter.name, variable);
     }
     translator.statements(body.unwrap_or(node))?;
-    let label = translator.function.add_exit(Exit::Return(Returned::Nothing));
+    let label = translator.draft.function.add_exit(Exit::Return(Returned::Nothing));
     translator.emit(Statement::Exit { label, place: translator.place(node) });
-    let Translator { mut function, block, frame, .. } = translator;
+    let (mut function, frame) = (translator.draft.finish(), translator.frame);
     for (name, &variable) in &frame.names {
         function.variables[variable].is_in_source = true;
         function.variables[variable].outlives = is_module || frame.shared.contains(name);
     }
-    function.body = block;
     find_arrays(&mut function);
     Ok(function)
 }
@@ -125,10 +126,7 @@ fn find_arrays(function: &mut Function) {
 }
 
 struct Translator<'a> {
-    function: Function,
-    block: Block,
-    loops: Vec<[Label; 2]>,
-    depth: usize,
+    draft: Draft,
     frame: Frame,
     /// The numbers of the functions whose calls are being written out.
     callers: Vec<usize>,
@@ -182,20 +180,8 @@ impl Frame {
 }
 
 impl Builder for Translator<'_> {
-    fn function(&mut self) -> &mut Function {
-        &mut self.function
-    }
-
-    fn block(&mut self) -> &mut Block {
-        &mut self.block
-    }
-
-    fn loops(&mut self) -> &mut Vec<[Label; 2]> {
-        &mut self.loops
-    }
-
-    fn depth(&mut self) -> &mut usize {
-        &mut self.depth
+    fn draft(&mut self) -> &mut Draft {
+        &mut self.draft
     }
 }
 
@@ -234,16 +220,17 @@ impl Translator<'_> {
         let mut path = self.path(node)?;
         let mut origin = Origin::Outer(self.frame.number);
         if self.is_local(&path[0]) {
-            let root = *self.frame.names.entry(path[0].clone()).or_insert_with(|| self.function.temporary(&path[0]));
+            let root =
+                *self.frame.names.entry(path[0].clone()).or_insert_with(|| self.draft.function.temporary(&path[0]));
             if path.len() == 1 {
                 return Some(root);
             }
-            let is_kept = !self.frame.locals.contains(&path[0]) && !self.function.is_array(root);
-            let Variable { name, origin: own, .. } = self.function.variables[root].clone();
+            let is_kept = !self.frame.locals.contains(&path[0]) && !self.draft.function.is_array(root);
+            let Variable { name, origin: own, .. } = self.draft.function.variables[root].clone();
             (path[0], origin) = (name, Some(own).filter(|own| is_kept && *own != Origin::Local)?);
         }
         let (name, number) = (path.join("."), if let Origin::Outer(number) = origin { Some(number) } else { None });
         let variable = Variable { name: name.clone(), origin, outlives: true, ..Variable::default() };
-        Some(*self.outer.entry((number, name)).or_insert_with(|| self.function.add_variable(variable)))
+        Some(*self.outer.entry((number, name)).or_insert_with(|| self.draft.function.add_variable(variable)))
     }
 }

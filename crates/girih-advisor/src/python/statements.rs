@@ -4,9 +4,9 @@ use girih_tile::{Error, Result};
 use tree_sitter::Node;
 
 use super::Translator;
-use super::expressions::{PLAIN_DATA, bare, items};
+use super::expressions::{PLAIN_DATA, items};
 use crate::model::{Block, Builder, Exit, Expression, Measure, Opaque, Place, Returned, Statement};
-use crate::syntax::{Parts, descend, excerpt};
+use crate::syntax::{Parts, bare, descend, excerpt};
 
 impl Translator<'_> {
     pub(super) fn statements(&mut self, block: Node<'_>) -> Result<()> {
@@ -27,7 +27,7 @@ impl Translator<'_> {
             "while_statement" => self.as_long_as(node)?,
             "break_statement" | "continue_statement" => {
                 let message = format!("line {}: `{}` is outside any loop; write `return`", place.line, self.text(node));
-                let labels = self.loops.last().ok_or_else(|| Error::format(&self.frame.source.file, message))?;
+                let labels = self.draft.loops.last().ok_or_else(|| Error::format(&self.frame.source.file, message))?;
                 self.emit(Statement::Exit { label: labels[usize::from(node.kind() == "continue_statement")], place });
             }
             "return_statement" => self.leave(node.parts().first().copied(), place)?,
@@ -89,7 +89,7 @@ impl Translator<'_> {
         };
         let exit =
             Exit::Raise { function: self.frame.number, name, message: message.map(inside_quotes).unwrap_or_default() };
-        Statement::Exit { label: self.function.add_exit(exit), place }
+        Statement::Exit { label: self.draft.function.add_exit(exit), place }
     }
 
     fn effect(&mut self, node: Node<'_>) -> Result<()> {
@@ -101,7 +101,7 @@ impl Translator<'_> {
                 let (target, symbol) = (bare(node.field("left")), node.field("operator").kind().trim_end_matches('='));
                 let mut operands = self.expressions(&[target, node.field("right")])?;
                 if let Some(variable) = operands[0].as_variable() {
-                    let own = &mut self.function.variables[variable];
+                    let own = &mut self.draft.function.variables[variable];
                     own.is_assumed_number |= own.may_be_row;
                     if own.is_array {
                         operands[0] = self.element(variable, Vec::new(), &self.text(target), place).into();
@@ -131,8 +131,8 @@ impl Translator<'_> {
         let arguments = self.arguments(call).filter(|_| is_append).map(|arguments| arguments.positional);
         let Some(&[item]) = arguments.as_deref() else { return Ok(false) };
         let Some(list) = self.array(method.field("object")) else { return Ok(false) };
-        let name = format!("len({})", self.function.name_of(list));
-        let count = *self.frame.names.entry(name.clone()).or_insert_with(|| self.function.temporary(&name));
+        let name = format!("len({})", self.draft.function.name_of(list));
+        let count = *self.frame.names.entry(name.clone()).or_insert_with(|| self.draft.function.temporary(&name));
         let instead = "make an array beforehand, and write `out[n] = value` and `n += 1`";
         let value = Opaque::value("the call of `append`", instead, vec![self.expression(item)?], place);
         let element = self.element(list, vec![Expression::Variable(count)], &self.text(method), place);
@@ -155,7 +155,7 @@ impl Translator<'_> {
             if let Some(array) = self.variable(target).filter(|_| target.kind() == "identifier")
                 && let Some(allocation) = self.allocation(node)?
             {
-                self.function.variables[array].is_array = true;
+                self.draft.function.variables[array].is_array = true;
                 self.emit(Statement::Allocate { array, allocation, place });
                 return Ok(());
             }
@@ -163,7 +163,7 @@ impl Translator<'_> {
         let (is_view, holds_arrays) = (self.is_view(node), holds_arrays(node));
         for target in targets.iter().filter(|target| target.kind() == "identifier" && (is_view || holds_arrays)) {
             let Some(array) = self.array(*target) else { continue };
-            self.function.variables[array].is_indirect |= holds_arrays;
+            self.draft.function.variables[array].is_indirect |= holds_arrays;
         }
         let mut value = self.expression(node)?;
         if targets.len() > 1 {
@@ -214,7 +214,7 @@ impl Translator<'_> {
         {
             self.emit(Statement::Store { element, value });
         } else if let Some(variable) = self.variable(target) {
-            self.function.variables[variable].may_be_row |= value.as_element().is_some();
+            self.draft.function.variables[variable].may_be_row |= value.as_element().is_some();
             self.assign(variable, value, place);
             if target.kind() == "attribute" {
                 self.emit(Statement::Evaluate(Opaque::value(what, "return the new value", Vec::new(), place)));
@@ -246,7 +246,7 @@ impl Translator<'_> {
         if self.frame.leaving.is_none() && nodes.iter().any(|&node| sliced(node).is_some()) {
             let mut parts = nodes.iter().map(|&node| self.result(node)).collect::<Result<Vec<_>>>()?;
             let returned = if value.and_then(items).is_some() { Returned::Tuple(parts) } else { parts.remove(0) };
-            let label = self.function.add_exit(Exit::Return(returned));
+            let label = self.draft.function.add_exit(Exit::Return(returned));
             self.emit(Statement::Exit { label, place });
             return Ok(());
         }
@@ -260,7 +260,7 @@ impl Translator<'_> {
         for value in values.iter().skip(results.len()) {
             // The function ends here, so its own variables can stand for its results.
             let own = value.as_variable().filter(|_| label.is_none());
-            results.push(own.unwrap_or_else(|| self.function.temporary("the result")));
+            results.push(own.unwrap_or_else(|| self.draft.function.temporary("the result")));
         }
         let returned = match results[..] {
             [] if !is_tuple => Returned::Nothing,
@@ -273,7 +273,7 @@ impl Translator<'_> {
             .filter(|(result, value)| value.as_variable() != Some(**result))
             .for_each(|(&result, value)| self.assign(result, value, place));
         self.frame.leaving = label.map(|label| (label, results.clone()));
-        let label = label.unwrap_or_else(|| self.function.add_exit(Exit::Return(returned)));
+        let label = label.unwrap_or_else(|| self.draft.function.add_exit(Exit::Return(returned)));
         self.emit(Statement::Exit { label, place });
         Ok(())
     }
@@ -283,7 +283,7 @@ impl Translator<'_> {
         let named = |this: &mut Self, node: Option<Node<'_>>, default: i64| {
             let value = node.map_or(Ok(Expression::Integer(default)), |node| this.expression(node))?;
             Result::Ok(value.as_variable().unwrap_or_else(|| {
-                let variable = this.function.temporary("the result");
+                let variable = this.draft.function.temporary("the result");
                 this.assign(variable, value, node.map(|node| this.place(node)).unwrap_or_default());
                 variable
             }))
