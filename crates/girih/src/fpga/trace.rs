@@ -77,7 +77,8 @@ pub fn trace<E: From<Error>>(
         term(StandIn(Some(at), example.clone()), &shape).to_array()
     };
     let results = program(&examples.iter().enumerate().map(stand_in).collect::<Vec<_>>())?;
-    let site = Site { memory: Settings::current()?.memory(), top_level: true, ..Site::default() };
+    // What the function captures becomes part of the design, so a query behind it must run, and give no stand-ins.
+    let site = Site { memory: Settings::current()?.memory(), top_level: true, adds_repeats: false, is_run: true };
     let (program, arguments) = lower(&Array::terms(results.iter())?, site)?;
     let mut inputs = Vec::new();
     let parameter = |stored| match stored {
@@ -127,5 +128,24 @@ impl TileSource for StandIn {
 
     fn descriptor(&self) -> Option<Descriptor> {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::{Table, Value};
+
+    #[test]
+    fn a_captured_query_has_its_real_values() {
+        let table = Table::from_values([("weight", [3.0, 1.0, 2.0].map(Value::from))]).unwrap();
+        let weights = table.sort(["weight"]).unwrap().to_vector("weight", None).unwrap();
+        let examples = [Example { dtype: DType::F64, shape: vec![3] }];
+        let traced = trace::<Error>(&examples, &[], |given| Ok(vec![&given[0] * &weights])).unwrap();
+        let is_sorted = |parameter: &Parameter| match parameter {
+            Parameter::Fixed(tile) => tile.as_slice::<f64>() == Some(&[1.0, 2.0, 3.0]),
+            _ => false,
+        };
+        assert!(traced.parameters.iter().any(is_sorted));
     }
 }
