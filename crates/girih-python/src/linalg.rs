@@ -1,11 +1,11 @@
 //! Linear algebra, by the names of the Rust API.
 
+use girih::Array;
 use girih::linalg::{self, MatrixNorm, Pairs, TruncatedSvd};
-use girih::{Array, Axes};
 use pyo3::prelude::*;
 
 use crate::error::{Result, guarded, unknown};
-use crate::node::{Node, arrays};
+use crate::node::{Node, arrays, listed};
 use crate::work::perform;
 
 /// Any function of arrays and integers. An array that is optional comes last.
@@ -64,7 +64,7 @@ pub fn einsum(subscripts: &str, operands: Vec<Node>) -> Result<Node> {
 
 #[pyfunction]
 pub fn vector_norm(x: &Node, axes: Option<Vec<isize>>, keep_dims: bool, order: f64) -> Result<Node> {
-    Node::build(|| linalg::vector_norm(&x.0, axes.map_or(Axes::ALL, Axes::from).keep_dims(keep_dims), order))
+    Node::build(|| linalg::vector_norm(&x.0, listed(axes).keep_dims(keep_dims), order))
 }
 
 #[pyfunction]
@@ -107,9 +107,10 @@ pub fn truncated_svd(
     Ok(([found.left, found.values, found.right].map(Node), (found.error, found.converged), how))
 }
 
-/// `groups` has the labels of both sets of rows.
+/// `groups` has the labels of both sets of rows. A set whose size depends on the data is computed now.
 #[pyfunction]
 pub fn pairs(
+    py: Python<'_>,
     sets: (Node, Option<Node>),
     metric: &str,
     threshold: Option<f64>,
@@ -120,5 +121,7 @@ pub fn pairs(
     let search = threshold.into_iter().fold(Pairs::new(metric.parse()?).upper(upper), Pairs::threshold);
     let search = top_k.into_iter().fold(search, Pairs::top_k);
     let search = groups.into_iter().fold(search, |search, (own, other)| search.groups(&own.0, &other.0));
-    Node::build(|| sets.1.map_or_else(|| search.of(&sets.0.0), |others| search.between(&sets.0.0, &others.0)))
+    let (Node(data), others) = sets;
+    let found = move || others.map_or_else(|| search.of(&data), |others| search.between(&data, &others.0));
+    perform(py, move || found().check().cloned()).map(Node)
 }

@@ -2,7 +2,7 @@
 
 use girih::random::Generator;
 use girih::statistics::{self, Bins, Interpolation};
-use girih::{Array, Padding, Side};
+use girih::{Array, Axes, Padding, Side};
 use pyo3::prelude::*;
 
 use crate::error::{Result, guarded, unknown};
@@ -74,8 +74,8 @@ operations! {
     cumulative_prod(x: &Node, axis: isize) => x.0.cumulative_prod(axis);
     nancumsum(x: &Node, axis: isize) => x.0.nancumsum(axis);
     nancumprod(x: &Node, axis: isize) => x.0.nancumprod(axis);
-    ptp(x: &Node, axes: Reduced) => x.0.ptp(listed(axes.0).keep_dims(axes.1));
-    logsumexp(x: &Node, axes: Reduced) => x.0.logsumexp(listed(axes.0).keep_dims(axes.1));
+    ptp(x: &Node, axes: Reduced) => x.0.ptp(reduced(axes));
+    logsumexp(x: &Node, axes: Reduced) => x.0.logsumexp(reduced(axes));
     digitize(x: &Node, edges: &Node, holds_upper: bool) => x.0.digitize(&edges.0, holds_upper);
     interpolate(x: &Node, points: &Node, heights: &Node, left: Option<&Node>, right: Option<&Node>) => {
         x.0.interpolate(&points.0, &heights.0, inner(left), inner(right))
@@ -88,12 +88,12 @@ operations! {
     covariance(x: &Node, axis: isize, correction: f64) => statistics::covariance(&x.0, axis, correction);
     correlation(x: &Node, axis: isize) => statistics::correlation(&x.0, axis);
     weighted_mean(x: &Node, weights: &Node, axes: Reduced) => {
-        statistics::weighted_mean(&x.0, &weights.0, listed(axes.0).keep_dims(axes.1))
+        statistics::weighted_mean(&x.0, &weights.0, reduced(axes))
     };
     bincount(x: &Node, weights: Option<&Node>, least: usize) => statistics::bincount(&x.0, inner(weights), least);
     quantiles(x: &Node, shares: Vec<f64>, axes: Reduced, method: &str, skips_nan: bool) => {
         let quantiles = if skips_nan { statistics::nanquantiles } else { statistics::quantiles };
-        quantiles(&x.0, &shares, listed(axes.0).keep_dims(axes.1), interpolation(method)?)
+        quantiles(&x.0, &shares, reduced(axes), interpolation(method)?)
     };
 
     random_floats(state: State, name: &str, shape: Vec<usize>, dtype: &str) => match name {
@@ -133,6 +133,10 @@ operations! {
 fn checked(array: Array) -> Result<Node> {
     array.check()?;
     Ok(Node(array))
+}
+
+fn reduced((axes, keep_dims): Reduced) -> Axes {
+    listed(axes).keep_dims(keep_dims)
 }
 
 fn inner(node: Option<&Node>) -> Option<&Array> {
