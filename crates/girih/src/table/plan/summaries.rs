@@ -98,14 +98,14 @@ impl Table {
         let (mut groups, own_keys) = (table.folded(&keys, &folds)?, fields(0..keys.len()));
         let (mut order, mut next_fold): (Vec<_>, _) = ((0..keys.len()).collect(), keys.len()..);
         for (summary, input) in each() {
-            let values = table.picked(keys.iter().copied().chain([input]))?;
+            let values = || table.picked(keys.iter().copied().chain([input]));
             let (found, matching) = match summary {
                 Summary::Fold(_) => {
                     order.extend(next_fold.next());
                     continue;
                 }
-                Summary::Distinct => (values.distinct_counts()?, Matching::Total),
-                Summary::Quantile(share) => (values.quantiles(share)?, Matching::Left),
+                Summary::Distinct => (values()?.distinct_counts()?, Matching::Total),
+                Summary::Quantile(share) => (values()?.quantiles(share)?, Matching::Left),
             };
             groups = groups.joined(&found, [&own_keys, &own_keys], matching, true)?;
             order.push(groups.width() - 1);
