@@ -1,6 +1,6 @@
 //! Runs whose results may replace the elements of arrays that exist.
 
-use girih_runtime::{Destination, Stored};
+use girih_runtime::Destination;
 use girih_tile::{Painter, Result, Tile};
 
 use super::{Purpose, as_one_call, job, run_as_one_of, session};
@@ -34,17 +34,4 @@ pub fn compute_at(results: &[(Term, Home)], runs: usize) -> Result<Vec<Term>> {
 /// Says that a tile's memory has been written, so that no device goes on with an older copy.
 pub fn note_change(tile: &Tile) -> Result<()> {
     session::settings().map(|settings| settings.runtime.session.forget(tile))
-}
-
-#[doc(hidden)]
-impl Term {
-    pub fn of_tile(tile: Tile) -> Self {
-        Self::input(Stored::Memory(tile), None)
-    }
-
-    /// The elements of an input that is in memory.
-    pub fn tile(&self) -> Option<&Tile> {
-        let crate::terms::Kind::Input(input) = self.kind() else { return None };
-        if let Stored::Memory(tile) = &input.stored { Some(tile) } else { None }
-    }
 }

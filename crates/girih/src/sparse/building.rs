@@ -9,6 +9,9 @@ use crate::Array;
 use crate::array::{Aggregate, collected, compress, follows_vast_product, sort_together, starts_of_runs};
 use crate::terms::{Extent, Monoid, Term, elementwise, tabulate};
 
+/// For a matrix of which nothing bounds the sizes.
+const UNKNOWN: Guess = Guess { lengths: [u32::MAX as f64; 2], entries: f64::INFINITY };
+
 /// Entries that have been sorted by their place, so that those with one place make a run.
 struct Runs {
     /// The run of each entry.
@@ -123,8 +126,7 @@ impl Matrix {
         }
         let (offsets, _) = offsets_of(array(&is_kept).sum(1).term()?, &shape[0])?;
         let kept = compress(&[columns, dense], &is_kept)?;
-        let unknown = Guess { lengths: [f64::from(u32::MAX); 2], entries: f64::INFINITY };
-        let most = Self::of(matrix).map_or(unknown, |own| Guess { entries: f64::INFINITY, ..own.guess });
+        let most = Self::of(matrix).map_or(UNKNOWN, |own| Guess { entries: f64::INFINITY, ..own.guess });
         Ok(Self::new(shape, false, [offsets, kept[0].clone(), kept[1].clone()], most))
     }
 
@@ -132,8 +134,7 @@ impl Matrix {
     pub fn from_elements_where(matrix: &Term, mask: &Term) -> Result<Self> {
         let (shape, found) =
             ([0, 1].map(|axis| matrix.shape()[axis].clone()), collected(std::slice::from_ref(matrix), mask)?);
-        let most = Guess { lengths: [f64::from(u32::MAX); 2], entries: f64::INFINITY };
-        Self::from_keys(&shape, false, [&found[0], &found[1]], most)
+        Self::from_keys(&shape, false, [&found[0], &found[1]], UNKNOWN)
     }
 
     /// Only the entries at which a bool vector is true.

@@ -1,22 +1,33 @@
 //! The public ways to make a sparse matrix, and to change how a matrix is stored.
 
 use girih_ir::BinaryOp::LessEqual;
-use girih_runtime::Stored;
-use girih_tile::{DType, Error, Result, Tile};
+use girih_tile::{DType, Error, Result};
 
+use super::checking::{FALLING, has_no_repeats};
 use super::files::guess;
 use super::{Guess, Matrix, array};
 use crate::Array;
-use crate::terms::{Extent, Kind, Term, describe, elementwise, tabulate, unified_shapes, volume};
+use crate::terms::{Extent, Term, describe, elementwise, tabulate, unified_shapes, volume};
 
-/// A longer line whose indices do not ascend is not searched for repeats, but taken to have some.
-const LONGEST_SEARCHED: usize = 1 << 20;
+const IN_A_BODY: &str = "a sparse matrix cannot be made inside the body of a pattern";
 
 impl Array {
     /// A sparse matrix in compressed rows. Row `i` has the `indices` and `values` from `offsets[i]` up to
     /// `offsets[i + 1]`, in any order, and those with one index add up.
     ///
     /// Vectors in memory are checked now, and are not copied if their integers are int32 or int64.
+    ///
+    /// ```
+    /// use girih::Array;
+    ///
+    /// let (offsets, indices) = (Array::from_vec(vec![0, 1, 3], &[3]), Array::from_vec(vec![2, 0, 1], &[3]));
+    /// let matrix = Array::from_csr([2, 3], &offsets, &indices, &Array::from_vec(vec![5.0, 1.0, 2.0], &[3]));
+    /// assert_eq!(matrix.sum(1).compute()?.to_vec::<f64>(), [5.0, 3.0]);
+    ///
+    /// let [_, _, values] = (matrix * 2.0).compute()?.csr().expect("scaling keeps it sparse");
+    /// assert_eq!(values.as_slice::<f64>()?, [10.0, 2.0, 4.0]);
+    /// # Ok::<(), girih::Error>(())
+    /// ```
     pub fn from_csr(shape: [usize; 2], offsets: &Self, indices: &Self, values: &Self) -> Self {
         Self::attempt(|| compressed(shape, false, [offsets.term()?, indices.term()?, values.term()?]))
     }
@@ -159,16 +170,9 @@ fn compressed(shape: [usize; 2], by_columns: bool, vectors @ [offsets, indices, 
         return Err(Error::Value(format!("{lines} lines need {} offsets, not {}", lines + 1, offsets.shape()[0])));
     }
     let (values, most) = (values.conformed(indices.shape())?, guess_for(shape, indices));
-    let are_unique = match (in_memory(offsets), in_memory(indices)) {
-        (Some(offsets), Some(indices)) => match (offsets.dtype(), indices.dtype()) {
-            (DType::I32, DType::I32) => examine::<i32, i32>(offsets, indices, across)?,
-            (DType::I64, DType::I32) => examine::<i64, i32>(offsets, indices, across)?,
-            (DType::I32, DType::I64) => examine::<i32, i64>(offsets, indices, across)?,
-            _ => examine::<i64, i64>(offsets, indices, across)?,
-        },
-        _ => false,
-    };
-    if are_unique {
+    if let (Some(starts), Some(places)) = (offsets.tile(), indices.tile())
+        && has_no_repeats(starts, places, across)?
+    {
         return Ok(Matrix::new(extents, by_columns, [offsets.clone(), indices.clone(), values], most).term());
     }
     let offsets = array(&offsets.conformed(&[(lines + 1).into()])?).astype(DType::I64);
@@ -177,73 +181,4 @@ fn compressed(shape: [usize; 2], by_columns: bool, vectors @ [offsets, indices, 
         & offsets.at(lines).equal(array(&indices.shape()[0].value()));
     let offsets = offsets.term()?.provided(are_valid.term()?, FALLING, &[])?;
     Ok(Matrix::new(extents, by_columns, [offsets, not_negative(indices)?, values], most).with_repeats_added()?.term())
-}
-
-const IN_A_BODY: &str = "a sparse matrix cannot be made inside the body of a pattern";
-const FALLING: &str = "the offsets of a sparse matrix must rise from 0 to the number of its entries";
-
-fn in_memory(vector: &Term) -> Option<&Tile> {
-    let Kind::Input(input) = vector.kind() else { return None };
-    if let Stored::Memory(tile) = &input.stored { Some(tile) } else { None }
-}
-
-/// Whether the vectors are of these types and contiguous, and no line has an index twice.
-fn examine<Offset, Index>(offsets: &Tile, indices: &Tile, across: usize) -> Result<bool>
-where
-    Offset: girih_tile::Element + Into<i64>,
-    Index: girih_tile::Element + Into<i64> + Ord,
-{
-    let (Some(offsets), Some(indices)) = (offsets.as_slice::<Offset>(), indices.as_slice::<Index>()) else {
-        return Ok(false);
-    };
-    let ends = [offsets[0].into(), offsets[offsets.len() - 1].into()];
-    if ends != [0, indices.len() as i64] || !offsets.is_sorted_by_key(|&offset| offset.into()) {
-        return Err(Error::Value(FALLING.into()));
-    }
-    if is_canonical(offsets, indices, across) {
-        return Ok(true);
-    }
-    let mut sorted = Vec::new();
-    for bounds in offsets.windows(2) {
-        let mut line = &indices[bounds[0].into() as usize..bounds[1].into() as usize];
-        // Without a branch, so that it becomes vector code.
-        let ascends = |line: &[Index]| {
-            line.iter().zip(&line[line.len().min(1)..]).fold(true, |all, (own, next)| all & (own < next))
-        };
-        if !ascends(line) {
-            sorted.clear();
-            sorted.extend_from_slice(&line[..line.len().min(LONGEST_SEARCHED)]);
-            sorted.sort_unstable();
-            if sorted.len() < line.len() || !ascends(&sorted) {
-                return Ok(false);
-            }
-            line = &sorted;
-        }
-        let is_outside = |&index: &i64| !(0..across as i64).contains(&index);
-        if let Some(index) = line.first().into_iter().chain(line.last()).map(|&index| index.into()).find(is_outside) {
-            return Err(Error::Value(format!(
-                "a sparse entry has the index {index}, which is outside an axis of size {across}"
-            )));
-        }
-    }
-    Ok(true)
-}
-
-/// Whether the indices are in range, and fail to rise only where a line starts. That is usual, and is found in vector code
-/// however short the lines are.
-fn is_canonical<Offset, Index>(offsets: &[Offset], indices: &[Index], across: usize) -> bool
-where
-    Offset: Copy + Into<i64>,
-    Index: Copy + Into<i64> + Ord,
-{
-    let Some(&first) = indices.first() else { return true };
-    let (mut falls, mut least, mut greatest) = (0, first, first);
-    for (&own, &next) in indices.iter().zip(&indices[1..]) {
-        (falls, least, greatest) = (falls + usize::from(own >= next), least.min(next), greatest.max(next));
-    }
-    let falls_at_start = |bounds: &&[Offset]| {
-        let [start, end] = [0, 1].map(|side| bounds[side].into() as usize);
-        0 < start && start < end && indices[start - 1] >= indices[start]
-    };
-    least.into() >= 0 && greatest.into() < across as i64 && offsets.windows(2).filter(falls_at_start).count() == falls
 }

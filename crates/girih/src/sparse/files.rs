@@ -1,9 +1,10 @@
 //! Sparse matrices from files.
 
+use std::sync::Arc;
+
 use girih_formats::{Compressed, Coordinates, Symmetry};
 use girih_ir::BinaryOp::LessEqual;
 use girih_tile::{DType, Result, TileSource};
-use std::sync::Arc;
 
 use super::building::from_word;
 use super::{Guess, Matrix, array, term};

@@ -6,6 +6,7 @@
 //! the rest, whose tiles are densified as they are needed.
 
 mod building;
+mod checking;
 mod creation;
 mod files;
 mod lines;

@@ -1,9 +1,9 @@
 //! The immutable graph behind every [`Array`](crate::Array).
 //!
 //! Its few kinds of node mirror the IR, but it has no blocks. A pattern or a loop binds a [`Scope`], and each node
-//! knows which scopes it depends on; [`lower`] puts it in the block of the innermost. So an operation is built in the
+//! knows which scopes it depends on; `lower` puts it in the block of the innermost. So an operation is built in the
 //! same way inside a body and outside, and whatever does not depend on a body is computed outside it, unless
-//! that would raise its [`failures`] needlessly.
+//! that would raise its `failures` needlessly.
 //!
 //! It is public for Girih's own front ends alone, and may change in any release.
 
@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use girih_ir::{BinaryOp, Named, Sparse, UnaryOp};
 use girih_runtime::Stored;
-use girih_tile::{DType, Scalar};
+use girih_tile::{DType, Scalar, Tile};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -208,6 +208,16 @@ impl Term {
     pub(crate) fn input(stored: Stored, file: Option<FileIdentity>) -> Self {
         let ty = Type::new(stored.dtype(), &known_shape(&stored.shape()));
         Self::new(Kind::Input(Box::new(Input { stored, file })), Vec::new(), ty)
+    }
+
+    pub fn of_tile(tile: Tile) -> Self {
+        Self::input(Stored::Memory(tile), None)
+    }
+
+    /// The elements of an input that is in memory.
+    pub fn tile(&self) -> Option<&Tile> {
+        let Kind::Input(input) = self.kind() else { return None };
+        if let Stored::Memory(tile) = &input.stored { Some(tile) } else { None }
     }
 
     /// Stands for any array of this shape, whose lengths may be open. `identity` tells it among a program's arguments.
