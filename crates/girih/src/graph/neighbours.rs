@@ -5,9 +5,10 @@
 //! matrix, and where the vertices' values do not fit in memory it takes a pass for each part of them that does. Where they
 //! fit in memory but not in the cache, a fold of the values alone goes by [`Bands`] of vertices.
 
-use super::{Direction, Graph, kept};
+use super::{Adjacency, Direction, Graph, kept};
 use crate::array::gather_in_order;
-use crate::patterns::{Arrays, Bands, GroupBy, Routes, flatten, group_by, map, rebuild_or_fail};
+use crate::patterns::{Arrays, Bands, GroupBy, Routes, flatten, group_by, map, owned, rebuild_or_fail};
+use crate::terms::{Site, Term};
 use crate::{Array, Device, Error, Result, Settings};
 
 /// Vertices pull if the memory limit has this many bytes for each.
@@ -33,9 +34,25 @@ pub struct Neighbours {
 
 impl Graph {
     /// The neighbours at the other ends of each vertex's edges. The method suits the memory limit that holds now, and for one
-    /// of the directions the first call sorts the edges.
+    /// of the directions the first call may sort the edges.
     pub fn neighbours(&self, direction: Direction) -> Result<Neighbours> {
-        Ok(Neighbours { bands: self.bands(direction)?, ..Neighbours::new(self, direction, true)? })
+        let bands = self.bands(direction)?;
+        if bands.is_none() || self.stored(direction).is_some() {
+            return Ok(Neighbours { bands, ..Neighbours::new(self, direction, true)? });
+        }
+        // Bands serve most folds, so the edges are reversed only if a computation turns out to need them.
+        let [vertices, neighbours, weights] = self.incoming_pairs_on_demand()?;
+        Ok(Neighbours { size: self.size(), ends: [vertices, neighbours], weights, fits: true, bands })
+    }
+
+    /// The outgoing pairs have the same types, and stand in for them in a plan that is not run.
+    fn incoming_pairs_on_demand(&self) -> Result<[Array; 3]> {
+        let (graph, models) = (self.clone(), Array::terms(&pairs_of(self.outgoing()))?);
+        let method = move |_: &[Term], site: Site| {
+            Array::terms(&pairs_of(if site.is_run { graph.rows(Direction::In)? } else { graph.outgoing() }))
+        };
+        let results = Term::deferred_list(Vec::new(), models.len(), method);
+        Ok(std::array::from_fn(|field| Array::new(results[field].with_type(models[field].ty().clone()))))
     }
 
     /// The same for work of only a few passes, which does not repay a sort.
@@ -63,10 +80,11 @@ impl Graph {
 impl Neighbours {
     fn new(graph: &Graph, direction: Direction, may_pull: bool) -> Result<Self> {
         let fits = graph.size() <= Settings::current()?.memory() / BYTES_PER_VERTEX;
-        let rows = graph.rows(if fits && may_pull { direction } else { direction.opposite() })?;
-        let mut ends = [rows.owners(), rows.targets.clone()];
-        ends.rotate_left(usize::from(!(fits && may_pull)));
-        Ok(Self { size: graph.size(), ends, weights: rows.weights_or_ones(), fits, bands: None })
+        let pulls = fits && may_pull;
+        let rows = graph.rows(if pulls { direction } else { direction.opposite() })?;
+        let [owners, targets, weights] = pairs_of(rows);
+        let ends = if pulls { [owners, targets] } else { [targets, owners] };
+        Ok(Self { size: graph.size(), ends, weights, fits, bands: None })
     }
 
     /// For each vertex, its neighbours' `values`, to be folded. [`GroupBy::of`] then takes other values of the vertices.
@@ -75,7 +93,7 @@ impl Neighbours {
         Values::Owned: Arrays<Owned = Values::Owned> + Clone,
     {
         let routes = Routes { items: self.size, sources: self.ends[1].clone(), bands: self.bands.clone() };
-        GroupBy::routed(self.vertices(), routes, rebuild_or_fail::<Values>(Ok(flatten(values))))
+        GroupBy::routed(self.vertices(), routes, owned(values))
     }
 
     /// For each vertex, what `body` gives for each of its neighbours, to be folded. It gets the vertex's own item of
@@ -90,7 +108,7 @@ impl Neighbours {
         Out::Owned: Arrays<Owned = Out::Owned>,
     {
         let pairs = (self.own(values.clone()), self.others(values), self.weights());
-        self.grouped(map(pairs, |(own, other, weight)| body(own, other, weight)))
+        group_by(self.vertices(), map(pairs, |(own, other, weight)| body(own, other, weight)), self.size)
     }
 
     /// The vertex of each pair. The pairs come in no stated order, but in the same one for every method.
@@ -113,10 +131,6 @@ impl Neighbours {
         self.weights.clone()
     }
 
-    fn grouped<Values: Arrays>(&self, values: Values) -> GroupBy<Values::Owned> {
-        group_by(self.vertices(), values, self.size)
-    }
-
     fn at_end<Values: Arrays>(&self, end: usize, values: Values) -> Values::Owned {
         let items = |values: Array| match values.partial_shape()?[..] {
             [Some(length)] if length == self.size && !self.fits && end == 0 => {
@@ -127,5 +141,33 @@ impl Neighbours {
             _ => Err(Error::Value(format!("{values:?} does not have an item for each of {} vertices", self.size))),
         };
         rebuild_or_fail::<Values>(flatten(values).into_iter().map(items).collect())
+    }
+}
+
+/// The owner, the target and the weight of each entry.
+fn pairs_of(rows: &Adjacency) -> [Array; 3] {
+    [rows.owners(), rows.targets.clone(), rows.weights_or_ones()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::Edges;
+    use crate::{Options, explain};
+
+    #[test]
+    fn a_graph_with_bands_is_reversed_only_for_work_that_needs_it() {
+        let _options = Options::new().memory(256_000_000).device(Device::cpu()).enter();
+        let (size, values) = (LEAST_BANDED_VERTICES, |array: Array| array.at(..3).compute().unwrap().to_vec::<i64>());
+        let vertices = Array::arange(0, size, 1);
+        let ring = Edges::new(&vertices, (&vertices + size - 1) % size).weights(&vertices * 10).build().unwrap();
+        let incoming = ring.neighbours(Direction::In).unwrap();
+        let weighted = incoming.map(&vertices, |_, other, weight| other + weight).sum();
+
+        assert_eq!(values(incoming.of(&vertices).sum()), [1, 2, 3]);
+        explain(&[&weighted]).unwrap();
+        assert!(ring.stored(Direction::In).is_none());
+        assert_eq!(values(weighted), [11, 22, 33]);
+        assert!(ring.stored(Direction::In).is_some());
     }
 }
