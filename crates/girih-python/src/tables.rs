@@ -53,6 +53,17 @@ fn with_names(
     build(|| operation(names.as_deref().map(borrowed).as_deref()))
 }
 
+impl Query {
+    fn perform<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Table) -> girih::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let table = self.0.clone();
+        perform(py, move || work(&table))
+    }
+}
+
 #[pymethods]
 impl Query {
     #[staticmethod]
@@ -76,9 +87,10 @@ impl Query {
         py.detach(|| build(|| Table::from_arrow(reader)))
     }
 
+    /// Without `names` it reads the array's labels, which may be in a file or come from a query.
     #[staticmethod]
-    fn from_array(array: &Node, names: Option<Vec<String>>) -> Result<Self> {
-        with_names(names, |names| Table::from_array(&array.0, names))
+    fn from_array(py: Python<'_>, array: Node, names: Option<Vec<String>>) -> Result<Self> {
+        perform(py, move || Table::from_array(&array.0, names.as_deref().map(borrowed).as_deref())).map(Self)
     }
 
     #[staticmethod]
@@ -90,8 +102,8 @@ impl Query {
         self.0.schema().iter().map(|field| (field.name.clone(), field.data_type.to_string())).collect()
     }
 
-    fn explain(&self) -> Result<String> {
-        Ok(guarded(|| self.0.explain())?)
+    fn explain(&self, py: Python<'_>) -> Result<String> {
+        self.perform(py, Table::explain)
     }
 
     fn select(&self, columns: Vec<Expression>) -> Result<Self> {
@@ -111,11 +123,10 @@ impl Query {
     }
 
     fn sort(&self, keys: Vec<(Expression, bool, bool)>) -> Result<Self> {
-        build(|| {
-            self.0.sort_by(
-                keys.into_iter().map(|(key, descending, nulls_last)| (key.0, Direction { descending, nulls_last })),
-            )
-        })
+        let directed = |(key, descending, nulls_last): (Expression, bool, bool)| {
+            (key.0, if descending { Direction::DESCENDING } else { Direction::ASCENDING }.nulls_last(nulls_last))
+        };
+        build(|| self.0.sort_by(keys.into_iter().map(directed)))
     }
 
     fn slice(&self, offset: i64, length: Option<usize>) -> Self {
@@ -204,8 +215,8 @@ impl Query {
         cell: Expression,
         on_columns: Option<Vec<Constant>>,
     ) -> Result<Self> {
-        let (table, on_columns) = (self.0.clone(), on_columns.map(values).transpose()?);
-        perform(py, move || table.pivot(&on, &borrowed(&index), cell.0, on_columns.as_deref())).map(Self)
+        let on_columns = on_columns.map(values).transpose()?;
+        self.perform(py, move |table| table.pivot(&on, &borrowed(&index), cell.0, on_columns.as_deref())).map(Self)
     }
 
     fn unpivot(
@@ -225,11 +236,11 @@ impl Query {
         one_hot: Vec<(String, Option<Vec<Constant>>)>,
         dtype: &str,
     ) -> Result<Node> {
-        let (table, mut options) = (self.0.clone(), MatrixOptions::new().dtype(dtype_named(dtype)?));
+        let mut options = MatrixOptions::new().dtype(dtype_named(dtype)?);
         for (column, categories) in one_hot {
             options = options.one_hot(column, categories.map(values).transpose()?);
         }
-        perform(py, move || table.to_matrix(&borrowed(&columns), &options)).map(Node)
+        self.perform(py, move |table| table.to_matrix(&borrowed(&columns), &options)).map(Node)
     }
 
     fn to_vector(&self, column: &str, dtype: Option<&str>) -> Result<Node> {
@@ -244,33 +255,27 @@ impl Query {
         value: Option<String>,
         shape: Option<[usize; 2]>,
     ) -> Result<Node> {
-        let table = self.0.clone();
-        perform(py, move || table.to_sparse(&ids[0], &ids[1], value.as_deref(), shape)).map(Node)
+        self.perform(py, move |table| table.to_sparse(&ids[0], &ids[1], value.as_deref(), shape)).map(Node)
     }
 
     fn compute(&self, py: Python<'_>) -> Result<Rows> {
-        let table = self.0.clone();
-        perform(py, move || table.compute()).map(Rows)
+        self.perform(py, Table::compute).map(Rows)
     }
 
     fn persist(&self, py: Python<'_>) -> Result<Self> {
-        let table = self.0.clone();
-        perform(py, move || table.persist()).map(Self)
+        self.perform(py, Table::persist).map(Self)
     }
 
     fn count(&self, py: Python<'_>) -> Result<usize> {
-        let table = self.0.clone();
-        perform(py, move || table.count())
+        self.perform(py, Table::count)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        let table = self.0.clone();
-        perform(py, move || table.save(path))
+        self.perform(py, move |table| table.save(path))
     }
 
     fn batches(&self, py: Python<'_>) -> Result<Batches> {
-        let table = self.0.clone();
-        perform(py, move || table.batches()).map(|batches| Batches(Arc::new(batches.into())))
+        self.perform(py, Table::batches).map(|batches| Batches(Arc::new(batches.into())))
     }
 }
 

@@ -25,7 +25,7 @@ impl Array {
 
     /// The int64 position of a least float along `axis`, and how far the next least lies above it. If that is zero, the
     /// position is any of those that tie. NaN is passed over. It is quicker than [`top_k`](Self::top_k) of two.
-    pub fn argmin_with_margin(&self, axis: isize) -> (Self, Self) {
+    pub(crate) fn argmin_with_margin(&self, axis: isize) -> (Self, Self) {
         let results = self.term().and_then(|array| two_least(array, resolve_axis(axis, array.rank())?));
         let [least, position, next] = [0, 1, 2].map(|field| Self::attempt(|| Ok(results.clone()?[field].clone())));
         (position.astype(DType::I64), next - least)

@@ -1,17 +1,20 @@
 //! Hardware for array programs, as SystemVerilog. Designs compute in float32, and have been simulated but not run on a board.
 //!
-//! ```no_run
+//! ```
 //! use girih::{Array, fpga::Builder};
 //!
-//! let values = Array::from_vec((0..512).collect::<Vec<i32>>(), &[512]);
-//! let design = Builder::new().build(&[values.clone()], |given| vec![given[0].sum(..)])?;
-//! design.write("sum")?;
-//! println!("{} cycles", design.simulate(&[values])?.cycles);
+//! let counting = |count: i32| [Array::from_vec((0..count).collect(), &[count as usize])];
+//! let design = Builder::new().lanes(2).build(&counting(512), |given| vec![given[0].sum(..)])?;
+//! assert_eq!(design.any_rows(), [0]);
+//! assert!(design.predict(&counting(4096), None)? > design.predict(&counting(512), None)?);
 //! # Ok::<(), girih::Error>(())
 //! ```
+//!
+//! [`Design::write`] then gives the files, and [`Design::simulate`] runs them in Verilator.
 
 mod trace;
 
+use std::fmt;
 use std::path::Path;
 
 pub use girih_fpga::Resources;
@@ -22,10 +25,12 @@ use crate::{Array, HostArray, Settings};
 
 /// The choices for a design.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Builder(girih_fpga::Options, Option<Vec<usize>>);
 
 /// The simulated memory. By default it gives 64 bytes a cycle after a latency of 100, with 16 bursts under way.
 #[derive(Clone, Copy, Debug, Default)]
+#[must_use]
 pub struct Memory(girih_fpga::Memory);
 
 /// The hardware for one program. It prints as its steps and their stages.
@@ -59,6 +64,11 @@ macro_rules! setters {
 }
 
 impl Memory {
+    /// With the defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     setters! {
         /// The cycles from a request to its first beat, and from a write to its answer.
         latency: u64 => latency,
@@ -210,8 +220,14 @@ fn computed(array: &Array) -> Result<Tile> {
     array.to_dense().compute().map(|own| own.tile().clone())
 }
 
-impl std::fmt::Display for Design {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Design {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.hardware.fmt(formatter)
+    }
+}
+
+impl fmt::Debug for Design {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Design({} argument(s), {} bytes on the chip)", self.argument_count, self.on_chip())
     }
 }

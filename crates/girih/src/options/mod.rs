@@ -47,6 +47,16 @@ thread_local! {
 /// | `spill_dir` | a folder | a temporary folder that is on disk |
 /// | `cache_dir` | a folder | the user's cache |
 /// | `progress` | `true`, `false` | left to the program that shows it |
+///
+/// ```
+/// use girih::{Options, Settings};
+///
+/// let _outer = Options::new().memory(512_000_000).threads(2).enter();
+/// let inner = Options::new().threads(1).scope(Settings::current)?;
+/// assert_eq!((inner.memory(), inner.threads()), (512_000_000, 1));
+/// assert_eq!(Settings::current()?.threads(), 2);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Default)]
 #[must_use = "options have no effect outside their scope"]
 pub struct Options {
@@ -87,6 +97,7 @@ impl Options {
     }
 
     /// These options, except where `inner` sets or resets one.
+    #[doc(hidden)]
     pub fn overridden_by(mut self, inner: &Self) -> Self {
         self.chosen.extend(inner.chosen.clone());
         self.cluster = inner.cluster.clone().or(self.cluster);
@@ -194,6 +205,16 @@ impl Options {
     }
 
     /// Lets any thread stop the scope's calls, which then fail with [`Error::Cancelled`](crate::Error::Cancelled).
+    ///
+    /// ```
+    /// use girih::{Array, Cancellation, Error, Options};
+    ///
+    /// let cancellation = Cancellation::default();
+    /// let options = Options::new().cancellation(cancellation.clone());
+    /// cancellation.cancel();
+    /// assert_eq!(options.scope(|| Array::arange(0, 9, 1).sum(..).compute()).err(), Some(Error::Cancelled));
+    /// # Ok::<(), girih::Error>(())
+    /// ```
     pub fn cancellation(self, cancellation: Cancellation) -> Self {
         Self { cancellation: Some(cancellation), ..self }
     }

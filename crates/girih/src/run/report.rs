@@ -56,6 +56,14 @@ pub(super) fn record(report: Report, start: Instant) {
 }
 
 /// The measurements of a call, from [`last_run`] or [`measure`].
+///
+/// ```
+/// let x = girih::Array::arange(0, 100, 1);
+/// let (total, report) = girih::measure(|| x.persist()?.sum(..).compute());
+/// assert_eq!(total?.item()?.as_integer(), 4950);
+/// assert_eq!((report.runs(), report.bytes_spilled()), (2, 0));
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     measured: girih_runtime::Report,
@@ -177,6 +185,7 @@ impl Report {
     }
 
     /// Adds a report of work that followed this one's, perhaps on another thread.
+    #[doc(hidden)]
     pub fn absorb(&mut self, later: &Self) {
         self.absorb_at(later, self.seconds());
     }

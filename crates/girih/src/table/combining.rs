@@ -65,6 +65,16 @@ pub fn concat(tables: &[Table]) -> Result<Table> {
 
 impl Table {
     /// The left columns, and then the right ones that are not keys. The two lists of keys are matched in order.
+    ///
+    /// ```
+    /// use girih::table::{JoinType, Table, Value};
+    ///
+    /// let sales = Table::from_values([("shop", [2, 1, 2].map(Value::from))])?;
+    /// let shops = Table::from_values([("id", [1, 2].map(Value::from)), ("area", [50, 80].map(Value::from))])?;
+    /// let both = sales.join(&shops, ["shop"], ["id"], JoinType::Inner)?;
+    /// assert_eq!(both.to_vector("area", None)?.compute()?.to_vec::<i64>(), [80, 50, 80]);
+    /// # Ok::<(), girih::Error>(())
+    /// ```
     pub fn join(
         &self,
         right: &Self,

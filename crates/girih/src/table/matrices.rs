@@ -50,6 +50,16 @@ impl MatrixOptions {
 impl Table {
     /// A matrix of these columns, followed by any others that are one-hot. Its columns have [labels](Array::labels) such as
     /// `price` and `fruit=fig`. A null is NaN, and an error in a matrix of integers.
+    ///
+    /// ```
+    /// use girih::table::{MatrixOptions, Table, Value};
+    ///
+    /// let (prices, fruit) = ([0.5, 2.0].map(Value::from), ["lime", "fig"].map(Value::from));
+    /// let sales = Table::from_values([("price", prices), ("fruit", fruit)])?;
+    /// let features = sales.to_matrix(&["price"], &MatrixOptions::new().one_hot("fruit", None))?;
+    /// assert_eq!(features.compute()?.to_vec::<f64>(), [0.5, 0.0, 1.0, 2.0, 1.0, 0.0]);
+    /// # Ok::<(), girih::Error>(())
+    /// ```
     pub fn to_matrix(&self, columns: &[&str], options: &MatrixOptions) -> Result<Array> {
         let MatrixOptions { dtype, one_hot } = options;
         let further = one_hot.iter().map(|(name, _)| name.as_str()).filter(|name| !columns.contains(name));

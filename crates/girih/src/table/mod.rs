@@ -35,6 +35,8 @@ mod wrangling;
 
 use std::fmt;
 
+/// The Arrow crate whose types [`Table::compute`], [`Table::batches`] and [`Table::from_arrow`] use.
+pub use arrow_array;
 pub use girih_formats::table::{DataType, Field, TimeUnit};
 
 pub use self::combining::{JoinOptions, JoinType, concat};

@@ -1,5 +1,6 @@
 //! The calls that compute a table.
 
+use std::fmt;
 use std::path::Path;
 
 use arrow_array::{ArrayRef, NullArray, RecordBatch, RecordBatchOptions};
@@ -31,6 +32,16 @@ pub struct Batches {
 impl Table {
     /// Runs the query. Strings are `LargeUtf8`, and decimals `Decimal128`. A result that cannot fit the memory limit is refused
     /// as soon as its size is known; [`save`](Self::save) and [`batches`](Self::batches) have no such bound.
+    ///
+    /// ```
+    /// use girih::table::arrow_array::cast::AsArray;
+    /// use girih::table::{Table, Value, col};
+    ///
+    /// let fruit = Table::from_values([("name", ["fig", "lime"].map(Value::from))])?;
+    /// let batch = fruit.select([col("name").str().to_uppercase()])?.compute()?;
+    /// assert_eq!(batch.column(0).as_string::<i64>().value(1), "LIME");
+    /// # Ok::<(), girih::Error>(())
+    /// ```
     pub fn compute(&self) -> Result<RecordBatch> {
         as_one_call(|| {
             let steps = &Steps::new(true);
@@ -92,6 +103,12 @@ impl Table {
 
 fn batch_bytes() -> Result<usize> {
     Ok(Settings::current()?.memory() / BATCH_SHARE)
+}
+
+impl fmt::Debug for Batches {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Batches({:?})", self.table)
+    }
 }
 
 impl Iterator for Batches {

@@ -1,5 +1,7 @@
 //! Choosing, grouping and ordering the rows and columns of one table.
 
+use std::fmt;
+
 use girih_tile::{Error, Result};
 
 use super::expr::{Named, bind};
@@ -111,6 +113,15 @@ impl Table {
     }
 
     /// The same, with a direction for each key.
+    ///
+    /// ```
+    /// use girih::table::{Direction, Table, Value};
+    ///
+    /// let scores = Table::from_values([("score", [Value::from(1), Value::Null, Value::from(3)])])?;
+    /// let best = scores.sort_by([("score", Direction::DESCENDING.nulls_last(true))])?.head(2);
+    /// assert_eq!(best.to_vector("score", None)?.compute()?.to_vec::<i64>(), [3, 1]);
+    /// # Ok::<(), girih::Error>(())
+    /// ```
     pub fn sort_by(&self, keys: impl IntoIterator<Item = (impl Into<Expr>, Direction)>) -> Result<Self> {
         let (mut exprs, mut directions) = (Vec::new(), Vec::new());
         for (key, direction) in keys {
@@ -179,5 +190,11 @@ impl GroupBy {
         let (groups, exprs) = self.table.summarised(&exprs_of(&self.keys), &exprs_of(&aggregates))?;
         let keys = renamed(self.keys.clone(), (0..self.keys.len()).map(Expr::field).collect());
         groups.finished([keys, renamed(aggregates, exprs)].concat())
+    }
+}
+
+impl fmt::Debug for GroupBy {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "GroupBy({:?})", self.keys.iter().map(|key| &key.name).collect::<Vec<_>>())
     }
 }

@@ -17,6 +17,17 @@ use crate::{Array, Settings};
 
 /// The table in a Parquet, CSV or Arrow file, or in the shards of a folder or a glob, which stack in natural order. Text is
 /// scanned now, for its rows and types. Anything else is read only when it is needed.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// use girih::table::{self, col, lit};
+///
+/// let path = folder.path().join("sales.csv");
+/// std::fs::write(&path, "fruit,price\nfig,2.5\nlime,0.5\nfig,\n")?;
+/// let figs = table::open(&path)?.filter(col("fruit").eq(lit("fig")))?;
+/// assert_eq!((figs.count()?, figs.drop_nulls(None)?.count()?), (2, 1));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn open(path: impl AsRef<Path>) -> Result<Table> {
     OpenOptions::new().open(path)
 }

@@ -16,3 +16,4 @@ mod patterns;
 mod pca;
 mod reductions;
 mod support;
+mod traits;

@@ -9,6 +9,7 @@ use super::Context;
 use super::promotion::{common_type, mismatch, type_beside};
 use crate::Array;
 use crate::patterns::lookup;
+use crate::shorthands::vector;
 use crate::table::rows::{Column, Frame, Text, chain, constant};
 use crate::table::{DataType, Value};
 
@@ -67,8 +68,7 @@ impl Context<'_> {
             return Ok(column.with(DType::I64, among_found.astype(DType::I64)));
         }
         // An index of -1 is the last.
-        let count = found.len() + 1;
-        Ok(column.with(DType::I64, Array::from_vec([found, vec![-1]].concat(), &[count]).at(among_found)))
+        Ok(column.with(DType::I64, vector([found, vec![-1]].concat()).at(among_found)))
     }
 
     pub(super) fn pick(self, position: &Column, values: &[Value]) -> Result<Column> {

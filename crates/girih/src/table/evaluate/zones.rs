@@ -4,6 +4,7 @@ use girih_strings::time_zone;
 use girih_tile::Result;
 use jiff::Timestamp;
 
+use crate::shorthands::vector;
 use crate::table::DataType;
 use crate::{Array, Side};
 
@@ -29,10 +30,8 @@ fn offsets(times: &Array, data_type: &DataType, are_local: bool) -> Result<Optio
         changes.push(change.timestamp().as_second() + if are_local { old.max(new) } else { 0 });
         offsets.push(new);
     }
-    let in_units = |seconds: Vec<i64>| {
-        let count = seconds.len();
-        Array::from_vec(seconds.into_iter().map(|own| own.saturating_mul(unit.per_second())).collect(), &[count])
-    };
+    let in_units =
+        |seconds: Vec<i64>| vector(seconds.into_iter().map(|own| own.saturating_mul(unit.per_second())).collect());
     Ok(match offsets[..] {
         [0] => None,
         [fixed] => Some((fixed * unit.per_second()).into()),

@@ -23,6 +23,15 @@ use super::tree::Tree;
 /// Wherever an expression is wanted, a string is a [`col`] and any other constant a [`lit`]. A function of a null is null
 /// unless it says otherwise. An expression is called after its leftmost column, or by its [`alias`](Self::alias). One with a
 /// wrong argument fails the query that uses it.
+///
+/// ```
+/// use girih::table::{Table, Value, col, when};
+///
+/// let stock = Table::from_values([("count", [Value::from(2), Value::Null, Value::from(9)])])?;
+/// let order = when(col("count").fill_null(0).lt(5), 10, 0).alias("order");
+/// assert_eq!(stock.with_columns([order])?.to_vector("order", None)?.compute()?.to_vec::<i64>(), [10, 10, 0]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use = "an expression does nothing until a table is given it"]
 pub struct Expr(pub(super) Tree<Op>);

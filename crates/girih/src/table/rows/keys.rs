@@ -8,22 +8,13 @@ use girih_strings::Measure;
 use girih_tile::{DType, Result};
 
 use super::steps::{MOST_CARRIED, constant};
-use super::{Column, Frame, Steps, both};
+use super::{Column, Direction, Frame, Steps, both};
 use crate::Array;
 use crate::table::DataType;
 use crate::table::value::range_of;
 
 const WHOLE_WORD: u128 = 1 << 64;
 const FINGERPRINT_KEYS: [u64; 2] = [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344];
-
-/// How one key orders the rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Direction {
-    /// Whether the greatest value comes first.
-    pub descending: bool,
-    /// Whether nulls come after all values, and not before them.
-    pub nulls_last: bool,
-}
 
 pub struct Keys {
     /// The most significant comes first. There is at least one, which may be a scalar.

@@ -20,7 +20,6 @@ pub use self::column::{Column, both};
 pub use self::frame::Frame;
 pub use self::groups::{Aggregation, aggregate};
 pub use self::joins::{Join, Matching, join};
-pub use self::keys::Direction;
-pub use self::sorting::sort;
+pub use self::sorting::{Direction, sort};
 pub use self::steps::{Steps, constant, counting, source, stored};
 pub use self::text::{Text, chain, measure_aligned};

@@ -3,11 +3,34 @@
 use girih_tile::Result;
 
 use super::keys::{Keys, leading_word};
-use super::{Direction, Frame, Steps};
+use super::{Frame, Steps};
 
 /// The first rows are picked out before the sort if there are this many times more, and they are not too many for a heap.
 const ROWS_PER_WANTED: usize = 16;
 const MOST_PICKED: usize = 1 << 16;
+
+/// How one key orders the rows, in [`Table::sort_by`](crate::table::Table::sort_by).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+#[non_exhaustive]
+pub struct Direction {
+    /// Whether the greatest value comes first.
+    pub descending: bool,
+    /// Whether nulls come after all values, and not before them.
+    pub nulls_last: bool,
+}
+
+impl Direction {
+    /// Nulls first, and then the least value. It is the default.
+    pub const ASCENDING: Self = Self { descending: false, nulls_last: false };
+    /// Nulls first, and then the greatest value.
+    pub const DESCENDING: Self = Self { descending: true, nulls_last: false };
+
+    /// Whether nulls come after all values.
+    pub fn nulls_last(self, nulls_last: bool) -> Self {
+        Self { nulls_last, ..self }
+    }
+}
 
 /// The `wanted` columns in order, with ties as they were. With `first`, rows after so many may be missing.
 pub fn sort(

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use girih_runtime::Stored;
-use girih_strings::{Collector, Dictionary, Measure, Pool, as_arrow, chained, measured, packed, picked, pool_of};
-use girih_strings::{thinned, unpacked};
+use girih_strings::{
+    Collector, Dictionary, Measure, Pool, as_arrow, chained, measured, packed, picked, pool_of, thinned, unpacked,
+};
 use girih_tile::{DType, Result};
 
 use super::steps::{counting, gather, sorted, source, stored};
 use super::{Column, Steps};
-use crate::{Array, compute};
+use crate::Array;
+use crate::shorthands::{computed, vector};
 
 /// Reading a pool recurses through those that it is made from, each as often as it is used. One that takes more is stored.
 const DEEPEST: usize = 24;
@@ -145,8 +147,7 @@ impl Column {
         let Some((dictionary, ranks)) = collector.finish() else { return Ok(None) };
         // Codes must be in range even where no row counts.
         let (dictionary, ranks) = if ranks.is_empty() { (Dictionary::new([""]), vec![0]) } else { (dictionary, ranks) };
-        let count = ranks.len();
-        let codes = gather(&Array::from_vec(ranks, &[count]), &column.by_row(found, steps)?);
+        let codes = gather(&vector(ranks), &column.by_row(found, steps)?);
         let text = Text::new(pool_of(dictionary.texts()));
         Ok(Some(Self::strings(Text { dictionary: Some(Arc::new(dictionary)), ..text }, codes, column.valid)))
     }
@@ -163,7 +164,7 @@ impl Column {
         let reordered = match steps.is_run {
             true if fits => {
                 let bytes = source(packed(pool, stored(&offsets)?, DType::U8, total));
-                let [offsets, bytes] = compute(&[offsets, bytes])?.try_into().expect("both are computed");
+                let [offsets, bytes] = computed([offsets, bytes])?;
                 picked(as_arrow(offsets.tile().clone(), bytes.tile().clone(), None)?, stored(&steps.keep_one(codes)?)?)
             }
             _ => Self { values: codes, ..column.clone() }.reordered_by_sorting(steps)?,
