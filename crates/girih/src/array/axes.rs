@@ -5,6 +5,16 @@ use std::ops::RangeFull;
 use girih_tile::{Error, Result};
 
 /// The axes that an operation works on: `..` for all, one number, or a list. Negative numbers count from the last.
+///
+/// ```
+/// use girih::{Array, Axes, DType};
+///
+/// let x = Array::ones(&[2, 3, 4], DType::F32);
+/// assert_eq!(x.sum(..).rank()?, 0);
+/// assert_eq!(x.sum([0, -1]).shape()?, [3]);
+/// assert_eq!(x.sum(Axes::from(1).keep_dims(true)).shape()?, [2, 1, 4]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Axes {
     listed: Option<Vec<isize>>,

@@ -17,6 +17,16 @@ impl Array {
     ///
     /// A number that is out of range fails the array with [`Error::Index`]. A position that is an array, such as a
     /// pattern's index plus one, is checked when it is computed.
+    ///
+    /// ```
+    /// use girih::{Array, Index};
+    ///
+    /// let x = Array::arange(0, 6, 1).reshape(&[2, 3]);
+    /// assert_eq!(x.at((-1, 1..)).compute()?.to_vec::<i64>(), [4, 5]);
+    /// assert_eq!(x.at((Index::every(-1), 0)).compute()?.to_vec::<i64>(), [3, 0]);
+    /// assert_eq!(x.at(x.greater(3)).compute()?.to_vec::<i64>(), [4, 5]);
+    /// # Ok::<(), girih::Error>(())
+    /// ```
     #[doc(alias = "index", alias = "slice")]
     pub fn at(&self, key: impl Into<Key>) -> Self {
         let Key(items) = key.into();

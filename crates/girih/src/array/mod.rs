@@ -17,6 +17,7 @@ mod missing;
 mod operators;
 mod padding;
 mod picking;
+mod piecewise;
 mod promotion;
 mod reductions;
 mod scans;
@@ -24,7 +25,6 @@ mod searching;
 mod shaping;
 mod sorting;
 mod splitting;
-mod tables;
 mod top;
 mod unique;
 
@@ -42,7 +42,7 @@ pub(crate) use self::joining::join_as_map;
 pub use self::key::{Index, Key};
 pub use self::padding::Padding;
 pub use self::promotion::result_type;
-pub(crate) use self::promotion::{common_dtype, float_result, without_half};
+pub(crate) use self::promotion::{common_dtype, epsilon, float_result, folding_dtype, without_half};
 pub(crate) use self::reductions::{Aggregate, best_of, merged_moments};
 pub use self::searching::Side;
 pub(crate) use self::searching::by_halves;
@@ -52,6 +52,17 @@ use crate::run::Annotations;
 use crate::terms::{Extent, Kind, Number, Term, describe};
 
 /// A lazy, immutable array of any rank. Cloning is cheap.
+///
+/// ```
+/// use girih::Array;
+///
+/// let x = Array::arange(0, 6, 1).reshape(&[2, 3]);
+/// let totals = (&x * 10 + 1).sum(0);
+/// assert_eq!(totals.shape()?, [3]);
+/// assert_eq!(totals.compute()?.to_vec::<i64>(), [32, 52, 72]);
+/// assert!(x.matmul(&x).sum(..).compute().is_err());
+/// # Ok::<(), girih::Error>(())
+/// ```
 ///
 /// # Errors
 /// Operations return arrays and not results. One that is given wrong shapes or types returns a *failed* array, which

@@ -35,3 +35,13 @@ pub(crate) fn without_half(dtype: DType) -> DType {
 pub(crate) fn float_result(dtype: DType) -> DType {
     if dtype.is_float() { without_half(dtype) } else { DType::F64 }
 }
+
+/// The type in which a fold combines elements of `dtype`.
+pub(crate) fn folding_dtype(dtype: DType) -> DType {
+    if dtype.is_float() { DType::F64 } else { dtype }
+}
+
+/// The spacing of float32 or float64 at 1.
+pub(crate) fn epsilon(dtype: DType) -> f64 {
+    if dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
+}

@@ -14,6 +14,13 @@ const FIRST_NAN: u64 = (f64::INFINITY.to_bits() | SIGN) + 1;
 
 /// The distinct elements of an array, in ascending order, from [`Array::unique`]. Their number depends on the data,
 /// and they need not fit in memory.
+///
+/// ```
+/// let unique = girih::Array::from_vec(vec![7, 3, 7], &[3]).unique(true);
+/// assert_eq!(unique.values().compute()?.to_vec::<i32>(), [3, 7]);
+/// assert_eq!(unique.counts().compute()?.to_vec::<i64>(), [1, 2]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Unique {

@@ -1,8 +1,8 @@
 //! The edges of each vertex, as the rows of a sparse matrix that has been computed.
 
 use crate::array::Aggregate;
-use crate::ml::persisted;
 use crate::patterns::{Arrays, group_by, while_loop};
+use crate::shorthands::persisted;
 use crate::sparse::{compressed_rows, from_combined, from_valid_rows, index_dtype};
 use crate::{Array, DType, Result};
 

@@ -1,7 +1,8 @@
 //! Graphs from lists of edges and from matrices.
 
-use super::{Adjacency, Graph, first_where, whole_number};
+use super::{Adjacency, Graph, first_where};
 use crate::array::Aggregate;
+use crate::shorthands::whole_number;
 use crate::table::Table;
 use crate::{Array, DType, Error, Result, as_one_call};
 
@@ -10,6 +11,16 @@ const MOST_VERTICES: usize = i64::MAX.isqrt() as usize;
 
 /// A list of edges, from which a [`Graph`] is built. An edge that is repeated is one edge, with the least of its weights.
 /// Loops, and edges of weight zero, are edges like any other.
+///
+/// ```
+/// use girih::Array;
+/// use girih::graph::{self, Edges};
+///
+/// let (sources, targets) = (Array::from_vec(vec![0, 3], &[2]), Array::from_vec(vec![1, 2], &[2]));
+/// let couples = Edges::new(sources, targets).size(5).directed(false).build()?;
+/// assert_eq!(graph::connected_components(&couples)?.compute()?.to_vec::<i64>(), [0, 0, 2, 2, 4]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Edges {

@@ -4,9 +4,9 @@
 //! root that any of its vertices borders on, and the chains are then shortened by doubling. Any two rounds at least halve
 //! the roots of a component, so even a path takes a number of passes that is logarithmic in its length.
 
-use super::{Direction, Graph, whole_number};
-use crate::ml::persisted;
+use super::{Direction, Graph};
 use crate::patterns::group_by;
+use crate::shorthands::{persisted, whole_number};
 use crate::{Array, DType, Result, as_one_call};
 
 /// For each vertex, the int64 lowest vertex of its component, whichever way the edges lead. It is computed at once.

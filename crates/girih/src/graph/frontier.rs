@@ -3,12 +3,12 @@
 //! The body takes vertices from a queue, and notes the distances that it shortens in a hash table. Both are sized by the
 //! memory limit, and it stops when either is full. Where the limit allows, the table has a slot for every vertex.
 
+use super::Adjacency;
 use super::adjacency::for_each_entry;
 use super::paths::Search;
 use super::queue::{Queue, Waiting};
-use super::{Adjacency, whole_number};
-use crate::ml::{persisted, vector};
 use crate::patterns::{filter, map, scatter, tabulate, while_loop};
+use crate::shorthands::{persisted, vector, whole_number};
 use crate::{Array, DType, Result, Settings};
 
 /// Of the memory limit, for each slot of the table.

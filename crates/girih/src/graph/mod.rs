@@ -44,6 +44,7 @@ pub use self::propagation::label_propagation;
 pub use self::triangles::{clustering, triangle_count};
 use crate::array::Aggregate;
 use crate::patterns::{Arrays, Bands, group_by, map, reduce};
+use crate::shorthands::whole_number;
 use crate::table::Table;
 use crate::{Array, Error, Result};
 
@@ -57,6 +58,7 @@ pub struct Graph {
 
 /// Which of a vertex's edges are meant. In an undirected graph, either means all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Direction {
     /// Those that lead to it.
     In,
@@ -214,11 +216,6 @@ fn kept<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> 
         Some(value) => Ok(value),
         None => crate::as_one_call(build).map(|value| cell.get_or_init(|| value)),
     }
-}
-
-/// Computes an integer scalar that is not negative.
-fn whole_number(scalar: &Array) -> Result<usize> {
-    Ok(scalar.compute()?.item()?.as_integer() as usize)
 }
 
 /// Computes the first position at which a bool vector is true.

@@ -12,6 +12,18 @@ const END_NAMES: [&[&str]; 2] = [&["source", "src", "from"], &["target", "dst", 
 
 /// The directed graph in a file. Text, Parquet and Arrow are [lists of edges](Graph::from_table). Matrix Market, and any other
 /// format, has a sparse [adjacency matrix](Graph::from_adjacency).
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// use girih::graph;
+///
+/// let path = folder.path().join("roads.csv");
+/// std::fs::write(&path, "from,to,weight\nAyr,Bath,4\nBath,Cork,2\nAyr,Cork,9\n")?;
+/// let roads = graph::open(&path)?;
+/// let distances = graph::shortest_paths(&roads, roads.vertex("Ayr")?)?;
+/// assert_eq!(distances.at(roads.vertex("Cork")?).compute()?.item()?.as_f64(), 6.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn open(path: impl AsRef<Path>) -> Result<Graph> {
     OpenOptions::new().open(path)
 }

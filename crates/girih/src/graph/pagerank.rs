@@ -6,6 +6,16 @@ use crate::{Array, DType, Error, Result};
 
 /// The share of its time that a random walk spends at each vertex. Weights play no part, and from a vertex that no edge
 /// leaves the walk goes to any.
+///
+/// ```
+/// use girih::Array;
+/// use girih::graph::{Edges, PageRank};
+///
+/// let links = Edges::new(Array::from_vec(vec![0, 1, 2], &[3]), Array::from_vec(vec![2, 2, 0], &[3])).build()?;
+/// let ranks = PageRank::new().of(&links)?;
+/// assert_eq!(ranks.argsort(0, true).compute()?.to_vec::<i64>(), [2, 0, 1]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PageRank {

@@ -6,8 +6,8 @@
 
 use super::building::refuse_weights;
 use super::frontier::Frontier;
-use super::{Direction, Graph, whole_number};
-use crate::ml::persisted;
+use super::{Direction, Graph};
+use crate::shorthands::{persisted, whole_number};
 use crate::{Array, DType, Error, Result, as_one_call};
 
 /// With weights, a frontier can stay wide for as many passes as there are vertices. After this many it goes to the heap anyway.

@@ -5,8 +5,8 @@
 
 use super::{Adjacency, Graph, kept};
 use crate::array::Aggregate;
-use crate::ml::persisted;
 use crate::patterns::{Arrays, filter, flat_map, group_by, map, scatter, tabulate, while_loop};
+use crate::shorthands::{persisted, whole_number};
 use crate::{Array, DType, Result, as_one_call};
 
 /// The graph without its directions and loops.
@@ -100,7 +100,7 @@ fn ranked(graph: &Graph) -> Result<&Ranked> {
             )?;
         }
         let is_no_loop = all.owners().not_equal(&all.targets);
-        if super::whole_number(&is_no_loop.all(..))? == 0 {
+        if whole_number(&is_no_loop.all(..))? == 0 {
             all = all.keeping(&is_no_loop)?;
         }
         let ranks = (all.degrees() * all.size + graph.vertices()).persist()?;

@@ -16,11 +16,32 @@ use crate::{Array, Settings, sparse};
 /// The array in a file of any format that Girih reads, or in the shards of a folder or a glob, which stack by rows in
 /// natural order. Its elements are read only when something is computed from it, though text is scanned now, to count
 /// its rows.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// use girih::Array;
+///
+/// girih::save(folder.path().join("part-9.npy"), &Array::from_vec(vec![1.0, 2.0], &[1, 2]))?;
+/// girih::save(folder.path().join("part-10.npy"), &Array::from_vec(vec![3.0, 4.0], &[1, 2]))?;
+/// let both = girih::open(folder.path().join("*.npy"))?;
+/// assert_eq!(both.shape()?, [2, 2]);
+/// assert_eq!(both.compute()?.to_vec::<f64>(), [1.0, 2.0, 3.0, 4.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn open(path: impl AsRef<Path>) -> Result<Array> {
     OpenOptions::new().open(path)
 }
 
 /// How to read a file. Whatever is not set is detected.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("sizes.csv");
+/// std::fs::write(&path, "width;height\n1,5;2,5\n3,0;4,5\n")?;
+/// let heights = girih::OpenOptions::new().delimiter(';').decimal(',').columns(["height"]).open(&path)?;
+/// assert_eq!(heights.compute()?.to_vec::<f64>(), [2.5, 4.5]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct OpenOptions {

@@ -9,6 +9,14 @@ use crate::terms::describe;
 
 /// A computed array in this process's memory. Clones share that memory, and so does the [`Array`] that it converts
 /// into.
+///
+/// ```
+/// let squares = girih::Array::arange(1, 4, 1).square().compute()?;
+/// assert_eq!(squares.as_slice::<i64>()?, [1, 4, 9]);
+/// assert_eq!(squares.to_vec::<f32>(), [1.0, 4.0, 9.0]);
+/// assert_eq!(squares.get(&[2]), Some(9i64.into()));
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct HostArray {
     /// A sparse matrix's values, or else the elements.

@@ -14,6 +14,15 @@ use crate::{Array, Settings};
 
 /// A table with a row for each index of an axis, such as the names of samples and what else their file says of them.
 /// Its first column holds the names. A file's labels are read only when they are asked for. Cloning is cheap.
+///
+/// ```
+/// use girih::{Array, DType, Labels};
+///
+/// let x = Array::zeros(&[2, 3], DType::F32).with_labels(0, Labels::from_names("cell", ["a", "b"]));
+/// let labels = x.transpose().labels(1)?.expect("a transpose keeps them");
+/// assert_eq!(labels.names()?, ["a", "b"]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Labels {
     table: Arc<dyn girih_formats::Labels>,

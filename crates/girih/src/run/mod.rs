@@ -57,6 +57,13 @@ use crate::{Array, Options, Settings};
 
 /// Computes several arrays in one plan, so that they share their passes over the data. Results that cannot fit the
 /// memory limit are refused before work starts; [`save`] has no such bound.
+///
+/// ```
+/// let x = girih::Array::from_vec(vec![3, 1, 2], &[3]);
+/// let ends = girih::compute(&[x.min(..), x.max(..)])?;
+/// assert_eq!((ends[0].item()?.as_integer(), ends[1].item()?.as_integer()), (1, 3));
+/// # Ok::<(), girih::Error>(())
+/// ```
 pub fn compute(arrays: &[impl Borrow<Array>]) -> Result<Vec<HostArray>> {
     let results = Results::returned(arrays)?;
     let stored =
@@ -74,6 +81,14 @@ pub fn compute(arrays: &[impl Borrow<Array>]) -> Result<Vec<HostArray>> {
 
 /// Computes several arrays in one plan and keeps them, in memory if there is room and otherwise in spill files.
 /// Whatever is built from the results starts from those values.
+///
+/// ```
+/// let x = girih::Array::arange(0, 10, 1);
+/// let large = x.at(x.greater(6));
+/// assert_eq!(large.partial_shape()?, [None]);
+/// assert_eq!(girih::persist(&[large])?[0].shape()?, [3]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 pub fn persist(arrays: &[impl Borrow<Array>]) -> Result<Vec<Array>> {
     let results = Results::kept(arrays)?;
     let stored =
@@ -85,6 +100,14 @@ pub fn persist(arrays: &[impl Borrow<Array>]) -> Result<Vec<Array>> {
 /// Computes `array` into a file, a tile at a time. The extension picks the format, and the array's
 /// [labels](Array::labels) are written where it has room. The file appears whole or not at all, and an older one
 /// survives a failure.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("squares.csv");
+/// girih::save(&path, &girih::Array::arange(1, 5, 1).reshape(&[2, 2]).square())?;
+/// assert_eq!(std::fs::read_to_string(&path)?, "1,4\n9,16\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
     save_all(&[(path, array)])
 }
@@ -101,6 +124,17 @@ pub fn check_save_path(path: impl AsRef<Path>) -> Result<()> {
 
 /// The plan that [`compute`] would run. Nothing is read or computed. If the results are too large to return, it says
 /// so, and is the plan that streams them to disk.
+///
+/// ```
+/// use girih::{Array, Options};
+///
+/// // These values would take 8 GB, but they are summed as they are made.
+/// let total = Array::arange(0, 1_000_000_000, 1).sqrt().sum(..);
+/// let plan = Options::new().memory(64_000_000).scope(|| girih::explain(&[total]))?;
+/// assert_eq!(plan.loops(), 1);
+/// assert!(plan.peak_memory() <= 64_000_000);
+/// # Ok::<(), girih::Error>(())
+/// ```
 pub fn explain(arrays: &[impl Borrow<Array>]) -> Result<Explanation> {
     match explain_compute(arrays) {
         Err(Error::MemoryLimit(refusal)) => {

@@ -1,4 +1,16 @@
 //! Covariances, histograms and quantiles. Means and variances are methods of [`Array`].
+//!
+//! ```
+//! use girih::Array;
+//! use girih::statistics::{self, Bins, Interpolation};
+//!
+//! let values = Array::from_vec(vec![4.0, 1.0, 9.0, 2.0], &[4]);
+//! let median = statistics::quantiles(&values, &[0.5], .., Interpolation::Linear);
+//! assert_eq!(median.compute()?.to_vec::<f64>(), [3.0]);
+//! let halves = statistics::histogram(&values, Bins::Range(2, 0.0, 10.0), None);
+//! assert_eq!(halves.counts.compute()?.to_vec::<i64>(), [3, 1]);
+//! # Ok::<(), girih::Error>(())
+//! ```
 
 mod counting;
 mod quantiles;
