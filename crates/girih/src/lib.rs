@@ -16,10 +16,23 @@
 //! # Ok::<(), girih::Error>(())
 //! ```
 //!
-//! What the methods of [`Array`] do not cover can be written with [`patterns`].
+//! | for | see |
+//! |---|---|
+//! | NumPy's operations, on dense and [sparse](Array::from_csr) data | [`Array`], [`statistics`], [`random`] |
+//! | whatever those do not cover | [`patterns`] |
+//! | files, and the names of their rows and columns | [`open`], [`save`], [`Labels`] |
+//! | memory, threads and devices | [`Options`] |
+//! | what a call will cost, and what it did | [`explain`], [`Report`] |
+//! | factorisations, the truncated SVD and similar pairs | [`linalg`] |
+//! | PCA, clusters, regression and classifiers | [`ml`] |
+//! | queries and graphs | [`table`], [`graph`] |
+//! | hardware | [`fpga`] |
+//!
+//! The items that these pages show follow semantic versioning. Hidden ones serve Girih's own front ends, and may
+//! change in any release.
 
 #![forbid(unsafe_code)]
-#![deny(missing_docs)]
+#![deny(missing_docs, rustdoc::broken_intra_doc_links)]
 
 mod array;
 pub mod fpga;
@@ -30,6 +43,7 @@ mod options;
 pub mod patterns;
 pub mod random;
 mod run;
+mod shorthands;
 mod sparse;
 pub mod statistics;
 pub mod table;
@@ -39,11 +53,18 @@ pub mod terms;
 pub use array::{Array, Axes, Index, Key, Padding, Side, Unique, result_type};
 pub use girih_tile::{Cancellation, DType, Element, Error, Result, Scalar, f16};
 pub use options::{Device, Options, OptionsGuard, Progress, Settings, Tier};
+#[doc(hidden)]
+pub use run::check_save_path;
 pub use run::{
     DeviceCommand, DeviceInfo, DeviceRates, DeviceReport, Devices, Explanation, FileInfo, HostArray, Labels,
-    OpenOptions, Report, Stage, Tuning, as_one_call, check_compute, check_save_path, compute, devices, explain,
-    explain_save, last_run, measure, open, persist, save, save_all, tune,
+    OpenOptions, Report, Stage, Tuning, as_one_call, compute, devices, explain, explain_save, last_run, measure, open,
+    persist, save, save_all, tune,
 };
+
+/// Has the manual's examples run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
 
 /// What Girih's own bindings and tests need from the inside. It may change in any release.
 #[doc(hidden)]

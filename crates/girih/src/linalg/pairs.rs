@@ -5,8 +5,10 @@
 
 use std::str::FromStr;
 
-use crate::ml::{epsilon, model_dtype, squared_lengths, unit_rows};
+use crate::array::epsilon;
+use crate::ml::{model_dtype, squared_lengths, unit_rows};
 use crate::patterns::{filter, map, tabulate};
+use crate::sparse::index_dtype;
 use crate::{Array, DType, Error, Result};
 
 /// Rows from which the middle of the data is guessed.
@@ -105,7 +107,9 @@ impl Pairs {
         }
         let dtype = if model_dtype(data)? == model_dtype(second)? { model_dtype(data)? } else { DType::F64 };
         let ([scores, doubts], least) = (self.scores(data, others, dtype)?, self.least_score(dtype, data.shape()?[1]));
-        let [rows, columns] = shape.map(|length| Array::arange(0, length as u64, 1).astype(index_dtype(shape)));
+        // Narrow indices are compared faster.
+        let narrow = index_dtype(&shape[0].max(shape[1]).into());
+        let [rows, columns] = shape.map(|length| Array::arange(0, length, 1).astype(narrow));
         let rows = rows.expand_dims(1);
         let mut is_allowed = if others.is_none() { rows.not_equal(&columns) } else { true.into() };
         if let Some(labels) = &self.groups {
@@ -204,11 +208,6 @@ impl Pairs {
             _ => scores.clip(-1.0, 1.0),
         }
     }
-}
-
-/// Narrow indices are compared faster.
-fn index_dtype([rows, columns]: [usize; 2]) -> DType {
-    if i32::try_from(rows.max(columns)).is_ok() { DType::I32 } else { DType::I64 }
 }
 
 /// The most that a float64 sum of so many terms can be wrong by, as a share. Equal terms are all rounded the same way.

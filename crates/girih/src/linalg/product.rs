@@ -4,7 +4,7 @@ use girih_ir::{BinaryOp, Named};
 use girih_tile::{DType, Error, Result};
 
 use super::matrices::Matrices;
-use crate::array::{Aggregate, common_dtype, float_result, without_half};
+use crate::array::{Aggregate, common_dtype, float_result, folding_dtype, without_half};
 use crate::terms::{Domain, Extent, Kind, Shape, Term, Type, broadcast_shapes, describe, tabulate, volume};
 use crate::{Array, Index};
 
@@ -129,15 +129,10 @@ pub fn product_as_fold(left: &Term, right: &Term, dtype: DType) -> Result<Term> 
         let axes = (0..batch.len()).chain(matrix_axes);
         let (index, extents): (Vec<_>, Vec<_>) =
             axes.map(|axis| (domain.index()[axis].clone(), shape[axis].clone())).unzip();
-        side.read_broadcast(&index, &extents).cast(working_dtype(dtype))
+        side.read_broadcast(&index, &extents).cast(folding_dtype(dtype))
     };
     let factors = [factor(left, batch.len()..term_axis + 1), factor(right, term_axis..shape.len())];
     sum_of_products(domain, &factors, (0..shape.len()).filter(|&axis| axis != term_axis).collect())?.converted(dtype)
-}
-
-/// The type in which a fold multiplies and adds.
-pub(super) fn working_dtype(dtype: DType) -> DType {
-    if dtype.is_float() { DType::F64 } else { dtype }
 }
 
 /// The product of scalars of one type, summed over the axes of `domain` that are not `kept`.

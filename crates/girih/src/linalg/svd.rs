@@ -9,7 +9,7 @@ use super::qr::{Factored, padded};
 use super::square::fitted;
 use crate::Array;
 use crate::Index::Ellipsis;
-use crate::array::{common_dtype, float_result};
+use crate::array::{common_dtype, epsilon, float_result};
 use crate::terms::{Term, tabulate};
 
 /// So many right-hand sides, or as many as there are columns, are cheaper to factor with the matrix than `Q` is to form.
@@ -17,6 +17,16 @@ const FEW_SIDES: usize = 16;
 
 /// `U`, the descending singular values `S`, and `Vᵀ`, with `matrix = (U * S) @ Vᵀ`. For `m` by `n`, there are as many
 /// values as the lesser length.
+///
+/// ```
+/// use girih::{Array, linalg};
+///
+/// let matrix = Array::from_vec(vec![0.0, 3.0, 2.0, 0.0, 0.0, 4.0], &[3, 2]);
+/// let (left, values, right) = linalg::svd(&matrix);
+/// assert_eq!(values.round().compute()?.to_vec::<f64>(), [5.0, 2.0]);
+/// assert!((left * values).matmul(right).isclose(&matrix, 0.0, 1e-12).all(..).compute()?.item()?.is_true());
+/// # Ok::<(), girih::Error>(())
+/// ```
 pub fn svd(matrix: &Array) -> (Array, Array, Array) {
     results(|| Reduced::of("svd", matrix, false)?.decomposed(false)).into()
 }
@@ -108,9 +118,9 @@ fn shortened(matrix: Matrices, sides: Matrices) -> Result<(Array, Array)> {
 
 /// Which of the descending singular values of `matrix` count.
 fn significant(values: &Array, matrix: &Matrices, tolerance: Option<&Array>) -> Array {
-    let epsilon = if matrix.result_dtype() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
     let longer = Array::new(matrix.rows().combined(BinaryOp::Maximum, matrix.columns()).value());
-    let tolerance = tolerance.map_or_else(|| longer * epsilon, |tolerance| tolerance.astype(DType::F64));
+    let tolerance =
+        tolerance.map_or_else(|| longer * epsilon(matrix.result_dtype()), |tolerance| tolerance.astype(DType::F64));
     values.greater(values.at((Ellipsis, ..1)) * tolerance.expand_dims(-1))
 }
 

@@ -9,6 +9,17 @@ use crate::patterns::{group_by, map};
 use crate::{Array, DType, HostArray, Result};
 
 /// A classifier that takes the columns to be independent and normal within each class. It takes two passes.
+///
+/// ```
+/// use girih::{Array, ml::GaussianNb};
+///
+/// let data = Array::from_vec(vec![0.0, 1.0, 8.0, 9.0], &[4, 1]);
+/// let labels = Array::from_vec(vec![0, 0, 1, 1], &[4]);
+/// let model = GaussianNb::new().fit(&data, &labels)?;
+/// assert_eq!(model.means.to_vec::<f64>(), [0.5, 8.5]);
+/// assert_eq!(model.normals().classify(&data).likeliest().compute()?.to_vec::<i64>(), [0, 0, 1, 1]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GaussianNb {
@@ -42,6 +53,11 @@ impl Default for GaussianNb {
 }
 
 impl GaussianNb {
+    /// With the defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// The probability of each class, in ascending order of their labels. By default it is its share of the rows.
     pub fn priors(self, priors: &[f64]) -> Self {
         Self { priors: Some(priors.to_vec()), ..self }

@@ -11,6 +11,17 @@ use crate::{Array, DType, Error, HostArray, Result};
 
 /// A classifier that takes the classes to be normal, with one covariance. It takes two passes. The smaller Gram matrix of
 /// the data must fit in memory a few times over, and with shrinkage that of its columns.
+///
+/// ```
+/// use girih::{Array, ml::Lda};
+///
+/// let data = Array::from_vec(vec![0.0, 1.0, 8.0, 9.0], &[4, 1]);
+/// let labels = Array::from_vec(vec![0, 0, 1, 1], &[4]);
+/// let model = Lda::new().fit(&data, &labels)?;
+/// assert_eq!(model.transform(&data).round().compute()?.to_vec::<f64>(), [-9.0, -7.0, 7.0, 9.0]);
+/// assert_eq!(model.fit.linear().classify(&data).likeliest().compute()?.to_vec::<i64>(), [0, 0, 1, 1]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Lda {
@@ -50,6 +61,11 @@ impl Default for Lda {
 }
 
 impl Lda {
+    /// With the defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// The most directions to keep, which are fewer than the classes. Predictions use all.
     pub fn components(self, count: usize) -> Self {
         Self { components: Some(count), ..self }

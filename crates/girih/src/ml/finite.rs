@@ -1,5 +1,6 @@
 //! Finds the value that spoiled a fit. That takes a pass, so it is done only after a result has shown that one exists.
 
+use crate::shorthands::{number, whole_number};
 use crate::{Array, Error, Result};
 
 /// Fails with the place of the first NaN or infinity in the matrix `data`.
@@ -10,8 +11,8 @@ pub fn check_finite(estimator: &str, data: &Array) -> Result<()> {
         return Ok(());
     }
     let row = found[1].item()?.as_integer() as usize;
-    let column = data.at(row).isfinite().argmin(..).compute()?.item()?.as_integer() as usize;
-    let is_nan = data.at((row, column)).compute()?.item()?.as_f64().is_nan();
+    let column = whole_number(&data.at(row).isfinite().argmin(..))?;
+    let is_nan = number(&data.at((row, column)))?.is_nan();
 
     let file = data.file_info();
     let (first, nan, counting) = match &file {

@@ -31,6 +31,16 @@ pub enum Init {
 
 /// k-means clustering. Each round is a pass over the data, which need not fit in memory. A cluster that loses all its
 /// rows takes over the row that is farthest from its own centre, in a round of a few more passes.
+///
+/// ```
+/// use girih::{Array, ml::KMeans};
+///
+/// let points = Array::from_vec(vec![0.0, 1.0, 10.0, 11.0], &[4, 1]);
+/// let model = KMeans::new(2).seed(1).fit(&points)?;
+/// assert_eq!(Array::from(model.centers()).sort(0, false).compute()?.to_vec::<f64>(), [0.5, 10.5]);
+/// assert_eq!(model.inertia(), 1.0);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct KMeans {

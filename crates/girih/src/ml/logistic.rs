@@ -20,6 +20,17 @@ pub enum ClassWeights {
 }
 
 /// Logistic regression with an L2 penalty, by L-BFGS. Each step is a pass over the data, which need not fit in memory.
+///
+/// ```
+/// use girih::{Array, ml::LogisticRegression};
+///
+/// let data = Array::from_vec(vec![0.0, 1.0, 8.0, 9.0], &[4, 1]);
+/// let labels = Array::from_vec(vec![0, 0, 1, 1], &[4]);
+/// let model = LogisticRegression::new().c(10.0).fit(&data, &labels)?;
+/// let evidence = model.fit.linear().classify(&Array::from_vec(vec![7.0, 2.0], &[2, 1]));
+/// assert_eq!(evidence.likeliest().compute()?.to_vec::<i64>(), [1, 0]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct LogisticRegression {
@@ -55,6 +66,11 @@ impl Default for LogisticRegression {
 }
 
 impl LogisticRegression {
+    /// With the defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// It minimises `c` times the sum of the losses, plus half the squared coefficients. The default is 1, and infinity
     /// leaves out the penalty.
     pub fn c(self, c: f64) -> Self {

@@ -3,6 +3,24 @@
 //!
 //! All of this is written in the crate's public arrays and patterns, so it runs on data of any size, within the memory
 //! limit, and gains whatever the engine does.
+//!
+//! A model's own arrays are computed, and what it gives for rows is lazy. The data's shape must be known, so
+//! [`persist`](Array::persist) it first if it is filtered.
+//!
+//! ```
+//! use girih::Array;
+//! use girih::ml::{GaussianNb, Pca, accuracy};
+//!
+//! let data = Array::from_vec(vec![0.0, 0.0, 1.0, 1.0, 8.0, 9.0, 9.0, 9.0], &[4, 2]);
+//! let labels = Array::from_vec(vec![3, 3, 7, 7], &[4]);
+//! let scores = Pca::new(1).fit(&data)?.transform(&data);
+//! let model = GaussianNb::new().fit(&scores, &labels)?;
+//!
+//! // A classifier gives positions among its classes.
+//! let predicted = Array::from(&model.classes).at(model.normals().classify(&scores).likeliest());
+//! assert_eq!(accuracy(&labels, &predicted, None)?, 1.0);
+//! # Ok::<(), girih::Error>(())
+//! ```
 
 mod bayes;
 mod centers;
@@ -37,7 +55,11 @@ pub use self::pca::{Components, Pca, PcaModel};
 pub use self::projection::Projection;
 pub use self::ridge::{Ridge, r_squared};
 pub use self::standard::{Missing, Scale};
-use crate::{Array, DType, Element, Error, HostArray, Result};
+pub(crate) use crate::array::epsilon;
+use crate::array::float_result;
+use crate::shorthands::{computed, vector};
+pub(crate) use crate::shorthands::{number, persisted};
+use crate::{Array, DType, Error, Result};
 
 /// The numbers of rows and columns.
 fn matrix_shape(name: &str, matrix: &Array) -> Result<(usize, usize)> {
@@ -60,31 +82,7 @@ fn with_columns(name: &str, matrix: &Array, wanted: usize) -> Array {
 
 /// The type of a model that is fitted to `data`.
 pub(crate) fn model_dtype(data: &Array) -> Result<DType> {
-    Ok(if matches!(data.dtype()?, DType::F16 | DType::F32) { DType::F32 } else { DType::F64 })
-}
-
-pub(crate) fn epsilon(dtype: DType) -> f64 {
-    if dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
-}
-
-/// Computes arrays in one plan.
-fn computed<const COUNT: usize>(arrays: [Array; COUNT]) -> Result<[HostArray; COUNT]> {
-    Ok(crate::compute(&arrays)?.try_into().expect("there is a result for each array"))
-}
-
-/// The same for arrays that need not fit in memory.
-pub(crate) fn persisted<const COUNT: usize>(arrays: [Array; COUNT]) -> Result<[Array; COUNT]> {
-    Ok(crate::persist(&arrays)?.try_into().expect("there is a result for each array"))
-}
-
-/// Computes a scalar.
-pub(crate) fn number(scalar: &Array) -> Result<f64> {
-    Ok(scalar.compute()?.item()?.as_f64())
-}
-
-pub(crate) fn vector<T: Element>(values: Vec<T>) -> Array {
-    let length = values.len();
-    Array::from_vec(values, &[length])
+    data.dtype().map(float_result)
 }
 
 /// The float64 squared length of each row.

@@ -31,6 +31,16 @@ impl From<usize> for Components {
 /// It takes the eigenvectors of the smaller Gram matrix, which for tall data needs one pass, or two if the first rows are far
 /// from typical. Where that matrix is too large or too costly, a count of components is found by [Krylov
 /// iteration](crate::linalg::Method::Randomized), with a pass for each step.
+///
+/// ```
+/// use girih::{Array, ml::Pca};
+///
+/// let line = Array::from_vec(vec![0.0, 0.0, 3.0, 4.0, 6.0, 8.0], &[3, 2]);
+/// let model = Pca::new(1).fit(&line)?;
+/// assert!((model.explained_variance_ratio().item()?.as_f64() - 1.0).abs() < 1e-12);
+/// assert_eq!(model.transform(&line).round().compute()?.to_vec::<f64>(), [-5.0, 0.0, 5.0]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Pca {

@@ -14,6 +14,16 @@ const LONGEST_SIDE: [usize; 2] = [2048, 8192];
 
 /// Ridge regression. It solves the normal equations in two passes, in float64, by the smaller Gram matrix. If that is too
 /// large, it iterates, with a pass for each step.
+///
+/// ```
+/// use girih::{Array, ml::Ridge};
+///
+/// let data = Array::from_vec(vec![0.0, 1.0, 2.0], &[3, 1]);
+/// let model = Ridge::new(1e-6).fit(&data, &(&data * 2.0 + 1.0))?;
+/// let predicted = model.linear().scores(&Array::from_vec(vec![10.0], &[1, 1]));
+/// assert_eq!(predicted.round().compute()?.to_vec::<f64>(), [21.0]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Ridge {
@@ -69,7 +79,7 @@ impl Ridge {
                 (given, count) => return Err(Error::Value(format!("{count} target(s) cannot have {given} alphas"))),
             };
             let side = samples.rows.min(samples.columns);
-            let fits = side * side * COPIES * size_of::<f64>() <= Settings::current()?.memory();
+            let fits = side.saturating_mul(side) <= Settings::current()?.memory() / (COPIES * size_of::<f64>());
             match fits && side <= LONGEST_SIDE[usize::from(!data.is_sparse())] {
                 true => self.solved(&samples, &targets, &alphas),
                 false => self.iterated(&samples, &targets, alphas),

@@ -25,6 +25,10 @@ pub(crate) fn flatten(arrays: impl Arrays) -> Vec<Array> {
     list.0
 }
 
+pub(crate) fn owned<T: Arrays>(arrays: T) -> T::Owned {
+    rebuild::<T>(&flatten(arrays))
+}
+
 pub(super) fn rebuild<T: Arrays>(arrays: &[Array]) -> T::Owned {
     let mut arrays = arrays.iter();
     T::take_from(&mut || arrays.next().expect("a pattern keeps the number of arrays").clone())

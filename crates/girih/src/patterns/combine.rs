@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::dynamic::{Combine, arrays};
 use crate::Array;
-use crate::array::{common_dtype, without_half};
+use crate::array::{common_dtype, folding_dtype, without_half};
 use crate::terms::{Extent, Kind, Monoid, Scope, Term, Type, describe, unified_shapes};
 
 /// Arrays whose items are combined element by element, as records of scalars.
@@ -26,10 +26,10 @@ impl Records {
         let Some(shape) = shape.filter(|_| identity.iter().all(|field| field.rank() == 0)) else { return Ok(None) };
         let field = |((input, identity), &dtype): ((&Term, &Term), &DType)| {
             let identity = match identity.as_number() {
-                Some(number) => Term::constant(number.to_scalar(working(dtype))?),
-                None => identity.cast(working(dtype)),
+                Some(number) => Term::constant(number.to_scalar(folding_dtype(dtype))?),
+                None => identity.cast(folding_dtype(dtype)),
             };
-            Ok((input.conformed(&shape)?.converted(working(dtype))?, identity))
+            Ok((input.conformed(&shape)?.converted(folding_dtype(dtype))?, identity))
         };
         let (arrays, identity): (_, Vec<_>) =
             inputs.iter().zip(identity).zip(&dtypes).map(field).collect::<Result<_>>()?;
@@ -55,11 +55,6 @@ pub(super) fn result_dtypes(inputs: &[Term], identity: &[Term]) -> Result<Vec<DT
         return Err(Error::Value(format!("the identity must have {} part(s), one for each array", inputs.len())));
     }
     Ok(inputs.iter().zip(identity).map(|(input, identity)| without_half(common_dtype([input, identity]))).collect())
-}
-
-/// Floats are combined in float64, as they are summed.
-pub(super) fn working(dtype: DType) -> DType {
-    if dtype.is_float() { DType::F64 } else { dtype }
 }
 
 /// Traces `combine` on scalars of the types of `identity`.

@@ -1,5 +1,15 @@
 //! The patterns for callers who know the number of arrays only at run time, or whose bodies can fail with an error of
 //! their own. Each means what its namesake in [`patterns`](super) does, and returns no failed array.
+//!
+//! ```
+//! use girih::patterns::dynamic;
+//! use girih::{Array, Error};
+//!
+//! let columns = vec![Array::arange(0, 3, 1); 4];
+//! let totals = dynamic::map::<Error>(&columns, &mut |items| Ok(vec![Array::stack(items, 0).sum(..)]))?;
+//! assert_eq!(totals[0].compute()?.to_vec::<i64>(), [0, 4, 8]);
+//! # Ok::<(), girih::Error>(())
+//! ```
 
 use std::cell::RefCell;
 
@@ -155,7 +165,7 @@ pub fn reduce_groups<E: From<Error>>(
 ) -> Result<Vec<Array>, E> {
     common_length("group_by", values)?;
     let records = Records::new(&Array::terms(values)?, &Array::terms(identity)?, combine)?.ok_or_else(only_elements)?;
-    Ok(records.finish(&groups.grouping.fold(&records.arrays, &mut || records.monoid(combine))?)?)
+    Ok(records.finish(&groups.fold_records(&records.arrays, &mut || records.monoid(combine))?)?)
 }
 
 fn only_elements() -> Error {

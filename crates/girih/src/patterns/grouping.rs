@@ -8,7 +8,6 @@ use girih_tile::{DType, Error, Result};
 
 use super::dynamic::open_records;
 use super::lookup::{BYTES_PER_KEY, counting, probe};
-use super::routes::Routes;
 use crate::Array;
 use crate::array::{compress, distinct, sort_together, starts_of_runs};
 use crate::terms::{Domain, Extent, Groups, Monoid, Term, branch, describe, tabulate};
@@ -26,12 +25,10 @@ pub(crate) struct Grouping {
     /// The key of each group.
     pub groups: Array,
     is_dense: bool,
-    /// Without them, each item has the key at its own position.
-    pub routes: Option<Routes>,
 }
 
 /// Makes a monoid for each fold that needs one.
-type Monoids<'a, E> = &'a mut dyn FnMut() -> Result<Monoid, E>;
+pub(super) type Monoids<'a, E> = &'a mut dyn FnMut() -> Result<Monoid, E>;
 
 impl Grouping {
     pub fn dense(keys: Array, size: &Array) -> Self {
@@ -41,25 +38,15 @@ impl Grouping {
             }
             _ => counting(&[Extent::of(size.term()?)?]),
         });
-        Self { keys, groups, is_dense: true, routes: None }
+        Self { keys, groups, is_dense: true }
     }
 
     pub fn hashed(keys: Array) -> Self {
-        Self { groups: Array::attempt(|| distinct(keys.term()?)), keys, is_dense: false, routes: None }
+        Self { groups: Array::attempt(|| distinct(keys.term()?)), keys, is_dense: false }
     }
 
     /// The number of items, which both the keys and `values` must have.
     pub fn length_with(&self, values: &Term) -> Result<Extent> {
-        if let Some(Routes { items, .. }) = self.routes {
-            let length = values.shape().first().and_then(|length| length.unified(&items.into()));
-            let wrong = || {
-                format!(
-                    "an array of shape {} does not have an item for each of {items} vertices",
-                    describe(values.shape())
-                )
-            };
-            return length.ok_or_else(|| Error::Value(wrong()));
-        }
         let keys = self.keys.term()?;
         let length =
             if let ([keys], [values, ..]) = (keys.shape(), values.shape()) { keys.unified(values) } else { None };
@@ -72,9 +59,6 @@ impl Grouping {
 
     /// The key of each item of `values` and the number of groups, if the keys are the groups' positions.
     pub fn positions(&self, values: &Term) -> Result<Option<(Term, Extent)>> {
-        if self.routes.is_some() {
-            return Ok(None);
-        }
         let keys = self.keys.term()?.with_length(&self.length_with(values)?)?;
         Ok(Some((keys, self.groups.term()?.shape()[0].clone())).filter(|_| self.is_dense))
     }
@@ -82,14 +66,6 @@ impl Grouping {
     /// Folds the items of arrays of one shape within each group, in order.
     pub fn fold<E: From<Error>>(&self, arrays: &[Term], monoid: Monoids<'_, E>) -> Result<Vec<Term>, E> {
         let (length, groups) = (self.length_with(&arrays[0])?, self.groups.term()?);
-        if let Some(Routes { sources, bands, .. }) = &self.routes {
-            let items = arrays.iter().map(|array| array.with_length(&length)).collect::<Result<Vec<_>>>()?;
-            if let Some(bands) = bands.as_ref().filter(|_| items[0].rank() == 1) {
-                return Ok(bands.fold(&items, &groups.shape()[0], monoid()?)?);
-            }
-            let routed: Vec<_> = items.into_iter().map(|items| Array::new(items).take(sources, 0)).collect();
-            return Self { routes: None, ..self.clone() }.fold(&Array::terms(&routed)?, monoid);
-        }
         let inputs = [self.keys.term()?].into_iter().chain(arrays).map(|array| array.with_length(&length));
         let (inputs, count) = (inputs.collect::<Result<Vec<_>>>()?, &groups.shape()[0]);
         if self.is_dense {

@@ -2,8 +2,8 @@
 
 use girih_tile::{DType, Error, Result};
 
-use super::arrays::{flatten, rebuild_or_fail};
-use super::grouping::Grouping;
+use super::arrays::{flatten, owned, rebuild_or_fail};
+use super::grouping::{Grouping, Monoids};
 use super::{Arrays, Routes, dynamic, on_slices};
 use crate::Array;
 use crate::array::{Aggregate, float_result};
@@ -12,29 +12,55 @@ use crate::terms::{Monoid, Term, elementwise, tabulate};
 
 /// Sorts the items along the first axis of `values` into the groups `0..size`, by the integer vector `keys`. Each
 /// method of the result gives one item for each group. A key out of range is an [`Error::Index`] when it is computed.
+///
+/// ```
+/// use girih::{Array, patterns};
+///
+/// let groups = patterns::group_by(Array::from_vec(vec![2, 0, 2], &[3]), Array::from_vec(vec![1, 5, 3], &[3]), 3);
+/// assert_eq!(groups.sum().compute()?.to_vec::<i64>(), [5, 0, 4]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 pub fn group_by<Values: Arrays>(
     keys: impl Into<Array>,
     values: Values,
     size: impl Into<Array>,
 ) -> GroupBy<Values::Owned> {
-    GroupBy {
-        grouping: Grouping::dense(keys.into(), &size.into()),
-        values: rebuild_or_fail::<Values>(Ok(flatten(values))),
-    }
+    GroupBy { grouping: Grouping::dense(keys.into(), &size.into()), routes: None, values: owned(values) }
 }
 
 /// [`group_by`] for keys of any type and range, with a group for each distinct key, in ascending order. All NaNs are one
 /// key. The groups need not fit in memory.
+///
+/// ```
+/// use girih::{Array, patterns};
+///
+/// let groups = patterns::group_by_hash(Array::from_vec(vec![2024, 1999, 2024], &[3]), Array::arange(1, 4, 1));
+/// assert_eq!(groups.keys().compute()?.to_vec::<i32>(), [1999, 2024]);
+/// assert_eq!(groups.max().compute()?.to_vec::<i64>(), [2, 3]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 pub fn group_by_hash<Values: Arrays>(keys: impl Into<Array>, values: Values) -> GroupBy<Values::Owned> {
-    GroupBy { grouping: Grouping::hashed(keys.into()), values: rebuild_or_fail::<Values>(Ok(flatten(values))) }
+    GroupBy { grouping: Grouping::hashed(keys.into()), routes: None, values: owned(values) }
 }
 
 /// Items and their groups, from [`group_by`] or [`group_by_hash`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GroupBy<Values = Array> {
-    pub(super) grouping: Grouping,
+    grouping: Grouping,
+    /// Without them, each item has the key at its own position.
+    routes: Option<Routes>,
     values: Values,
+}
+
+impl<Values> GroupBy<Values> {
+    /// Folds the items of arrays of one shape within each group, in order.
+    pub(super) fn fold_records<E: From<Error>>(&self, arrays: &[Term], monoid: Monoids<'_, E>) -> Result<Vec<Term>, E> {
+        match &self.routes {
+            Some(routes) => routes.fold(&self.grouping, arrays, monoid),
+            None => self.grouping.fold(arrays, monoid),
+        }
+    }
 }
 
 impl<Values: Arrays<Owned = Values> + Clone> GroupBy<Values> {
@@ -45,32 +71,34 @@ impl<Values: Arrays<Owned = Values> + Clone> GroupBy<Values> {
 
     /// As many groups as there are items, which go by `routes`. Each of those has one of the `keys`.
     pub(crate) fn routed(keys: Array, routes: Routes, values: Values) -> Self {
-        let mut grouping = Grouping::dense(keys, &routes.items.into());
-        grouping.routes = Some(routes);
-        Self { grouping, values }
+        Self { grouping: Grouping::dense(keys, &routes.items.into()), routes: Some(routes), values }
     }
 
     /// The same groups, of other items. Results of both are then known to have one length.
     pub fn of<Others: Arrays>(&self, values: Others) -> GroupBy<Others::Owned> {
-        GroupBy { grouping: self.grouping.clone(), values: rebuild_or_fail::<Others>(Ok(flatten(values))) }
+        GroupBy { grouping: self.grouping.clone(), routes: self.routes.clone(), values: owned(values) }
     }
 
     /// The number of items in each group, as an int64 vector.
     pub fn count(&self) -> Array {
         Array::attempt(|| {
-            let length = self.grouping.length_with(flatten(self.values.clone())[0].term()?)?;
+            let first = flatten(self.values.clone()).remove(0);
+            let length = match &self.routes {
+                Some(routes) => routes.length_with(first.term()?)?,
+                None => self.grouping.length_with(first.term()?)?,
+            };
             self.fold(&tabulate(&[length], |_| Term::one(DType::I64))?, Aggregate::Sum)
         })
     }
 
     fn fold(&self, values: &Term, aggregate: Aggregate) -> Result<Term> {
-        if let (Some(matrix), Aggregate::Sum, Some((keys, count))) =
-            (Matrix::plain(values), aggregate, self.grouping.positions(values)?)
+        if let (Some(matrix), Aggregate::Sum, None) = (Matrix::plain(values), aggregate, &self.routes)
+            && let Some((keys, count)) = self.grouping.positions(values)?
         {
             return matrix.sums_by_key(&keys, &count);
         }
         let monoid = &mut || Ok(aggregate.monoid(values.dtype()));
-        Ok(self.grouping.fold::<Error>(std::slice::from_ref(values), monoid)?.remove(0))
+        Ok(self.fold_records::<Error>(std::slice::from_ref(values), monoid)?.remove(0))
     }
 
     /// Each group's items combined in order, as by [`reduce`](super::reduce). An empty group gives the identity.
@@ -111,7 +139,7 @@ impl GroupBy {
                     let ones = tabulate(values.shape(), |_| Term::one(DType::I64))?;
                     let zeros = || [DType::F64, DType::I64].map(Term::zero);
                     let both = &mut || Ok(Monoid::commutative(zeros(), |[a, m], [b, n]| [a.plus(&b), m.plus(&n)]));
-                    let totals = self.grouping.fold::<Error>(&[values, ones], both)?;
+                    let totals = self.fold_records::<Error>(&[values, ones], both)?;
                     (totals[0].clone(), totals[1].clone())
                 }
                 _ => {

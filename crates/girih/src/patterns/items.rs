@@ -3,9 +3,10 @@
 use girih_ir::BinaryOp;
 use girih_tile::{DType, Error, Result};
 
-use super::combine::{combined, narrowed, result_dtypes, working};
+use super::combine::{combined, narrowed, result_dtypes};
 use super::dynamic::{Combine, arrays, tabulate_terms};
 use crate::Array;
+use crate::array::folding_dtype;
 use crate::terms::{Extent, Term, repeat};
 
 /// The items that one run of a body combines.
@@ -82,7 +83,7 @@ fn items_at(inputs: &[Term], position: &Term) -> Result<Vec<Term>> {
 /// The results' types, and the inputs in the types in which they are combined.
 fn widened(inputs: &[Term], identity: &[Term], length: &Extent) -> Result<(Vec<DType>, Vec<Term>)> {
     let dtypes = result_dtypes(inputs, identity)?;
-    let widen = |(input, &dtype): (&Term, &DType)| input.with_length(length)?.converted(working(dtype));
+    let widen = |(input, &dtype): (&Term, &DType)| input.with_length(length)?.converted(folding_dtype(dtype));
     let inputs = inputs.iter().zip(&dtypes).map(widen).collect::<Result<_>>()?;
     Ok((dtypes, inputs))
 }

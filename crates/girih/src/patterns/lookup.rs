@@ -20,6 +20,14 @@ const KEYS_PER_QUERY: usize = 16;
 
 /// For each element of `queries`, the int64 position of the first equal element of the vector `keys`, or -1. NaN finds
 /// NaN.
+///
+/// ```
+/// use girih::{Array, patterns};
+///
+/// let found = patterns::lookup(Array::from_vec(vec![30, 10, 20], &[3]), Array::from_vec(vec![20, 99], &[2]));
+/// assert_eq!(found.compute()?.to_vec::<i64>(), [2, -1]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 pub fn lookup(keys: impl Into<Array>, queries: impl Into<Array>) -> Array {
     let (keys, queries) = (keys.into(), queries.into());
     Array::attempt(|| {

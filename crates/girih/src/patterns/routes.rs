@@ -3,11 +3,12 @@
 //! Folding a group at a time reads the items at random. In [`Bands`], the routes to a range of groups are in the order of their
 //! items instead. So the items are read in order, and the groups that are written at random are few enough to stay in cache.
 
-use girih_tile::{DType, Result};
+use girih_tile::{DType, Error, Result};
 
+use super::grouping::{Grouping, Monoids};
 use crate::Array;
-use crate::ml::persisted;
-use crate::terms::{Domain, Extent, Groups, Monoid, Term};
+use crate::shorthands::{persisted, whole_number};
+use crate::terms::{Domain, Extent, Groups, Monoid, Term, describe};
 
 /// A band has two to the power of this many groups, whose float64 totals take 256 kB.
 const BAND_BITS: usize = 15;
@@ -32,12 +33,38 @@ pub(crate) struct Bands {
     places: Array,
 }
 
+impl Routes {
+    /// The number of items, which `values` must have.
+    pub(super) fn length_with(&self, values: &Term) -> Result<Extent> {
+        values.shape().first().and_then(|length| length.unified(&self.items.into())).ok_or_else(|| {
+            let (shape, items) = (describe(values.shape()), self.items);
+            Error::Value(format!("an array of shape {shape} does not have an item for each of {items} vertices"))
+        })
+    }
+
+    /// [`Grouping::fold`] of the items that arrive, where `grouping` has a key for each route.
+    pub(super) fn fold<E: From<Error>>(
+        &self,
+        grouping: &Grouping,
+        arrays: &[Term],
+        monoid: Monoids<'_, E>,
+    ) -> Result<Vec<Term>, E> {
+        let length = self.length_with(&arrays[0])?;
+        let items = arrays.iter().map(|array| array.with_length(&length)).collect::<Result<Vec<_>>>()?;
+        if let Some(bands) = self.bands.as_ref().filter(|_| items[0].rank() == 1) {
+            return Ok(bands.fold(&items, self.items, monoid()?)?);
+        }
+        let routed: Vec<_> = items.into_iter().map(|items| Array::new(items).take(&self.sources, 0)).collect();
+        grouping.fold(&Array::terms(&routed)?, monoid)
+    }
+}
+
 impl Bands {
     /// From routes in the order of their `sources` to so many `groups`. `None` if they are too unevenly spread.
     pub fn new(sources: &Array, keys: &Array, groups: usize) -> Result<Option<Self>> {
         let (count, band) = (groups.div_ceil(1 << BAND_BITS), keys >> BAND_BITS);
         let lengths = super::group_by(&band, &band, count).count().persist()?;
-        if lengths.max(..).compute()?.item()?.as_integer() as usize > keys.shape()?[0] / LEAST_BANDS {
+        if whole_number(&lengths.max(..))? > keys.shape()?[0] / LEAST_BANDS {
             return Ok(None);
         }
         let places = (keys & ((1 << BAND_BITS) - 1)).astype(DType::U16);
@@ -49,7 +76,7 @@ impl Bands {
     }
 
     /// Folds the elements of vectors into `groups` totals.
-    pub(super) fn fold(&self, vectors: &[Term], groups: &Extent, monoid: Monoid) -> Result<Vec<Term>> {
+    fn fold(&self, vectors: &[Term], groups: usize, monoid: Monoid) -> Result<Vec<Term>> {
         let (offsets, sources, places) = (self.offsets.term()?, self.sources.term()?, self.places.term()?);
         let (count, width) = (Extent::from(self.offsets.shape()?[0] - 1), Extent::from(1 << BAND_BITS));
         let mut bands = Domain::new(std::slice::from_ref(&count))?;
@@ -69,7 +96,7 @@ impl Bands {
         let elements = totals.iter().map(|total| total.read(place)).collect();
         let flat = |totals: &Term| {
             let all = Array::new(totals.reshaped(&[count.times(&width)])?);
-            all.at(..groups.known().expect("the groups of routes are counted")).term().cloned()
+            all.at(..groups).term().cloned()
         };
         bands.write(elements).iter().map(flat).collect()
     }

@@ -8,9 +8,9 @@ use std::borrow::Borrow;
 
 use girih_tile::{DType, Error, Result};
 
-use super::product::{sum_of_products, working_dtype};
+use super::product::sum_of_products;
 use crate::Array;
-use crate::array::{common_dtype, without_half};
+use crate::array::{common_dtype, folding_dtype, without_half};
 use crate::terms::{Domain, Extent, Shape, Term, describe, tabulate};
 
 /// A label is a number below 128, and a set of them has a bit for each.
@@ -21,6 +21,14 @@ type Labels = u128;
 /// and then the letters that occur once, in alphabetical order. An axis of length 1 is broadcast.
 ///
 /// The operands are taken in the order that needs the fewest multiplications, or, if they are many, in a good one.
+///
+/// ```
+/// use girih::{Array, linalg};
+///
+/// let x = Array::from_vec(vec![1, 2, 3, 4], &[2, 2]);
+/// assert_eq!(linalg::einsum("ij,ij->i", &[&x, &x]).compute()?.to_vec::<i32>(), [5, 25]);
+/// # Ok::<(), girih::Error>(())
+/// ```
 pub fn einsum(subscripts: &str, operands: &[impl Borrow<Array>]) -> Array {
     Array::attempt(|| {
         let terms = Array::terms(operands.iter().map(Borrow::borrow))?;
@@ -174,7 +182,7 @@ fn folded(operands: &[&Labelled], kept: Labels, dtype: DType) -> Result<Labelled
     let domain = Domain::new(&shape)?;
     let factor = |operand: &&Labelled| {
         let axes = operand.labels.iter().filter_map(|label| labels.iter().position(|own| own == label));
-        operand.term.read(axes.map(|axis| &domain.index()[axis])).cast(working_dtype(dtype))
+        operand.term.read(axes.map(|axis| &domain.index()[axis])).cast(folding_dtype(dtype))
     };
     let factors: Vec<_> = operands.iter().map(factor).collect();
     let (axes, labels) = labels.into_iter().enumerate().filter(|(_, label)| kept >> label & 1 == 1).unzip();
