@@ -12,6 +12,8 @@ from . import _girih
 class Advice(str):
     """The advice on some loops. It is the text that `girih advise` prints, and `loops` has what `--json` does."""
 
+    __module__ = "girih"
+
     loops: list[dict[str, Any]]
 
     def __repr__(self) -> str:

@@ -44,6 +44,8 @@ def _nodes(arguments: Iterable[object]) -> list[_girih.Node]:
 class Run:
     """What a simulation gave: the program's `result`, and the `cycles` from the start to the last write's answer."""
 
+    __module__ = "girih.fpga"
+
     def __init__(self, result: Any, cycles: int) -> None:
         self.result, self.cycles = result, cycles
 
@@ -61,12 +63,18 @@ class Resources(NamedTuple):
     megahertz: float | None
 
 
+# The body of a named tuple cannot set this.
+Memory.__module__ = Resources.__module__ = "girih.fpga"
+
+
 class Design:
     """The hardware for one program, from `build`. It prints as its steps and their stages.
 
     on_chip: the bytes that its buffers, totals and caches hold.
     any_rows: the positions of the arguments that may have any number of rows, the same for all.
     """
+
+    __module__ = "girih.fpga"
 
     def __init__(self, hardware: _girih.Hardware, memory: Memory, gives_tuple: bool) -> None:
         self._hardware, self._memory, self._gives_tuple = hardware, memory, gives_tuple

@@ -29,6 +29,8 @@ Copies = dict[tuple[Any, ...], tuple[Any, Any]]
 class Parallel(Wrapper, Generic[P, R]):
     """A function that `parallel` has lifted. `py_func` is the function as it was written."""
 
+    __module__ = "girih"
+
     def __init__(self, function: Callable[P, R]) -> None:
         if not isinstance(function, FunctionType):
             raise TypeError(f"parallel takes a function written with `def`, not {type(function).__name__}")

@@ -8,9 +8,7 @@ with gr.options(cluster=spark):
     centred = gr.spark.to_dataframe(X - gr.mean(X, axis=0))
 """
 
-import importlib
-import importlib.util
-from typing import TYPE_CHECKING
+import typing as _typing
 
 # Each is imported when it is first used. The launcher runs without pyspark, and most tasks without MLlib.
 _MODULES = {
@@ -24,7 +22,7 @@ _MODULES = {
     "uninstall": "_install",
 }
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from ._block_matrix import BlockMatrix
     from ._coordinate_matrix import CoordinateMatrix
     from ._dataframes import from_dataframe, to_dataframe
@@ -33,6 +31,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
+        import importlib.util
+
         if name not in _MODULES:
             raise AttributeError(f"module 'girih.spark' has no attribute {name!r}")
         if importlib.util.find_spec("pyspark") is None:

@@ -68,6 +68,7 @@ class Expr:
     or under `over`, and otherwise for the whole table.
     """
 
+    __module__ = "girih.table"
     __slots__ = ("_expression",)
     # NumPy's scalars then leave their operators to this class.
     __array_ufunc__ = None

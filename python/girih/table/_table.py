@@ -66,6 +66,7 @@ class Table:
     Wherever a column is wanted, a string is its name. The order of the rows depends on neither memory nor threads.
     """
 
+    __module__ = "girih.table"
     __slots__ = ("_query",)
 
     def __init__(self, query: Query) -> None:
@@ -348,6 +349,7 @@ class Table:
 class GroupBy:
     """A table's rows in groups. Each result has a row for each group, in ascending order of the keys."""
 
+    __module__ = "girih.table"
     __slots__ = ("_keys", "_query")
 
     def __init__(self, query: Query, keys: list[Expression]) -> None:
