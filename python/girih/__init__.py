@@ -122,6 +122,7 @@ from ._elementwise import (
     where,
 )
 from ._girih import ClusterError, DeviceError, DeviceWarning, FormatError, MemoryLimitError
+from ._groups import GroupBy, group_by
 from ._joining import (
     append,
     array_split,
@@ -138,10 +139,8 @@ from ._joining import (
 from ._missing import nanargmax, nanargmin, nanmax, nanmean, nanmin, nanprod, nanstd, nansum, nanvar
 from ._parallel import Parallel, parallel
 from ._patterns import (
-    GroupBy,
     filter,
     flat_map,
-    group_by,
     lookup,
     map,
     reduce,

@@ -8,9 +8,10 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 from .. import _girih, _patterns
 from .._arguments import count, one_of
 from .._array import Array, Operand, wrap
+from .._bodies import rebuild
 from .._convert import array_node
 from .._creation import arange
-from .._patterns import GroupBy, _rebuild
+from .._groups import GroupBy, group_by
 from ..table import Table
 from ..table._types import constant
 
@@ -139,8 +140,6 @@ class Neighbours(GroupBy):
 
         It gets the vertex's own values, the neighbour's, and the weight of the edge, which is 1 if the graph has none.
         """
-        own, others = (
-            _rebuild(self._template, map(end, self._values)) for end in (self._pairs.own, self._pairs.others)
-        )
+        own, others = (rebuild(self._template, map(end, self._values)) for end in (self._pairs.own, self._pairs.others))
         mapped = _patterns.map(f, own, others, wrap(self._pairs.weights()))
-        return _patterns.group_by(wrap(self._pairs.vertices()), mapped, self._size)
+        return group_by(wrap(self._pairs.vertices()), mapped, self._size)
