@@ -6,7 +6,7 @@ import math
 from typing import Literal, NamedTuple, NoReturn, SupportsIndex, overload
 
 from . import _girih
-from ._arguments import Axes, axes, integer, real
+from ._arguments import Axes, axes, integer, one_of, real
 from ._array import Array, Operand, wrap
 from ._convert import array_node
 from ._products import applied
@@ -118,8 +118,7 @@ def qr(x: Operand, /, mode: str = "reduced") -> QRResult | Array:
     A tall or a wide matrix may be far larger than memory, unless `mode="complete"` asks for a square `Q`. With
     `mode="r"`, the result is `R` alone.
     """
-    if mode not in ("reduced", "complete", "r"):
-        raise ValueError(f"mode must be 'reduced', 'complete' or 'r', not {mode!r}")
+    one_of("mode", mode, "reduced", "complete", "r")
     result = QRResult(*applied("qr_complete" if mode == "complete" else "qr", x))
     return result.R if mode == "r" else result
 

@@ -10,7 +10,7 @@ from . import _girih
 from ._arguments import count, real
 from ._array import Array, Operand, wrap
 from ._categories import distinct, positions
-from ._convert import array_node
+from ._convert import array_node, optional_node
 from ._girih import Node
 
 
@@ -39,7 +39,7 @@ def pairs(
         raise ValueError("with Y, groups must be a tuple of the labels of X and those of Y")
     return wrap(
         _girih.pairs(
-            (array_node(X), None if Y is None else array_node(Y)),
+            (array_node(X), optional_node(Y)),
             metric,
             None if threshold is None else real("threshold", threshold),
             None if top_k is None else count("top_k", top_k),

@@ -9,7 +9,7 @@ from .. import _girih, _patterns
 from .._arguments import count, one_of
 from .._array import Array, Operand, wrap
 from .._bodies import rebuild
-from .._convert import array_node
+from .._convert import array_node, optional_node
 from .._creation import arange
 from .._groups import GroupBy, group_by
 from ..table import Table
@@ -29,7 +29,7 @@ def from_edges(
     return Graph(
         _girih.Graph.from_edges(
             (array_node(src), array_node(dst)),
-            None if weights is None else array_node(weights),
+            optional_node(weights),
             None if size is None else count("size", size),
             bool(directed),
         )

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-CONTAINERS = ("default", "pandas", "polars")
-
 
 def column_names(X: object) -> Any:
     """The names of a table's columns as an array of objects, or `None` unless all are strings."""

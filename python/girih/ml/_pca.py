@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Self
 
-_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
-
 
 class PCA(Transformer):
     """Principal component analysis. The data need not fit in memory, and sparse data is centred but not filled in.
@@ -74,8 +72,7 @@ class PCA(Transformer):
         return self.missing is not None
 
     def _fit(self, training: Training) -> None:
-        if self.svd_solver not in _SOLVERS:
-            raise ValueError(f"svd_solver must be one of {', '.join(_SOLVERS)}, not {self.svd_solver!r}")
+        one_of("svd_solver", self.svd_solver, "auto", "full", "covariance_eigh", "arpack", "randomized")
         number, share = self._count_or_share()
         parameters: _girih._PcaParameters = {
             "count": number,

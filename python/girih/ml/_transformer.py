@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _girih
+from .._arguments import one_of
 from .._array import Array, Operand
 from ._estimator import Estimator
-from ._features import CONTAINERS, as_table, check_names, default_container
+from ._features import as_table, check_names, default_container
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -20,8 +21,7 @@ class Transformer(Estimator):
     def set_output(self, *, transform: str | None = None) -> Self:
         """Has `transform` give a "pandas" or a "polars" DataFrame in place of a NumPy array, which is the "default"."""
         if transform is not None:
-            if transform not in CONTAINERS:
-                raise ValueError(f"transform must be one of {', '.join(CONTAINERS)}, not {transform!r}")
+            one_of("transform", transform, "default", "pandas", "polars")
             # scikit-learn's `clone` copies an attribute of this name.
             self._sklearn_output_config = {"transform": transform}
         return self

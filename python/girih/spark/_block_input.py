@@ -6,7 +6,7 @@ reads each band's own blocks and writes its rows. That takes neither a shuffle n
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pyspark.mllib.linalg import DenseMatrix
 
 from .._array import Array
+from .._executor import Read
 from ._chunks import CHUNK_BYTES, BadData, Chunk, SparseRows, batches, gather_checked, lines_of, row_chunk
 from ._exchange import scatter
 from ._layout import Layout
@@ -24,7 +25,6 @@ from ._rows import gather_rows
 from ._sparse import Shape
 from ._stripes import even_bounds
 
-_Read: TypeAlias = Callable[[str, tuple[slice, ...]], NDArray[Any]]
 _Entries: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 
 # The array is dense if dense blocks cover so much of it.
@@ -62,11 +62,11 @@ class _Kept:
         offsets = (slice(self.first_offset, self.first_offset + self.height + 1),)
         return [("offsets", offsets), ("columns", own), ("values", own)] if self.count else []
 
-    def elements(self, read: _Read, first: int, stop: int) -> NDArray[Any]:
+    def elements(self, read: Read, first: int, stop: int) -> NDArray[Any]:
         box = slice(self.start + first * self.width, self.start + stop * self.width)
         return read("elements", (box,)).reshape(-1, self.width)
 
-    def entries(self, read: _Read, first: int, stop: int) -> _Entries:
+    def entries(self, read: Read, first: int, stop: int) -> _Entries:
         """Of the rows from `first`, which becomes row 0."""
         if self.is_dense:
             rows, columns = np.indices((stop - first, self.width)).reshape(2, -1)
@@ -96,7 +96,7 @@ class Blocks:
         parts = [listed[start:stop] for start, stop in pairwise(bounds)]
         needs = [[box for _, band in part for own in band for box in own.boxes()] for part in parts]
 
-        def produce(part: int, read: _Read) -> Iterator[Chunk]:
+        def produce(part: int, read: Read) -> Iterator[Chunk]:
             for number, band in parts[part]:
                 rows = range(number * side, min((number + 1) * side, shape[0]))
                 yield from _band_chunks(read, band, rows, shape[1], is_dense)
@@ -145,7 +145,7 @@ def _chunk(key: Shape, matrix: Any) -> Chunk:
     return {"facts": facts, "offsets": offsets, "columns": columns[order].astype(np.int32), "values": values[order]}
 
 
-def _band_chunks(read: _Read, band: list[_Kept], rows: range, width: int, is_dense: bool) -> Iterator[Chunk]:
+def _band_chunks(read: Read, band: list[_Kept], rows: range, width: int, is_dense: bool) -> Iterator[Chunk]:
     row_bytes = 8 * (width if is_dense else 3 * sum(own.count for own in band) // len(rows) + 1)
     # Each block is read once for each chunk, so a very wide band takes larger chunks.
     step = max(CHUNK_BYTES, len(band) << 16) // row_bytes + 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -14,6 +14,7 @@ from pyspark.mllib.linalg.distributed import MatrixEntry
 import girih as gr
 
 from .._array import Array
+from .._executor import Read
 from ._block_input import stored_in
 from ._exchange import scatter
 from ._layout import Layout
@@ -37,7 +38,7 @@ def _from_dense(spark: Any, array: Array, layout: Layout) -> Any:
     boxes = [tuple(map(slice, starts, stops)) for starts, stops in ends]
     bounds = even_bounds(spark, len(keys), size_of(array))
 
-    def produce(part: int, read: Callable[[str, tuple[slice, ...]], NDArray[Any]]) -> Iterator[Any]:
+    def produce(part: int, read: Read) -> Iterator[Any]:
         for number in range(bounds[part], bounds[part + 1]):
             elements = read("array", boxes[number])
             if np.count_nonzero(elements) > MOST_SPARSE_SHARE * elements.size:

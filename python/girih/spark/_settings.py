@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pyspark.sql import SparkSession
+# The launcher needs the prefix, and runs without pyspark.
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 PREFIX = "spark.girih."
 # The settings that are not options of the engine.

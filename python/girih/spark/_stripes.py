@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import girih as gr
 
+from .._executor import Read
 from ._chunks import CHUNK_BYTES, RECORD_BYTES, BadData, lines_of, rises_in_lines
 from ._exchange import partition_count, scatter
 from ._rows import Rows
@@ -39,7 +40,7 @@ class Stripe:
 class RowReader:
     """Reads the rows of one partition, on its executor."""
 
-    read: Callable[[str, tuple[slice, ...]], NDArray[Any]]
+    read: Read
     width: int
     is_sparse: bool
     has_index: bool

@@ -15,9 +15,8 @@ from urllib.parse import unquote, urlsplit
 
 import girih as gr
 
+from ._settings import PREFIX
 from ._submission import Submission
-
-_PREFIX = "spark.girih."
 
 
 def main(words: Sequence[str]) -> int:
@@ -91,10 +90,10 @@ def _pythons(submission: Submission) -> dict[str, str]:
 def _blas(submission: Submission) -> tuple[dict[str, str], dict[str, str]]:
     """The settings and the environment that put Girih's BLAS, with its options, under every JVM."""
     given = submission.settings
-    options = {key.removeprefix(_PREFIX): value for key, value in given.items() if key.startswith(_PREFIX)}
+    options = {key.removeprefix(PREFIX): value for key, value in given.items() if key.startswith(PREFIX)}
     is_wanted = options.pop("blas", "true")
     if is_wanted.lower() not in ("true", "false"):
-        raise ValueError(f"{_PREFIX}blas must be true or false, not {is_wanted!r}")
+        raise ValueError(f"{PREFIX}blas must be true or false, not {is_wanted!r}")
     if is_wanted.lower() == "false":
         return {}, {}
     try:

@@ -107,9 +107,6 @@ class Expr:
 
     not_ = __invert__
 
-    def __abs__(self) -> Expr:
-        return self._call("abs")
-
     def alias(self, name: str) -> Expr:
         """The same values under another name."""
         return Expr(self._expression.with_text("alias", name))
@@ -214,6 +211,8 @@ class Expr:
     def abs(self) -> Expr:
         """The magnitude."""
         return self._call("abs")
+
+    __abs__ = abs
 
     def floor(self) -> Expr:
         """The value, rounded down."""
