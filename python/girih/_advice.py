@@ -7,17 +7,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _girih
+from ._display import Text
 
 
-class Advice(str):
+class Advice(Text):
     """The advice on some loops. It is the text that `girih advise` prints, and `loops` has what `--json` does."""
 
     __module__ = "girih"
 
     loops: list[dict[str, Any]]
-
-    def __repr__(self) -> str:
-        return str(self)
 
 
 def as_advice(text: str, listing: str) -> Advice:

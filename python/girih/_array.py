@@ -144,7 +144,7 @@ class Array(Values):
         ]
         if self.size is not None:
             rows.append(("size if dense" if self.is_sparse else "size", _display.size(self.size * self.dtype.itemsize)))
-        return _display.facts(f"girih.Array, lazy{' and sparse' * self.is_sparse}", rows)
+        return _display.facts(f"Lazy {'sparse ' * self.is_sparse}array; compute() gives its values", rows)
 
     def __len__(self) -> int:
         if self.ndim == 0:

@@ -38,6 +38,9 @@ class GroupBy:
         # Counting by each array checks its length and the keys now.
         self._counts = [self._groups.aggregate("count", values) for values in self._values]
 
+    def __repr__(self) -> str:
+        return "<items in groups; go on with count, sum, mean, min, max or reduce>"
+
     def _with_keys(self, results: object) -> Any:
         return results if self._keys is None else (self._keys, results)
 

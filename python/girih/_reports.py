@@ -49,9 +49,7 @@ class Explanation:
         return self._text
 
     def _repr_html_(self) -> str:
-        sizes = [("peak memory", _display.size(self.peak_memory)), ("read", _display.size(self.bytes_read))]
-        rows = [("loops", self.loops), *sizes, ("operations", f"{self.flops:.3g}")]
-        return _display.facts("Plan, as projected", rows) + _display.preformatted(self._text)
+        return _display.preformatted(self._text)
 
 
 class Report:
@@ -77,20 +75,28 @@ class Report:
         return self._report.to_html()
 
     def _repr_html_(self) -> str:
-        return _display.framed(self.to_html())
+        run = self.to_dict()
+        threads = {(task["device"], task["thread"]) for task in run["tasks"]}
+        lines = 7 + len(run["stages"]) + len(threads) + len(run["warnings"]) + 9 * len(run["devices"])
+        lines += 12 if run.get("spectrum") else 0
+        return _display.preformatted(_totals(run)) + _display.framed(self.to_html(), lines)
 
     def __repr__(self) -> str:
         run = self.to_dict()
-        sizes = {"read": run["bytes_read"], "spilled": run["bytes_spilled"], "peak memory": run["peak_memory"]}
-        totals = [f"{run['seconds']:.3f} s", *(f"{name} {size / 1e6:,.1f} MB" for name, size in sizes.items())]
-        totals.append(f"{run['compilations']} kernel(s) compiled")
         stages = (f"{stage['seconds']:9.3f} s  {stage['name']}" for stage in run["stages"])
         warnings = (f"warning: {warning}" for warning in run["warnings"])
-        return "\n".join([", ".join(totals), *stages, *map(_device_line, run["devices"]), *warnings])
+        return "\n".join([_totals(run), *stages, *map(_device_line, run["devices"]), *warnings])
+
+
+def _totals(run: dict[str, Any]) -> str:
+    sizes = _sizes(run, "bytes_read", "bytes_written", "bytes_spilled", "peak_memory")
+    return f"{run['seconds']:.3f} s, {sizes}, {run['compilations']} kernel(s) compiled"
 
 
 def _device_line(device: dict[str, Any]) -> str:
-    return (
-        f"{device['name']} ({device['model']}): {device['tiles']} tile(s), kernels {device['kernel_seconds']:.3f} s, "
-        f"uploaded {device['bytes_uploaded'] / 1e6:,.1f} MB, downloaded {device['bytes_downloaded'] / 1e6:,.1f} MB"
-    )
+    work = f"{device['tiles']} tile(s), kernels {device['kernel_seconds']:.3f} s"
+    return f"{device['name']} ({device['model']}): {work}, {_sizes(device, 'bytes_uploaded', 'bytes_downloaded')}"
+
+
+def _sizes(measured: dict[str, Any], *keys: str) -> str:
+    return ", ".join(f"{key.removeprefix('bytes_').replace('_', ' ')} {_display.size(measured[key])}" for key in keys)

@@ -67,6 +67,9 @@ class When:
     def __init__(self, earlier: list[tuple[Expression, Expression]], condition: Expression) -> None:
         self._earlier, self._condition = earlier, condition
 
+    def __repr__(self) -> str:
+        return "<a condition; go on with then>"
+
     def then(self, statement: object) -> Then:
         """The value where this is the first condition to hold."""
         return Then([*self._earlier, (self._condition, column(statement))])

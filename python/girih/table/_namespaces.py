@@ -26,7 +26,7 @@ class Pieces:
         self._expression, self._separator = expression, separator
 
     def __repr__(self) -> str:
-        return "the pieces of a string; take one with .list.get(i)"
+        return "<the pieces of a string; take one with .list.get(i)>"
 
     @property
     def list(self) -> Pieces:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Names: TypeAlias = str | Iterable[str]
 
 _AGGREGATES = ("sum", "mean", "median", "min", "max", "first", "last", "count", "len", "n_unique")
+_SHOWN_AT_EACH_END = 10
 
 
 def names_of(names: Any) -> list[str]:
@@ -75,10 +76,16 @@ class Table:
         self._query = query
 
     def __repr__(self) -> str:
-        return f"girih.table.Table({', '.join(f'{name}: {kind}' for name, kind in self._query.schema())})"
+        return f"girih.table.Table({', '.join(f'{name}: {kind}' for name, kind in self._shown())})"
 
     def _repr_html_(self) -> str:
-        return _display.facts("girih.table.Table, lazy", self._query.schema())
+        return _display.facts("Lazy table; head().compute() gives its first rows", self._shown())
+
+    def _shown(self) -> list[tuple[str, str]]:
+        """The schema, without the middle of a long one."""
+        schema, end = self._query.schema(), _SHOWN_AT_EACH_END
+        hidden = len(schema) - 2 * end
+        return schema if hidden <= end else [*schema[:end], ("...", f"{hidden:,} more"), *schema[-end:]]
 
     @property
     def schema(self) -> dict[str, str]:
@@ -102,7 +109,7 @@ class Table:
 
     def explain(self) -> str:
         """The query's operations, with the columns and rows that it reads. Nothing is run."""
-        return self._query.explain()
+        return _display.Text(self._query.explain())
 
     def compute(self) -> pyarrow.Table:
         """Runs the query. A result beyond the memory limit is refused; `save` and `iter_batches` have no such bound."""
@@ -356,6 +363,9 @@ class GroupBy:
         # Wrong keys raise here, and not at the next call.
         query.aggregate(keys, [])
         self._query, self._keys = query, keys
+
+    def __repr__(self) -> str:
+        return "<a table's rows in groups; go on with agg, len, sum or the like>"
 
     def agg(self, *aggs: object, **named_aggs: object) -> Table:
         """The keys, and these aggregates or expressions of them."""
