@@ -198,12 +198,25 @@ __version__ = _girih.VERSION
 __array_api_version__ = "2025.12"
 newaxis = None
 
+# What users of NumPy reach for first, where the name here is the Array API's or girih's own.
+_OWN_NAMES = {
+    "array": "asarray",
+    "concatenate": "concat",
+    "cumprod": "cumulative_prod",
+    "cumsum": "cumulative_sum",
+    "load": "open",
+    "loadtxt": "open",
+    "power": "pow",
+    "transpose": "permute_dims",
+}
+
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
-        is_complex = name in ("complex64", "complex128", "fft")
-        reason = "; girih has no complex types, and so no FFT" if is_complex else ""
-        raise AttributeError(f"module 'girih' has no attribute {name!r}{reason}")
+        advice = f"; use gr.{_OWN_NAMES[name]}" if name in _OWN_NAMES else ""
+        if name in ("complex64", "complex128", "fft"):
+            advice = "; girih has no complex types, and so no FFT"
+        raise AttributeError(f"module 'girih' has no attribute {name!r}{advice}")
 
 
 __all__ = [

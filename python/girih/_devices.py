@@ -63,7 +63,7 @@ class Devices(tuple[DeviceInfo, ...]):
 def warn(message: str) -> None:
     """Warns at the line that called into this package, unless that call has said the same already."""
     entry, level = sys._getframe(), 2
-    while entry.f_back and entry.f_back.f_globals.get("__package__") in ("girih", "girih.ml"):
+    while entry.f_back and str(entry.f_back.f_globals.get("__package__")).partition(".")[0] == "girih":
         entry, level = entry.f_back, level + 1
     # A call such as `fit_transform` computes several times. What it has said is kept in its frame, and so ends with it.
     said = entry.f_locals.setdefault("__girih_warnings__", set())
