@@ -1,13 +1,15 @@
 """Array code, linear algebra and learning on data larger than memory.
 
-    import girih as gr
-
-    X = gr.open("data.npy")
-    Z = (X - gr.mean(X, axis=0)) / gr.std(X, axis=0)
-    with gr.options(memory="256MB"):
-        correlation = (Z.T @ Z / len(X)).compute()
-
 Arrays are lazy. `compute` and `save` plan the work as passes over tiles that fit the memory limit, and run it.
+
+>>> np.save("data.npy", [[1.0, 8], [2, 6], [3, 1]])
+>>> X = gr.open("data.npy")
+>>> Z = (X - gr.mean(X, axis=0)) / gr.std(X, axis=0)
+>>> with gr.options(memory="256MB"):
+...     correlation = (Z.T @ Z / len(X)).compute()
+>>> correlation.round(2)
+array([[ 1.  , -0.97],
+       [-0.97,  1.  ]])
 """
 
 import typing as _typing

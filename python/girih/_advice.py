@@ -32,6 +32,11 @@ def advise(
     """The pattern of each loop in a Python or C file, and what would help it. The file is never run.
 
     For C, `include` names folders of headers and `define` macros, as a compiler's `-I` and `-D` do.
+
+    >>> with open("total.c", "w") as file:
+    ...     print("int f(int *a) { int s = 0; for (int i = 0; i < 99; i++) s += a[i]; return s; }", file=file)
+    >>> [loop["pattern"] for loop in gr.advise("total.c").loops]
+    ['reduce']
     """
     folders = [include] if isinstance(include, (str, os.PathLike)) else include
     macros = [define] if isinstance(define, str) else define

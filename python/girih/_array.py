@@ -79,6 +79,14 @@ class Array(Values):
     `gr.save`, `np.asarray(x)`, `float(x)`, `int(x)` and `bool(x)` run it.
 
     `x[key] = value` and `x += y` give this object new values. There are no views, so no other array changes.
+
+    >>> x = gr.asarray([1, 2, 3])
+    >>> y = x * 10
+    >>> x[0] = 7
+    >>> y
+    girih.Array(shape=(3,), dtype=int64)
+    >>> gr.compute(x, y)
+    (array([7, 2, 3]), array([10, 20, 30]))
     """
 
     __module__ = "girih"
@@ -89,7 +97,13 @@ class Array(Values):
         raise TypeError("make an array with gr.asarray or gr.open")
 
     def length(self, axis: SupportsIndex = 0) -> Array:
-        """The length of an axis as a lazy scalar. It can stand in a shape even where it depends on the data."""
+        """The length of an axis as a lazy scalar. It can stand in a shape even where it depends on the data.
+
+        >>> x = gr.asarray([3, -1, 4])
+        >>> kept = x[x > 0]
+        >>> kept.shape, int(kept.length())
+        ((None,), 2)
+        """
         return wrap(self._node.length(_arguments.integer("axis", axis)))
 
     @property
@@ -103,7 +117,12 @@ class Array(Values):
         return self
 
     def to_sparse(self) -> Array:
-        """The same matrix, with its elements other than zero as its stored entries."""
+        """The same matrix, with its elements other than zero as its stored entries.
+
+        >>> S = gr.eye(1000).to_sparse()
+        >>> S.is_sparse, int(S.nnz), S.to_dense().is_sparse
+        (True, 1000, False)
+        """
         return wrap(self._node.unary("to_sparse"))
 
     def to_dense(self) -> Array:
@@ -119,6 +138,10 @@ class Array(Values):
         """What the file says of each index along an axis, or `None`. The first column holds the names.
 
         An opened array has labels, and `T`, `astype` and `persist` keep them. Reading them needs pyarrow.
+
+        >>> gr.save("genes.csv", [[1, 2]], rows=["TP53"], columns=["control", "treated"])
+        >>> gr.open("genes.csv").labels(1).to_pydict()
+        {'name': ['control', 'treated']}
         """
         return table_of(self._node, _arguments.integer("axis", axis))
 
@@ -186,7 +209,13 @@ class Array(Values):
         raise TypeError("a lazy array cannot be pickled; pickle x.compute(), or write it with gr.save")
 
     def persist(self) -> Array:
-        """Computes the array and keeps it, in a spill file if need be. What is built on the result starts there."""
+        """Computes the array and keeps it, in a spill file if need be. What is built on the result starts there.
+
+        >>> x = gr.arange(10)
+        >>> kept = x[x % 3 == 0].persist()
+        >>> kept.shape
+        (4,)
+        """
         return wrap(_girih.persist(self._node))
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:

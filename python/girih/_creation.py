@@ -27,6 +27,12 @@ def asarray(
 
     The columns of a pandas table are shared too. On Linux, a whole read-only mapping of a `.npy` file is streamed as by
     `gr.open`. The pages of any other `np.memmap` become resident as they are read, outside the limit.
+
+    >>> values = np.array([1, 2, 3])
+    >>> total = gr.asarray(values).sum()
+    >>> values[0] = 100
+    >>> int(total)
+    105
     """
     check_device(device)
     if isinstance(obj, Array) and not copy:

@@ -10,7 +10,12 @@ from . import _girih
 
 
 def devices() -> Devices:
-    """The CPU and every OpenCL and CUDA device, usable or not. It loads their drivers, which can take a second."""
+    """The CPU and every OpenCL and CUDA device, usable or not. It loads their drivers, which can take a second.
+
+    >>> cpu, *others = gr.devices()
+    >>> cpu.name
+    'cpu'
+    """
     import json  # here, to keep `import girih` quick
 
     text, described = _girih.devices()

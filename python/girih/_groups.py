@@ -17,6 +17,11 @@ def group_by(keys: Operand, values: object, size: SupportsIndex | Array | None =
 
     With `size`, the groups are `0..size`, and any other key is an `IndexError` when the result is computed. Without it,
     there is a group for each distinct key, and each method gives the sorted keys and its result as a pair.
+
+    >>> gr.group_by([2, 0, 2], [1.0, 5, 3], size=3).mean().compute()
+    array([ 5., nan,  2.])
+    >>> gr.compute(*gr.group_by([70, -1, 70], [1, 5, 3]).sum())
+    (array([-1, 70]), array([5, 4]))
     """
     node = array_node(keys)
     if size is None:
@@ -69,7 +74,11 @@ class GroupBy:
         return self._each("max")
 
     def reduce(self, f: Callable[[Any, Any], object], identity: object) -> Any:
-        """Each group's items combined in order, as by `gr.reduce`. An empty group gives the identity."""
+        """Each group's items combined in order, as by `gr.reduce`. An empty group gives the identity.
+
+        >>> gr.group_by([0, 1, 0], [2, 5, 3], size=3).reduce(gr.multiply, 1).compute()
+        array([6, 5, 1])
+        """
         check_outline("the identity", identity, self._template)
         results = self._groups.reduce(keeping(f, (self._template, self._template)), self._values, flatten(identity))
         return self._with_keys(rebuild(self._template, results))

@@ -88,13 +88,25 @@ class Design:
         self._hardware.write(os.fspath(folder))
 
     def simulate(self, *args: object, memory: Memory | None = None) -> Run:
-        """Runs it in Verilator, by default with the memory that it was built for. The first call compiles it."""
+        """Runs it in Verilator, by default with the memory that it was built for. The first call compiles it.
+
+        >>> design = gr.fpga.build(gr.sum, np.zeros(512, np.int32), lanes=2)
+        >>> run = design.simulate(np.arange(100, dtype=np.int32))
+        >>> int(run.result), run.cycles > gr.fpga.Memory().latency
+        (4950, True)
+        """
         results, cycles = self._hardware.simulate(_nodes(args), _checked(memory or self._memory))
         values = tuple(scalar_or_array(np.asarray(own)) for own in results)
         return Run(values if self._gives_tuple else values[0], cycles)
 
     def predict(self, *args: object, memory: Memory | None = None) -> int:
-        """The cycles that a quick model gives for arguments of these shapes. It knows of no stalls."""
+        """The cycles that a quick model gives for arguments of these shapes. It knows of no stalls.
+
+        >>> x = np.zeros(512, np.int32)
+        >>> design = gr.fpga.build(gr.sum, x)
+        >>> design.predict(x) < design.predict(x, memory=gr.fpga.Memory(latency=400))
+        True
+        """
         return self._hardware.predict(_nodes(args), _checked(memory or self._memory))
 
     def synthesize(self, *, route: bool = True) -> Resources:
@@ -119,6 +131,11 @@ def build(
     Only the examples' shapes and types are used, and the design is tuned for those. `on_chip` is its budget, as a size,
     `lanes` its widest vector, and `bus_bytes` the width of its port to the memory. `any_rows` has the positions of the
     arguments that may have any number of rows, the same for all; by default, those whose examples have the most.
+
+    >>> x = np.zeros(1024, np.float32)
+    >>> design = gr.fpga.build(lambda a, b: gr.sum(a * b), x, x, lanes=4, on_chip="8KiB")
+    >>> design.on_chip <= 8192
+    True
     """
     gives_tuple = False
 

@@ -155,6 +155,10 @@ def lstsq(a: Operand, b: Operand, /, rcond: float | None = None) -> LstsqResult:
     """The shortest `x` that brings `a @ x` nearest to `b`, with the squared errors, `a`'s rank and its singular values.
 
     `rcond` is as `rtol` in `matrix_rank`. Unlike NumPy's, the residuals are given whatever the rank.
+
+    >>> fit = gr.linalg.lstsq([[1.0, 1], [1, 2], [1, 3]], [3.0, 5, 7])
+    >>> fit.solution.compute().round(6)
+    array([1., 2.])
     """
     tolerance = None if rcond is None else real("rcond", rcond)
     if tolerance is not None and tolerance < 0:

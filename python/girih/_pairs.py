@@ -34,6 +34,12 @@ def pairs(
     upper: keeps only the pairs whose row is less than their column.
 
     A pair whose value is zero is stored all the same.
+
+    >>> points = [[0, 0], [3, 4], [3, 5]]
+    >>> gr.linalg.pairs(points, "euclidean", top_k=1).to_dense().compute()
+    array([[0., 5., 0.],
+           [0., 0., 1.],
+           [0., 1., 0.]])
     """
     if groups is not None and Y is not None and not (isinstance(groups, tuple) and len(groups) == 2):
         raise ValueError("with Y, groups must be a tuple of the labels of X and those of Y")

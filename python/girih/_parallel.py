@@ -93,6 +93,17 @@ def parallel(function: Callable[P, R]) -> Parallel[P, R]:
     It returns what the function returns, and changes its arguments as the function does; nothing else may use those
     during a call. Loops that cannot be proved parallel are compiled as serial loops. Sums of floats may be regrouped.
     A construct that cannot be lifted is a `TypeError` at the first call. `explain()` shows the advice on each loop.
+
+    >>> @gr.parallel
+    ... def count(keys, counts):
+    ...     for key in keys:
+    ...         counts[key] += 1
+    >>> counts = np.zeros(3, int)
+    >>> count(np.array([2, 0, 2]), counts)
+    >>> counts
+    array([1, 0, 2])
+    >>> [loop["pattern"] for loop in count.explain().loops]
+    ['group_by']
     """
     return function if isinstance(function, Parallel) else Parallel(function)
 

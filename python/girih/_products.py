@@ -24,7 +24,12 @@ def matmul(x1: Operand, x2: Operand, /) -> Array:
 
 
 def gram(x: Operand, /, *, rows: bool = False) -> Array:
-    """The inner products of a matrix's columns, `x.T @ x`; or with `rows`, those of its rows, `x @ x.T`."""
+    """The inner products of a matrix's columns, `x.T @ x`; or with `rows`, those of its rows, `x @ x.T`.
+
+    >>> gr.linalg.gram([[1, 2], [3, 4], [5, 6]]).compute()
+    array([[35, 44],
+           [44, 56]])
+    """
     return wrap(array_node(x).unary("gram_rows" if rows else "gram"))
 
 

@@ -39,7 +39,11 @@ def ptp(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
 
 
 def logsumexp(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """`log(sum(exp(x)))`, in one pass and without overflow on the way. It has the type of `mean`."""
+    """`log(sum(exp(x)))`, in one pass and without overflow on the way. It has the type of `mean`.
+
+    >>> f"{gr.logsumexp([1000.0, 1000.0]):.3f}"
+    '1000.693'
+    """
     return wrap(_girih.logsumexp(array_node(x), (axes(axis), bool(keepdims))))
 
 

@@ -13,12 +13,23 @@ def explain(*arrays: Operand, source: bool = False) -> Explanation:
     """The plan that `gr.compute` would run for these arrays. Nothing is read or computed.
 
     With `source`, it also has the code of each kernel.
+
+    >>> x = gr.asarray(np.ones((1000, 4)))
+    >>> gr.explain(gr.exp(x).sum(), (x * x).max()).loops
+    1
     """
     return Explanation(*_girih.explain([array_node(array) for array in arrays], bool(source)))
 
 
 def last_run() -> Report:
-    """The report of this thread's last call that computed, with all its internal steps together."""
+    """The report of this thread's last call that computed, with all its internal steps together.
+
+    >>> np.save("x.npy", np.ones(1000))
+    >>> float(gr.open("x.npy").sum())
+    1000.0
+    >>> gr.last_run().to_dict()["bytes_read"]
+    8000
+    """
     report = _girih.last_run()
     if report is None:
         raise RuntimeError("this thread has not computed anything yet")

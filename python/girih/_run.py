@@ -39,6 +39,12 @@ def open(
     decode: whether a file's own scale, offset and fill value are applied.
     header, delimiter, decimal: the form of a text table, which is otherwise detected. Text is scanned now, to count its
         rows.
+
+    >>> for number in (9, 10):
+    ...     np.save(f"part-{number}.npy", np.full((1, 2), number))
+    >>> gr.open("part-*.npy").compute()
+    array([[ 9,  9],
+           [10, 10]])
     """
     if key is not None and not isinstance(key, str):
         raise TypeError(f"key must be the name of a data set, not {key!r}")
@@ -71,13 +77,22 @@ def save(path: Path, x: Operand, rows: object = None, columns: object = None, *,
     writes none. With `entries`, CSV and Parquet get a row of (row, column, value) for each entry of a sparse matrix.
 
     The file appears whole or not at all, and an older one survives a failure. It may replace one of its own inputs.
+
+    >>> gr.save("eye.csv", gr.eye(2).to_sparse(), rows=["a", "b"], columns=["x", "y"], entries=True)
+    >>> gr.table.open("eye.csv").compute().to_pydict()
+    {'row': ['a', 'b'], 'column': ['x', 'y'], 'value': [1.0, 1.0]}
     """
     node = labelled(array_node(x), rows, columns)
     _girih.save(os.fsdecode(path), node.unary("listed") if entries else node)
 
 
 def compute(*arrays: Operand) -> tuple[Any, ...]:
-    """Computes the arrays in one plan, so that they share their passes over the data. See `Array.compute`."""
+    """Computes the arrays in one plan, so that they share their passes over the data. See `Array.compute`.
+
+    >>> x = gr.asarray([[1, 8], [5, 2]])
+    >>> gr.compute(x.min(axis=0), x.max(axis=0))
+    (array([1, 2]), array([5, 8]))
+    """
     for array in arrays:
         if isinstance(array, (list, tuple)):
             # It would be stacked into one array, which is seldom what is meant here.
@@ -119,6 +134,10 @@ def options(**chosen: Unpack[_Options]) -> AbstractContextManager[None, None]:
     progress: whether long work shows its progress. By default it does at a terminal and in a notebook.
     cluster: a `SparkSession`, whose executors then run all large work. `memory` is for each of their tasks, and the
         session's `spark.girih.<name>` settings come before the environment.
+
+    >>> with gr.options(memory="16MB", threads=1):
+    ...     float(gr.ones(10_000_000).sum())
+    10000000.0
     """
     texts = [(name, _as_text(name, value)) for name, value in chosen.items() if name != "cluster"]
     return _girih.Options(texts, [_as_cluster(chosen["cluster"])] if "cluster" in chosen else [])

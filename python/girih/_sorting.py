@@ -60,6 +60,9 @@ def top_k(
     """The `k` greatest or least elements along `axis`, best first, and their positions.
 
     They are the first `k` of `sort` and `argsort`, but a long axis is read twice and not sorted.
+
+    >>> gr.compute(*gr.top_k([5, 9, 1, 7], 2))
+    (array([9, 7]), array([1, 3]))
     """
     largest = one_of("mode", mode, "largest", "smallest") == "largest"
     return TopKResult(*map(wrap, _girih.top_k(*along(x, axis), count("k", k), largest)))

@@ -49,6 +49,11 @@ def truncated_svd(
     method: "quic", "randomized", "gram", "direct", or "auto" for whichever suits.
     seed: fixes the random choices.
     max_passes: stops after so many passes over the matrix, at least 2, with the best factors so far.
+
+    >>> A = gr.diag([4.0, 3.0, 0.001])
+    >>> r = gr.linalg.truncated_svd(A, tol=0.01)
+    >>> r.S.compute().round(3), r.U.shape, r.error <= 0.01
+    (array([4., 3.]), (3, 2), True)
     """
     factors, outcome, how = _girih.truncated_svd(
         array_node(A),

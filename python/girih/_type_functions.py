@@ -29,6 +29,8 @@ _KINDS = {
 
 
 class FloatInfo(NamedTuple):
+    """What `finfo` gives."""
+
     bits: int
     eps: float
     max: float
@@ -38,6 +40,8 @@ class FloatInfo(NamedTuple):
 
 
 class IntegerInfo(NamedTuple):
+    """What `iinfo` gives."""
+
     bits: int
     max: int
     min: int
@@ -90,9 +94,11 @@ class NamespaceInfo:
     """What this Array API namespace offers."""
 
     def capabilities(self) -> dict[str, bool | int]:
+        """Which of the standard's optional features there are."""
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
 
     def default_device(self) -> str:
+        """Always "cpu"."""
         return "cpu"
 
     def devices(self) -> tuple[str, ...]:
@@ -100,6 +106,7 @@ class NamespaceInfo:
         return (self.default_device(),)
 
     def default_dtypes(self, *, device: str | None = None) -> dict[str, np.dtype[Any]]:
+        """The types that arrays get where none is given."""
         check_device(device)
         return {"real floating": float64, "integral": int64, "indexing": int64}
 

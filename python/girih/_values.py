@@ -66,6 +66,9 @@ class Values(Lazy):
         """The values, as a new NumPy array, a NumPy scalar for rank 0, or a SciPy `csr_array` if `is_sparse`.
 
         They must fit the memory limit.
+
+        >>> (gr.arange(3) * 2).compute()
+        array([0, 2, 4])
         """
         return results([self._node])[0]
 

@@ -1,6 +1,10 @@
 """Linear algebra: the Array API's extension, with `norm`, `lstsq`, `gram`, `pairs` and `truncated_svd`.
 
 `LinAlgError` is NumPy's own class.
+
+>>> U, S, Vh = gr.linalg.svd([[3.0, 0], [0, 4], [0, 0]], full_matrices=False)
+>>> S.compute()
+array([4., 3.])
 """
 
 from numpy.linalg import LinAlgError

@@ -1,4 +1,9 @@
-"""Graphs on sparse matrices: maps and folds over vertices and neighbours, and the usual algorithms."""
+"""Graphs on sparse matrices: maps and folds over vertices and neighbours, and the usual algorithms.
+
+>>> g = gr.graph.from_edges([0, 0, 1, 2], [1, 2, 2, 3], weights=[1, 5, 2, 1])
+>>> gr.graph.shortest_paths(g, 0).compute()
+array([0., 1., 3., 4.])
+"""
 
 from ._algorithms import (
     betweenness,

@@ -25,6 +25,10 @@ def from_edges(
 
     By default, `size` is one more than the greatest vertex. An edge that is repeated is one edge, with the least of its
     weights. Loops, and edges of weight zero, are edges like any other.
+
+    >>> g = gr.graph.from_edges([0, 0, 1], [1, 1, 2], weights=[4, 3, 9])
+    >>> g.size, g.edge_count, g.edges()[2].tolist()
+    (3, 2, [3, 9])
     """
     return Graph(
         _girih.Graph.from_edges(
@@ -41,6 +45,9 @@ def from_adjacency(A: Operand, directed: bool = True) -> Graph:
 
     Each stored entry of a sparse matrix is an edge, even a zero, and so is each element of a dense one other than zero.
     An undirected graph has an edge where either triangle does, with the least of their weights.
+
+    >>> gr.graph.from_adjacency([[0, 2, 7], [0, 0, 0], [0, 1, 0]]).degrees("in").compute()
+    array([0, 2, 1])
     """
     return Graph(_girih.Graph.from_adjacency(array_node(A), bool(directed)))
 
@@ -74,6 +81,7 @@ class Graph:
 
     @property
     def directed(self) -> bool:
+        """Whether an edge leads one way only."""
         return self._handle.directed
 
     @property
@@ -92,7 +100,12 @@ class Graph:
         return self._handle.vertex(constant(id))
 
     def with_ids(self, ids: Table) -> Graph:
-        """The same graph, with a table that has a row for each vertex as its `ids`."""
+        """The same graph, with a table that has a row for each vertex as its `ids`.
+
+        >>> g = gr.graph.from_edges([0], [1]).with_ids(gr.table.from_arrow({"town": ["Ely", "Rye"]}))
+        >>> g.vertex("Rye")
+        1
+        """
         if not isinstance(ids, Table):
             raise TypeError(f"ids must be a girih table, not {type(ids).__name__}")
         return Graph(self._handle.with_ids(ids._query))
@@ -114,15 +127,30 @@ class Graph:
         return Graph(self._handle.to_undirected())
 
     def map_vertices(self, f: Callable[..., object], /, *values: object) -> Any:
-        """`f(vertex, *items)` for each vertex, with its number and its item of each of `values`."""
+        """`f(vertex, *items)` for each vertex, with its number and its item of each of `values`.
+
+        >>> g = gr.graph.from_edges([0, 0], [1, 2])
+        >>> g.map_vertices(lambda vertex, degree: gr.where(degree == 0, vertex, -1), g.degrees()).compute()
+        array([-1,  1,  2])
+        """
         return _patterns.map(f, arange(self.size), *values)
 
     def fold_vertices(self, f: Callable[[Any, Any], object], values: object, identity: object) -> Any:
-        """The vertices' items, combined in order by the associative `f`, as by `gr.reduce`."""
+        """The vertices' items, combined in order by the associative `f`, as by `gr.reduce`.
+
+        >>> g = gr.graph.from_edges([0, 0], [1, 2])
+        >>> int(g.fold_vertices(gr.maximum, g.degrees(), 0))
+        2
+        """
         return _patterns.reduce(f, self.map_vertices(lambda _, item: item, values), identity)
 
     def neighbours(self, values: object, direction: _Direction = "out") -> Neighbours:
-        """For each vertex, its neighbours' `values`, to be mapped and folded."""
+        """For each vertex, its neighbours' `values`, to be mapped and folded.
+
+        >>> g = gr.graph.from_edges([0, 0, 1], [1, 2, 2])
+        >>> g.neighbours([1, 10, 100], "in").sum().compute()
+        array([ 0,  1, 11])
+        """
         return Neighbours(self._handle.neighbours(_is_incoming(direction)), values, self.size)
 
 
@@ -139,6 +167,10 @@ class Neighbours(GroupBy):
         """`f(own, other, weight)` for each neighbour, in place of its values.
 
         It gets the vertex's own values, the neighbour's, and the weight of the edge, which is 1 if the graph has none.
+
+        >>> g = gr.graph.from_edges([0, 0], [1, 2], weights=[2, 3])
+        >>> g.neighbours([1, 10, 100]).map(lambda own, other, weight: weight * (other - own)).sum().compute()
+        array([315,   0,   0])
         """
         own, others = (rebuild(self._template, map(end, self._values)) for end in (self._pairs.own, self._pairs.others))
         mapped = _patterns.map(f, own, others, wrap(self._pairs.weights()))

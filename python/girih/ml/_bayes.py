@@ -25,6 +25,9 @@ class GaussianNB(Classifier):
 
     priors: the probability of each class. By default it is its share of the rows.
     var_smoothing: the share of the columns' greatest variance that is added to every variance.
+
+    >>> gr.ml.GaussianNB().fit([[0], [1], [4], [5]], [0, 0, 1, 1]).predict([[0.5], [6]])
+    array([0, 1])
     """
 
     __module__ = "girih.ml"

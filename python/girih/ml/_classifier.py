@@ -57,6 +57,8 @@ class Classifier(Estimator):
 
 
 class LinearClassifier(Classifier):
+    """A classifier whose scores are `X @ coef_.T + intercept_`."""
+
     coef_: NDArray[Any]
     intercept_: NDArray[Any]
 

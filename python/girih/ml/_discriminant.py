@@ -29,6 +29,10 @@ class LinearDiscriminantAnalysis(LinearClassifier, Transformer):
     priors: the probability of each class. By default it is its share of the rows.
     n_components: the most columns that `transform` gives. For any solver, they are centred and whitened.
     tol: directions in which standardised rows deviate by no more than this are ignored.
+
+    >>> model = gr.ml.LinearDiscriminantAnalysis().fit([[0], [1], [4], [5]], [0, 0, 1, 1])
+    >>> model.predict_proba([[2.5]]).round(2)
+    array([[0.5, 0.5]])
     """
 
     __module__ = "girih.ml"

@@ -36,6 +36,10 @@ class KMeans(Transformer):
     max_samples: finds the centres from a random sample of so many rows. One more pass then labels all.
     spherical: scales rows and centres to length 1, so that they are compared by their cosine.
     algorithm: taken for scikit-learn's sake. "elkan" gives the same clusters as "lloyd".
+
+    >>> model = gr.ml.KMeans(2, init=[[0.0], [5.0]]).fit([[0.0], [1], [9], [10]])
+    >>> model.cluster_centers_.ravel(), model.labels_.tolist()
+    (array([0.5, 9.5]), [0, 0, 1, 1])
     """
 
     __module__ = "girih.ml"

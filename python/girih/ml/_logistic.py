@@ -26,6 +26,10 @@ class LogisticRegression(LinearClassifier):
     tol: stops once no slope of the mean loss exceeds this, for standardised columns.
     class_weight: "balanced", or a dict from labels to their weights.
     solver, random_state, n_jobs: taken for scikit-learn's sake. All its solvers but "liblinear" have this optimum.
+
+    >>> model = gr.ml.LogisticRegression().fit([[0], [1], [4], [5]], ["low", "low", "high", "high"])
+    >>> model.predict([[0.5], [6]]).tolist()
+    ['low', 'high']
     """
 
     __module__ = "girih.ml"

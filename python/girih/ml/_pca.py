@@ -31,6 +31,10 @@ class PCA(Transformer):
     scale: divides each centred column by its "std", or by the "binomial" deviation of allele counts with its mean.
     random_state: the seed of any iteration. `None` is 0, so a fit is repeatable.
     copy, svd_solver: taken for scikit-learn's sake. The data is never changed, and the method is chosen to suit.
+
+    >>> pca = gr.ml.PCA(1, missing="mean").fit([[0, 0], [3, np.nan], [6, 8]])
+    >>> pca.mean_, pca.components_.round(2)
+    (array([3., 4.]), array([[0.6, 0.8]]))
     """
 
     __module__ = "girih.ml"

@@ -25,6 +25,9 @@ class Ridge(Estimator):
     alpha: the weight of the squared coefficients, or one for each column of `y`.
     max_iter, tol: limit the iteration. `n_iter_` is `None` if there was none.
     copy_X, solver, random_state: taken for scikit-learn's sake. All its solvers have this optimum.
+
+    >>> gr.ml.Ridge(alpha=0).fit([[0], [1], [2]], [1, 3, 5]).predict([[10]]).round(3)
+    array([21.])
     """
 
     __module__ = "girih.ml"

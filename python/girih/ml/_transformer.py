@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Transformer(Estimator):
+    """An estimator with `transform`."""
+
     def set_output(self, *, transform: str | None = None) -> Self:
         """Has `transform` give a "pandas" or a "polars" DataFrame in place of a NumPy array, which is the "default"."""
         if transform is not None:

@@ -26,6 +26,9 @@ class TruncatedSVD(Transformer):
     n_components: how many.
     random_state: the seed of any iteration. `None` is 0, so a fit is repeatable.
     algorithm, n_iter: taken for scikit-learn's sake. The method is chosen to suit, and runs until it has converged.
+
+    >>> gr.ml.TruncatedSVD(2).fit(gr.diag([1.0, 3.0, 2.0]).to_sparse()).singular_values_.round(3)
+    array([3., 2.])
     """
 
     __module__ = "girih.ml"

@@ -1,11 +1,10 @@
 """Girih under Apache Spark: MLlib's distributed matrices, and DataFrames as arrays. It needs `girih[spark]`.
 
-import girih as gr
-
-gr.spark.install()  # pyspark.mllib.linalg.distributed and PCA now compute with Girih
-X = gr.spark.from_dataframe(df, "features")
-with gr.options(cluster=spark):
-    centred = gr.spark.to_dataframe(X - gr.mean(X, axis=0))
+>>> df = spark.createDataFrame([([1.0, 2.0],), ([3.0, 6.0],)], ["features"])
+>>> X = gr.spark.from_dataframe(df, "features")
+>>> with gr.options(cluster=spark):
+...     gr.mean(X, axis=0).compute()
+array([2., 4.])
 """
 
 import typing as _typing

@@ -1,4 +1,4 @@
-"""`BlockMatrix`. Its methods are documented by Spark's class.
+"""`BlockMatrix`.
 
 The size of its blocks shapes only its `blocks`. Arithmetic is on the whole array, which the planner cuts into tiles.
 """
@@ -87,42 +87,51 @@ class BlockMatrix(Matrix, distributed.BlockMatrix):  # type: ignore[misc]
 
     @property
     def blocks(self) -> Any:
+        """The RDD of ((row, column), local matrix). A computed block is dense if over a tenth of it is not zero."""
         return self._records()
 
     @property
     def rowsPerBlock(self) -> int:
+        """The height of a block. It has no effect on arithmetic."""
         return self._block[0]
 
     @property
     def colsPerBlock(self) -> int:
+        """The width of a block. It has no effect on arithmetic."""
         return self._block[1]
 
     @property
     def numRowBlocks(self) -> int:
+        """The number of blocks down the matrix."""
         return -(-self.numRows() // self.rowsPerBlock)
 
     @property
     def numColBlocks(self) -> int:
+        """The number of blocks across the matrix."""
         return -(-self.numCols() // self.colsPerBlock)
 
     def cache(self) -> BlockMatrix:
+        """`persist`, in memory."""
         return self.persist(StorageLevel.MEMORY_ONLY)
 
     def persist(self, storageLevel: Any) -> BlockMatrix:
+        """Has Spark keep the blocks that the application gave. What Girih computes is kept anyway."""
         if not isinstance(storageLevel, StorageLevel):
             raise TypeError(f"storageLevel must be a StorageLevel, not {type(storageLevel)}")
-        # An array is kept anyway. Only blocks that the application gave would be computed again.
         if self._source is not None:
             self._source.persist(storageLevel)
         return self
 
     def validate(self) -> None:
+        """Raises if a block has the wrong size, or if two have one index."""
         on_cluster(self._spark, lambda: self._layout().validate((self.numRows(), self.numCols())))
 
     def add(self, other: Any) -> BlockMatrix:
+        """The sum with a matrix of the same shape and the same size of block."""
         return self._combined(_operand(other), operator.add)
 
     def subtract(self, other: Any) -> BlockMatrix:
+        """The difference from a matrix of the same shape and the same size of block."""
         return self._combined(_operand(other), operator.sub)
 
     def _combined(self, other: BlockMatrix, combine: Callable[[Array, Array], Array]) -> BlockMatrix:
@@ -133,6 +142,7 @@ class BlockMatrix(Matrix, distributed.BlockMatrix):  # type: ignore[misc]
         return self._result(combine(self._array(), other._array()), self._layout().merged(other._layout()))
 
     def multiply(self, other: Any) -> BlockMatrix:
+        """The product with a matrix whose blocks are as high as these are wide. It is computed at its first use."""
         other = _operand(other)
         columns, rows = self.numCols(), other.numRows()
         require(
@@ -144,6 +154,7 @@ class BlockMatrix(Matrix, distributed.BlockMatrix):  # type: ignore[misc]
         return self._result(self._array() @ other._array(), self._layout().times(other._layout()))
 
     def transpose(self) -> BlockMatrix:
+        """The transpose, which shares this matrix's array."""
         spark, array, layout, blocks = self._spark, self._array, self._layout, self._records
         turned = Once(spark, lambda: array().T), Once(spark, lambda: layout().transposed())
         matrix = self._of(spark, *turned, self._block[::-1], (self._width, self._height))
@@ -151,9 +162,11 @@ class BlockMatrix(Matrix, distributed.BlockMatrix):  # type: ignore[misc]
         return matrix
 
     def toLocalMatrix(self) -> Any:
+        """The whole matrix on the driver, as a `DenseMatrix`."""
         return on_cluster(self._spark, lambda: local_matrix(self._array()))
 
     def toIndexedRowMatrix(self) -> IndexedRowMatrix:
+        """The rows that lie in some block, by rising index."""
         spark, array, layout = self._spark, self._array, self._layout
         rows = Once(spark, lambda: partitioned(spark, Rows.picked(array(), layout().occupied_rows(len(array())))))
         records_of = partial(indexed_rows_of, most_sparse=MOST_SPARSE_SHARE)
@@ -163,6 +176,7 @@ class BlockMatrix(Matrix, distributed.BlockMatrix):  # type: ignore[misc]
         return _row_matrices.IndexedRowMatrix._of(spark, rows, records, (height, self._width))
 
     def toCoordinateMatrix(self) -> CoordinateMatrix:
+        """The elements other than zero, as entries."""
         spark, array, blocks, block = self._spark, self._array, self._records, self._block
         placed = Once(spark, lambda: Placed.without_zeros(array()))
         entries = Once(spark, lambda: blocks().flatMap(partial(entries_of_block, side=block)))

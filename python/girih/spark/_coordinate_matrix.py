@@ -1,4 +1,4 @@
-"""`CoordinateMatrix`. Its methods are documented by Spark's class."""
+"""`CoordinateMatrix`."""
 
 from __future__ import annotations
 
@@ -58,17 +58,21 @@ class CoordinateMatrix(Matrix, distributed.CoordinateMatrix):  # type: ignore[mi
 
     @property
     def entries(self) -> Any:
+        """The RDD of `MatrixEntry`."""
         return self._records()
 
     def transpose(self) -> CoordinateMatrix:
+        """The transpose, which shares this matrix's array."""
         spark, placed, own = self._spark, self._placed, self._records
         entries = Once(spark, lambda: own().map(lambda entry: MatrixEntry(entry.j, entry.i, entry.value)))
         return self._of(spark, Once(spark, lambda: placed().transposed()), entries, (self._width, self._height))
 
     def toRowMatrix(self) -> RowMatrix:
+        """The rows that have entries, without their indices."""
         return self.toIndexedRowMatrix().toRowMatrix()
 
     def toIndexedRowMatrix(self) -> IndexedRowMatrix:
+        """The rows that have entries, as sparse vectors, by rising index."""
         spark, placed = self._spark, self._placed
         index = Once(spark, lambda: placed().occupied_rows())
         rows = Once(spark, lambda: partitioned(spark, Rows.picked(placed().array, index())))
@@ -84,6 +88,7 @@ class CoordinateMatrix(Matrix, distributed.CoordinateMatrix):  # type: ignore[mi
         return matrix
 
     def toBlockMatrix(self, rowsPerBlock: int = 1024, colsPerBlock: int = 1024) -> BlockMatrix:
+        """The same array, with a block wherever it has entries. Nothing is moved."""
         spark, placed, block = self._spark, self._placed, _block_matrix.block_shape(rowsPerBlock, colsPerBlock)
         layout = Once(spark, lambda: Layout.regular(shape_of(placed().array), block, placed().occupied_blocks(block)))
         array = Once(spark, lambda: placed().array)

@@ -39,6 +39,9 @@ def from_dataframe(df: Any, column: str) -> Array:
 
     Vectors of `pyspark.ml` or `pyspark.mllib` give a float64 matrix, which is sparse if any of them is. Arrays of
     numbers give a matrix of their type, and numbers give a vector. A null or a row of another length is a `ValueError`.
+
+    >>> gr.spark.from_dataframe(spark.range(3), "id").compute()
+    array([0, 1, 2])
     """
     if not isinstance(df, DataFrame):
         raise TypeError(f"df must be a Spark DataFrame, not {type(df)}")
@@ -74,6 +77,9 @@ def to_dataframe(
         type. Vectors are sparse if the matrix is. A one-dimensional array gives a column of numbers.
     index: the name of a first column, which numbers the rows from 0.
     spark: the session; by default, the active one.
+
+    >>> gr.spark.to_dataframe(gr.eye(2), kind="array", index="row").collect()
+    [Row(row=0, features=[1.0, 0.0]), Row(row=1, features=[0.0, 1.0])]
     """
     x, one = gr.asarray(x), one_of("kind", kind, *_VECTORS, "array")
     if x.ndim not in (1, 2):

@@ -32,6 +32,12 @@ def install() -> None:
     """From now on, the matrices of `pyspark.mllib.linalg.distributed` and the fitting of PCA are Girih's.
 
     That holds for names that have been imported already. Whatever is left to stock Spark is logged to "girih.spark".
+
+    >>> from pyspark.mllib.linalg.distributed import RowMatrix
+    >>> gr.spark.install()
+    >>> type(RowMatrix(spark.sparkContext.parallelize([[1, 2], [3, 4]])))
+    <class 'girih.spark.RowMatrix'>
+    >>> gr.spark.uninstall()
     """
     if _substitutes:
         return

@@ -129,9 +129,11 @@ class Matrix:
     _width: Callable[[], int]
 
     def numRows(self) -> int:
+        """The number of rows. Unless it was given, finding it runs the RDD."""
         return self._height()
 
     def numCols(self) -> int:
+        """The number of columns. Unless it was given, finding it runs the RDD."""
         return self._width()
 
     def _wraps(self, source: object, *arguments: int) -> Any:

@@ -1,4 +1,4 @@
-"""`RowMatrix` and `IndexedRowMatrix`. Their methods are documented by Spark's classes."""
+"""`RowMatrix` and `IndexedRowMatrix`."""
 
 from __future__ import annotations
 
@@ -84,15 +84,20 @@ class _RowsMatrix(Matrix):
 
     @property
     def rows(self) -> Any:
+        """The RDD of the rows."""
         return self._records()
 
     def numCols(self) -> int:
+        """The number of columns. Unless it is known, the first row is read."""
         return self._width() if self._first_width is None or self._rows.is_known else self._first_width()
 
     def computeGramianMatrix(self) -> Any:
+        """`X.T @ X`, as a local matrix."""
         return self._computed(lambda x: local_matrix(x.T @ x))
 
     def computeSVD(self, k: int, computeU: bool = False, rCond: float = 1e-9) -> SingularValueDecomposition:
+        """The leading `k` singular values and vectors, without the values below `rCond` times the greatest."""
+
         def decomposed(x: Array) -> SingularValueDecomposition:
             check_components(int(k), len(x.T))
             left, values, right = _algebra.singular_triplets(_some(x), int(k), float(rCond))
@@ -102,6 +107,7 @@ class _RowsMatrix(Matrix):
         return self._computed(decomposed)
 
     def multiply(self, matrix: Any) -> Self:
+        """The product with a local `DenseMatrix`. Its rows have the partitions of these."""
         if not isinstance(matrix, DenseMatrix):
             raise TypeError(f"the local matrix must be a DenseMatrix, not {type(matrix)}")
         x, width = self._rows().matrix, self._width()
@@ -147,26 +153,32 @@ class RowMatrix(_RowsMatrix, distributed.RowMatrix):  # type: ignore[misc]
             raise TypeError(f"rows must be an RDD of vectors, not {type(rows)}")
 
     def computeColumnSummaryStatistics(self) -> MultivariateStatisticalSummary:
+        """Each column's mean, variance, extremes, norms and count of elements other than zero."""
         count, height = len(self._rows().matrix), self._height()
         require(count == height, f"the matrix was said to have {height} rows, but it has {count}")
         vectors = {name: DenseVector(values) for name, values in self._computed(_algebra.summary).items()}
         return MultivariateStatisticalSummary(count=count, **vectors)
 
     def computeCovariance(self) -> Any:
+        """The covariances of the columns, as a local matrix."""
         check_observations(self._rows().matrix)
         return self._computed(lambda x: local_matrix(_algebra.covariance(x)))
 
     def computePrincipalComponents(self, k: int) -> Any:
+        """A local matrix with a column for each of the leading `k` components."""
         check_components(k, self._width())
         check_observations(self._rows().matrix)
         components, _ = self._computed(lambda x: _algebra.principal_components(x, k))
         return DenseMatrix(*components.shape[::-1], np.ravel(components))
 
     def columnSimilarities(self, threshold: float = 0.0) -> CoordinateMatrix:
+        """The cosines between columns, above the diagonal. They are exact, whatever the `threshold`."""
         require(float(threshold) >= 0, f"the threshold must not be negative, but it is {threshold}")
         return self._similarities()
 
     def tallSkinnyQR(self, computeQ: bool = False) -> Any:
+        """The local `R`, and if asked for the distributed `Q`, which is orthonormal at any rank."""
+
         def factored(x: Array) -> Any:
             basis, triangle = gr.linalg.qr(_some(x))
             return QRDecomposition(self._with_values(basis) if computeQ else None, local_matrix(triangle))
@@ -201,9 +213,11 @@ class IndexedRowMatrix(_RowsMatrix, distributed.IndexedRowMatrix):  # type: igno
             raise TypeError(f"rows must be an RDD of IndexedRows or of (int, vector) tuples, not {type(rows)}")
 
     def columnSimilarities(self) -> CoordinateMatrix:
+        """The cosines between columns, above the diagonal."""
         return self._similarities()
 
     def toRowMatrix(self) -> RowMatrix:
+        """The same rows, without their indices."""
         spark, rows, indexed = self._spark, self._rows, self._records
         vectors = Once(spark, lambda: indexed().map(lambda row: row.vector))
         matrix = RowMatrix._of(spark, rows, vectors, (length(spark, 0, lambda: len(rows().matrix)), self._width))
@@ -211,10 +225,12 @@ class IndexedRowMatrix(_RowsMatrix, distributed.IndexedRowMatrix):  # type: igno
         return matrix
 
     def toCoordinateMatrix(self) -> CoordinateMatrix:
+        """All that the rows store, zeros too, as entries."""
         spark, rows, indexed, height = self._spark, self._rows, self._records, self._height
         self._placed = self._placed or Once(spark, lambda: rows().placed(height()))
         entries = Once(spark, lambda: indexed().flatMap(_records.entries_of_row))
         return _coordinate_matrix.CoordinateMatrix._of(spark, self._placed, entries, (height, self._width))
 
     def toBlockMatrix(self, rowsPerBlock: int = 1024, colsPerBlock: int = 1024) -> BlockMatrix:
+        """The same matrix, with a block wherever its rows store anything."""
         return self.toCoordinateMatrix().toBlockMatrix(rowsPerBlock, colsPerBlock)

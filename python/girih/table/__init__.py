@@ -1,8 +1,11 @@
 """Lazy tables, spelled as in Polars, under the same memory limit and in the same plans as arrays.
 
-t = gr.table.open("lineitem.parquet")
-t.filter(gr.col("quantity") < 24).group_by("flag").agg(gr.col("price").sum()).compute()
-X = t.to_matrix(["price", "tax"])
+>>> sales = gr.table.from_arrow({"shop": ["a", "b", "a"], "price": [2.0, 5.0, 4.0]})
+>>> sales.group_by("shop").agg(gr.col("price").sum()).compute().to_pydict()
+{'shop': ['a', 'b'], 'price': [6.0, 5.0]}
+>>> sales.filter(shop="a").to_matrix(["price"]).compute()
+array([[2.],
+       [4.]])
 """
 
 from ._expressions import Expr

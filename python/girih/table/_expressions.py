@@ -53,11 +53,12 @@ def columns(values: Iterable[Any], named: Mapping[str, Any] | None = None) -> li
     return expressions + [column(value).with_text("alias", name) for name, value in (named or {}).items()]
 
 
-def _operator(name: str, *, reflected: bool = False) -> Callable[[Expr, object], Expr]:
+def _operator(name: str, description: str | None = None, *, reflected: bool = False) -> Callable[[Expr, object], Expr]:
     def apply(self: Expr, other: object) -> Expr:
         operands = [self._expression, operand(other)]
         return Expr(Expression.call(name, operands[::-1] if reflected else operands))
 
+    apply.__doc__ = description
     return apply
 
 
@@ -91,21 +92,26 @@ class Expr:
     __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
     __floordiv__, __rfloordiv__ = _operator("floor_div"), _operator("floor_div", reflected=True)
     __mod__, __rmod__ = _operator("%"), _operator("%", reflected=True)
-    __pow__, __rpow__ = _operator("pow"), _operator("pow", reflected=True)
+    __pow__, __rpow__ = _operator("pow", "The value to a power."), _operator("pow", reflected=True)
     __and__, __rand__ = _operator("&"), _operator("&", reflected=True)
     __or__, __ror__ = _operator("|"), _operator("|", reflected=True)
     __xor__, __rxor__ = _operator("^"), _operator("^", reflected=True)
-    __lt__, __le__, __gt__, __ge__ = _operator("lt"), _operator("le"), _operator("gt"), _operator("ge")
-    __eq__, __ne__ = _operator("eq"), _operator("ne")  # type: ignore[assignment]
-    eq, ne, lt, le, gt, ge, pow = __eq__, __ne__, __lt__, __le__, __gt__, __ge__, __pow__
+    lt = __lt__ = _operator("lt", "Whether the value is less than the other.")
+    le = __le__ = _operator("le", "Whether the value is at most the other.")
+    gt = __gt__ = _operator("gt", "Whether the value is greater than the other.")
+    ge = __ge__ = _operator("ge", "Whether the value is at least the other.")
+    eq = __eq__ = _operator("eq", "Whether the values are equal. NaN equals itself.")  # type: ignore[assignment]
+    ne = __ne__ = _operator("ne", "Whether the values differ.")  # type: ignore[assignment]
+    pow = __pow__
 
     def __neg__(self) -> Expr:
         return self._call("negate")
 
-    def __invert__(self) -> Expr:
+    def not_(self) -> Expr:
+        """The opposite, as `~` gives."""
         return self._call("not")
 
-    not_ = __invert__
+    __invert__ = not_
 
     def alias(self, name: str) -> Expr:
         """The same values under another name."""

@@ -57,7 +57,12 @@ def conjunction(predicates: Iterable[object], constraints: dict[str, object]) ->
 
 
 def when(*predicates: object, **constraints: object) -> When:
-    """Starts `when(a).then(x).when(b).then(y).otherwise(z)`. Strings there name columns, so write `gr.lit("text")`."""
+    """Starts `when(a).then(x).when(b).then(y).otherwise(z)`. Strings there name columns, so write `gr.lit("text")`.
+
+    >>> size = gr.when(gr.col("n") < 5).then(gr.lit("few")).otherwise(gr.lit("many"))
+    >>> gr.table.from_arrow({"n": [1, 9]}).select(size=size).compute().to_pydict()
+    {'size': ['few', 'many']}
+    """
     return When([], conjunction(predicates, constraints))
 
 

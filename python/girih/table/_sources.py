@@ -32,6 +32,10 @@ def open(
 
     Only the columns and the row groups that a query needs are read, when it is computed. Text is scanned now, for its
     rows and types. The keywords are for text, whose form is otherwise detected.
+
+    >>> gr.table.from_arrow({"zip": ["01234"], "n": [5]}).save("places.csv")
+    >>> gr.table.open("places.csv", schema_overrides={"n": gr.table.Float32}).schema
+    {'zip': 'string', 'n': 'float32'}
     """
     if separator is not None and not (isinstance(separator, str) and len(separator) == 1):
         raise ValueError(f"separator must be one character, not {separator!r}")
@@ -50,6 +54,9 @@ def from_arrow(data: Any) -> Table:
     """The table of an Arrow stream, such as pyarrow, Polars and DuckDB give, or of a dict of columns.
 
     Its memory is shared, and not copied. A stream is read to its end now. pandas' index is left out.
+
+    >>> gr.table.from_arrow({"town": ["Ely", None], "people": [20_000, 4_000]})
+    girih.table.Table(town: string, people: int64)
     """
     if isinstance(data, Table):
         return data
@@ -67,7 +74,11 @@ def from_arrow(data: Any) -> Table:
 
 
 def from_array(x: Operand, names: str | Iterable[str] | None = None) -> Table:
-    """A lazy table of a vector, or of a matrix's columns. The names default to its labels, or `column_0` on."""
+    """A lazy table of a vector, or of a matrix's columns. The names default to its labels, or `column_0` on.
+
+    >>> gr.table.from_array(gr.eye(2), ["x", "y"]).compute().to_pydict()
+    {'x': [1.0, 0.0], 'y': [0.0, 1.0]}
+    """
     return Table(Query.from_array(array_node(x), optional_names(names)))
 
 

@@ -124,16 +124,30 @@ class Table:
         raise TypeError("a table is not an array; use to_matrix or to_vector, or its own compute, save or explain")
 
     def iter_batches(self) -> Iterator[pyarrow.RecordBatch]:
-        """The rows in order, in batches of at most about an eighth of the memory limit."""
+        """The rows in order, in batches of at most about an eighth of the memory limit.
+
+        >>> sum(batch.num_rows for batch in gr.table.from_array(gr.arange(1000)).iter_batches())
+        1000
+        """
         module, batches = pyarrow_module(), self._query.batches()
         return (batch for rows in iter(batches.next, None) for batch in module.table(rows).to_batches())
 
     def persist(self) -> Table:
-        """Runs the query and keeps its rows, spilled if need be."""
+        """Runs the query and keeps its rows, spilled if need be.
+
+        >>> even = gr.table.from_array(gr.arange(10), "n").filter(gr.col("n") % 2 == 0)
+        >>> even.to_vector("n").shape, even.persist().to_vector("n").shape
+        ((None,), (5,))
+        """
         return Table(self._query.persist())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Streams the table to a .parquet, .csv, .tsv or .arrow file, which appears whole or not at all."""
+        """Streams the table to a .parquet, .csv, .tsv or .arrow file, which appears whole or not at all.
+
+        >>> gr.table.from_arrow({"n": [1, 2]}).save("n.parquet")
+        >>> gr.table.open("n.parquet").height
+        2
+        """
         self._query.save(os.fsdecode(path))
 
     def select(self, *exprs: object, **named_exprs: object) -> Table:
@@ -141,7 +155,12 @@ class Table:
         return Table(self._query.select(columns(exprs, named_exprs)))
 
     def with_columns(self, *exprs: object, **named_exprs: object) -> Table:
-        """With these columns added or replaced. A keyword may also be a vector with an element for each row."""
+        """With these columns added or replaced. A keyword may also be a vector with an element for each row.
+
+        >>> t = gr.table.from_arrow({"n": [1, 2]})
+        >>> t.with_columns(double=2 * gr.col("n"), place=gr.arange(2)).compute().to_pydict()
+        {'n': [1, 2], 'double': [2, 4], 'place': [0, 1]}
+        """
         table, names = self, self.columns
         for name, value in list(named_exprs.items()):
             if isinstance(value, (Array, np.ndarray)):
@@ -228,7 +247,12 @@ class Table:
         return Table(self._query.combine("hstack", _query_of(other)))
 
     def union(self, other: Table) -> Table:
-        """The distinct rows that are in either table. `gr.table.concat` keeps them all."""
+        """The distinct rows that are in either table. `gr.table.concat` keeps them all.
+
+        >>> a, b = gr.table.from_arrow({"n": [1, 2, 2]}), gr.table.from_arrow({"n": [2, 3]})
+        >>> [t.to_vector("n").tolist() for t in (a.union(b), a.intersection(b), a.difference(b))]
+        [[1, 2, 3], [2], [1]]
+        """
         return Table(self._query.combine("union", _query_of(other)))
 
     def intersection(self, other: Table) -> Table:
@@ -268,17 +292,32 @@ class Table:
         )
 
     def split(self, column: str, by: str, into: Iterable[str]) -> Table:
-        """With a column of strings replaced by its first pieces, one for each name. Missing ones are null."""
+        """With a column of strings replaced by its first pieces, one for each name. Missing ones are null.
+
+        >>> t = gr.table.from_arrow({"name": ["Ada King", "Plato"]})
+        >>> t.split("name", " ", ["first", "last"]).compute().to_pydict()
+        {'first': ['Ada', 'Plato'], 'last': ['King', None]}
+        """
         return Table(self._query.split(column, by, names_of(into)))
 
     def merge(self, columns: Iterable[str], into: str, separator: str = " ") -> Table:
-        """With these columns replaced by one that has their text. Nulls are left out."""
+        """With these columns replaced by one that has their text. Nulls are left out.
+
+        >>> t = gr.table.from_arrow({"row": ["A", "B"], "seat": [7, None]})
+        >>> t.merge(["row", "seat"], "place", "-").compute().to_pydict()
+        {'place': ['A-7', 'B']}
+        """
         if isinstance(columns, Table):
             raise TypeError("merge makes one column of several; to match the rows of two tables, use join")
         return Table(self._query.merge(names_of(columns), into, separator))
 
     def extract(self, column: str, pattern: str, into: Names | None = None) -> Table:
-        """With a column for each group of a regular expression, called by `into` or by the groups' own names."""
+        """With a column for each group of a regular expression, called by `into` or by the groups' own names.
+
+        >>> t = gr.table.from_arrow({"place": ["A7"]})
+        >>> t.extract("place", "(?<row>[A-Z])(?<seat>[0-9]+)").compute().to_pydict()
+        {'place': ['A7'], 'row': ['A'], 'seat': ['7']}
+        """
         return Table(self._query.extract(column, pattern, optional_names(into)))
 
     def pivot(
@@ -295,6 +334,10 @@ class Table:
         One of `index` and `values` may be left out, to be the other columns. A cell has an aggregate of its rows: a
         name such as "sum", or an expression. Without one, two rows for a cell are an error. The table is read now,
         unless both `on_columns` and an aggregate are given.
+
+        >>> t = gr.table.from_arrow({"day": [1, 1, 2], "shop": ["a", "b", "a"], "sold": [3, 4, 5]})
+        >>> t.pivot("shop", index="day").compute().to_pydict()
+        {'day': [1, 2], 'a': [3, 5], 'b': [4, None]}
         """
         taken = [on, *names_of(index or []), *names_of(values or [])]
         others = self.drop(taken).columns
@@ -334,6 +377,14 @@ class Table:
         With `one_hot` it is sparse. Each of those columns then gives one for each of its categories: those of the
         mapping, or else its distinct values, which are found now. A null or any other value has a 1 nowhere.
         `labels(1)` has the names.
+
+        >>> t = gr.table.from_arrow({"area": [50, 70], "town": ["Rye", "Ely"]})
+        >>> X = t.to_matrix(["area"], one_hot="town")
+        >>> X.labels(1).column(0).to_pylist()
+        ['area', 'town=Ely', 'town=Rye']
+        >>> X.to_dense().compute()
+        array([[50.,  0.,  1.],
+               [70.,  1.,  0.]])
         """
         given = one_hot.items() if isinstance(one_hot, Mapping) else [(name, None) for name in names_of(one_hot)]
         categories = [(name, None if values is None else constants(values)) for name, values in given]
@@ -342,7 +393,11 @@ class Table:
         )
 
     def to_vector(self, column: str, *, dtype: DTypeLike | None = None) -> Array:
-        """One column of numbers as a lazy vector, in its own type. A null is NaN, and an error among integers."""
+        """One column of numbers as a lazy vector, in its own type. A null is NaN, and an error among integers.
+
+        >>> gr.table.from_arrow({"price": [1.5, None]}).to_vector("price").compute()
+        array([1.5, nan])
+        """
         return wrap(self._query.to_vector(column, None if dtype is None else name_of(dtype)))
 
     def to_sparse(
@@ -352,6 +407,11 @@ class Table:
 
         With a `shape`, the ids are positions. Otherwise they may have any type: the distinct ones are found now,
         numbered in ascending order, and are the matrix's `labels`. Rows with a null in any of the three are left out.
+
+        >>> t = gr.table.from_arrow({"user": ["ann", "bob", "ann"], "film": [70, 70, 12], "stars": [5, 3, 4]})
+        >>> t.to_sparse("user", "film", "stars").to_dense().compute()
+        array([[4., 5.],
+               [0., 3.]])
         """
         return wrap(self._query.to_sparse([row, column], value, shape))
 

@@ -26,7 +26,11 @@ _MICROSECOND = datetime.timedelta(microseconds=1)
 
 
 def Datetime(time_unit: str = "us", time_zone: str | None = None) -> str:
-    """The type of a time in "s", "ms", "us" or "ns"."""
+    """The type of a time in "s", "ms", "us" or "ns".
+
+    >>> gr.table.Datetime("ms", "Europe/Paris")
+    'datetime[ms, Europe/Paris]'
+    """
     return f"datetime[{time_unit}]" if time_zone is None else f"datetime[{time_unit}, {time_zone}]"
 
 
