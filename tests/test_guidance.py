@@ -29,3 +29,10 @@ def test_tables_and_graphs_warn_of_a_device_at_the_users_line(call):
     with gr.options(device="cpu+cuda:99"), pytest.warns(gr.DeviceWarning) as said:
         call()
     assert [(one.filename, one.lineno) for one in said] == [(__file__, call.__code__.co_firstlineno)]
+
+
+def test_a_fit_reports_the_copy_that_it_makes_of_a_selection():
+    X = gr.sin(gr.arange(1.2e6)).reshape(-1, 4)
+    with gr.options(memory="8MB"):
+        gr.ml.PCA(1).fit(X[X[:, 0] > -2])
+    assert gr.last_run().to_dict()["bytes_spilled"] >= X.nbytes

@@ -84,7 +84,11 @@ class Estimator:
         if sample_weight is not None and not self._takes_weights:
             raise TypeError(f"{type(self).__name__} takes no sample_weight")
         data = _inputs.matrix(X)
+        # Data of unknown length has just been persisted, which belongs in the fit's report.
+        keeping = _girih.last_run() if isinstance(X, Array) and None in X.shape else None
         self._fit(Training(data, y, _inputs.weights(sample_weight), isinstance(X, Array), will_transform))
+        if keeping is not None:
+            _girih.begin_last_run_with(keeping)
         self.n_features_in_ = len(wrap(data).T)
         vars(self).pop("feature_names_in_", None)
         if (names := column_names(X)) is not None:
