@@ -7,7 +7,7 @@ whose names are in both then fix the rotation from one map to the other (Procrus
 nearest row of the second table for each of the first.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,7 @@ def diffusion_map(X: gr.Array) -> gr.Array:
 
 
 def main(first_path: str, second_path: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     tables = [gr.open(first_path), gr.open(second_path)]
     names = [table.labels(0).column(0).to_pylist() for table in tables]
     _, *anchors = np.intersect1d(*names, return_indices=True)
@@ -44,4 +45,8 @@ def main(first_path: str, second_path: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("first_path")
+    parser.add_argument("second_path")
+    parser.add_argument("folder", type=Path)
+    main(**vars(parser.parse_args()))

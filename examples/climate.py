@@ -6,7 +6,7 @@ Cells are weighted by the root of the cosine of their latitude. Writes patterns.
 series.csv.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ MODES = 4
 
 
 def main(path: str, folder: Path, variable: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     field = gr.open(path, key=variable)
     latitudes, longitudes = (field.labels(axis).column(0).to_numpy() for axis in (1, 2))
     weighted = field * np.sqrt(np.cos(np.deg2rad(latitudes)).clip(0))[:, None]
@@ -33,4 +34,8 @@ def main(path: str, folder: Path, variable: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("path")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("variable")
+    main(**vars(parser.parse_args()))

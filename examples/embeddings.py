@@ -5,7 +5,7 @@
 Writes clusters.parquet and duplicates.parquet. They have the ids of Parquet shards, or else the numbers of the rows.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import girih as gr
@@ -15,6 +15,7 @@ ROWS_PER_CLUSTER = 256
 
 
 def main(shards: str, folder: Path, clusters: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     X = gr.open(shards)
     kmeans = gr.ml.KMeans(clusters, spherical=True, max_samples=ROWS_PER_CLUSTER * clusters)
     gr.save(folder / "clusters.parquet", kmeans.fit_predict(X)[:, None], rows=X.labels(0), columns=["cluster"])
@@ -22,4 +23,8 @@ def main(shards: str, folder: Path, clusters: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("shards")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("clusters", type=int)
+    main(**vars(parser.parse_args()))

@@ -6,7 +6,7 @@ Writes scores.csv, and related.csv with the pairs whose genomic relationship sho
 matrix is Z Zᵀ over the number of variants, where Z has (count - 2p) / sqrt(2p(1 - p)), and 0 for a missing call.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import girih as gr
@@ -17,6 +17,7 @@ RELATED = 2**-2.5
 
 
 def main(path: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     calls = gr.open(path)
     people = calls.labels(0)
     pca = gr.ml.PCA(COMPONENTS, missing="mean", scale="binomial").fit(calls)
@@ -29,4 +30,7 @@ def main(path: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("path")
+    parser.add_argument("folder", type=Path)
+    main(**vars(parser.parse_args()))

@@ -6,7 +6,7 @@ TRAJECTORIES is a folder with a .npy file for each, of frames by features. Write
 timescales.csv with the implied time scales in frames, -lag / log(eigenvalue), for each lag.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import girih as gr
@@ -26,6 +26,7 @@ def timescales(walks: list[gr.Array], states: int, lag: int) -> gr.Array:
 
 
 def main(trajectories: Path, folder: Path, states: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     paths = sorted(trajectories.glob("*.npy"))
     kmeans = gr.ml.KMeans(states).fit(gr.open(paths))
     walks = [kmeans.predict(gr.open(path)).persist() for path in paths]
@@ -39,4 +40,8 @@ def main(trajectories: Path, folder: Path, states: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("trajectories", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("states", type=int)
+    main(**vars(parser.parse_args()))

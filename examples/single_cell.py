@@ -5,7 +5,7 @@
 Writes scores.parquet, loadings.parquet and neighbours.parquet, with the names of the cells and the genes.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ def most_variable(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
 
 
 def main(path: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     counts = gr.open(path)
     cells = ((counts > 0).sum(axis=1) >= LEAST_GENES).compute()
     genes = ((counts[cells] > 0).sum(axis=0) >= LEAST_CELLS).compute()
@@ -50,4 +51,7 @@ def main(path: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("path")
+    parser.add_argument("folder", type=Path)
+    main(**vars(parser.parse_args()))
