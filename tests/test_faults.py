@@ -363,3 +363,35 @@ def test_names_reach_neither_source_nor_shell_nor_markup(tmp_path, monkeypatch):
         assert plan.sources and not any("zq" in source for source in plan.sources)
         assert "<b>" not in plan._repr_html_() + gr.last_run().to_html()
     assert not list(Path().rglob("ran"))
+
+
+def test_a_full_disk_is_an_os_error_while_labels_are_written_too(tmp_path):
+    with pytest.raises(OSError), room_for(0):
+        gr.save(tmp_path / "out.parquet", X[:2], rows=["a", "b"])
+
+
+def test_a_limit_on_file_size_has_its_own_number(tmp_path):
+    with pytest.raises(OSError) as caught, room_for(1000):
+        save("dense", tmp_path / "out.npy")
+    assert caught.value.errno == errno.EFBIG
+
+
+def test_ctrl_c_stops_the_optimising_of_a_long_chain():
+    chain = repeated(lambda x: x - x.mean(), gr.ones(10), 20_000)
+    assert seconds_to_stop(chain.compute) < 1
+
+
+def test_only_its_owner_may_read_a_spill(tmp_path, no_umask):
+    with gr.options(spill_dir=tmp_path, memory="8MB"):
+        kept = gr.arange(1.5e6).persist()
+    spills = [link for link in Path("/proc/self/fd").iterdir() if link.resolve().parent == tmp_path]
+    assert {stat.S_IMODE(link.stat().st_mode) for link in spills} == {0o600}
+    del kept
+
+
+def test_a_report_replaces_an_older_one_as_any_output_does(write, tmp_path):
+    older, link = tmp_path / "older.json", tmp_path / "link.json"
+    older.touch(0o600)
+    link.symlink_to(older)
+    finish(start(sys.executable, "-m", "girih", "gram", write(X), "--report", link))
+    assert link.is_symlink() and "seconds" in older.read_text() and stat.S_IMODE(older.stat().st_mode) == 0o600
