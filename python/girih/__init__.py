@@ -1,13 +1,15 @@
 """Array code, linear algebra and learning on data larger than memory.
 
-    import girih as gr
-
-    X = gr.open("data.npy")
-    Z = (X - gr.mean(X, axis=0)) / gr.std(X, axis=0)
-    with gr.options(memory="256MB"):
-        correlation = (Z.T @ Z / len(X)).compute()
-
 Arrays are lazy. `compute` and `save` plan the work as passes over tiles that fit the memory limit, and run it.
+
+>>> np.save("data.npy", [[1.0, 8], [2, 6], [3, 1]])
+>>> X = gr.open("data.npy")
+>>> Z = (X - gr.mean(X, axis=0)) / gr.std(X, axis=0)
+>>> with gr.options(memory="256MB"):
+...     correlation = (Z.T @ Z / len(X)).compute()
+>>> correlation.round(2)
+array([[ 1.  , -0.97],
+       [-0.97,  1.  ]])
 """
 
 import typing as _typing
@@ -122,6 +124,7 @@ from ._elementwise import (
     where,
 )
 from ._girih import ClusterError, DeviceError, DeviceWarning, FormatError, MemoryLimitError
+from ._groups import GroupBy, group_by
 from ._joining import (
     append,
     array_split,
@@ -138,10 +141,8 @@ from ._joining import (
 from ._missing import nanargmax, nanargmin, nanmax, nanmean, nanmin, nanprod, nanstd, nansum, nanvar
 from ._parallel import Parallel, parallel
 from ._patterns import (
-    GroupBy,
     filter,
     flat_map,
-    group_by,
     lookup,
     map,
     reduce,
@@ -199,12 +200,25 @@ __version__ = _girih.VERSION
 __array_api_version__ = "2025.12"
 newaxis = None
 
+# What users of NumPy reach for first, where the name here is the Array API's or girih's own.
+_OWN_NAMES = {
+    "array": "asarray",
+    "concatenate": "concat",
+    "cumprod": "cumulative_prod",
+    "cumsum": "cumulative_sum",
+    "load": "open",
+    "loadtxt": "open",
+    "power": "pow",
+    "transpose": "permute_dims",
+}
+
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
-        is_complex = name in ("complex64", "complex128", "fft")
-        reason = "; girih has no complex types, and so no FFT" if is_complex else ""
-        raise AttributeError(f"module 'girih' has no attribute {name!r}{reason}")
+        advice = f"; use gr.{_OWN_NAMES[name]}" if name in _OWN_NAMES else ""
+        if name in ("complex64", "complex128", "fft"):
+            advice = "; girih has no complex types, and so no FFT"
+        raise AttributeError(f"module 'girih' has no attribute {name!r}{advice}")
 
 
 __all__ = [

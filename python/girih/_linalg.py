@@ -6,7 +6,7 @@ import math
 from typing import Literal, NamedTuple, NoReturn, SupportsIndex, overload
 
 from . import _girih
-from ._arguments import Axes, axes, integer, real
+from ._arguments import Axes, axes, integer, one_of, real
 from ._array import Array, Operand, wrap
 from ._convert import array_node
 from ._products import applied
@@ -118,8 +118,7 @@ def qr(x: Operand, /, mode: str = "reduced") -> QRResult | Array:
     A tall or a wide matrix may be far larger than memory, unless `mode="complete"` asks for a square `Q`. With
     `mode="r"`, the result is `R` alone.
     """
-    if mode not in ("reduced", "complete", "r"):
-        raise ValueError(f"mode must be 'reduced', 'complete' or 'r', not {mode!r}")
+    one_of("mode", mode, "reduced", "complete", "r")
     result = QRResult(*applied("qr_complete" if mode == "complete" else "qr", x))
     return result.R if mode == "r" else result
 
@@ -156,6 +155,10 @@ def lstsq(a: Operand, b: Operand, /, rcond: float | None = None) -> LstsqResult:
     """The shortest `x` that brings `a @ x` nearest to `b`, with the squared errors, `a`'s rank and its singular values.
 
     `rcond` is as `rtol` in `matrix_rank`. Unlike NumPy's, the residuals are given whatever the rank.
+
+    >>> fit = gr.linalg.lstsq([[1.0, 1], [1, 2], [1, 3]], [3.0, 5, 7])
+    >>> fit.solution.compute().round(6)
+    array([1., 2.])
     """
     tolerance = None if rcond is None else real("rcond", rcond)
     if tolerance is not None and tolerance < 0:

@@ -10,7 +10,7 @@ from . import _girih
 from ._arguments import count, real
 from ._array import Array, Operand, wrap
 from ._categories import distinct, positions
-from ._convert import array_node
+from ._convert import array_node, optional_node
 from ._girih import Node
 
 
@@ -34,12 +34,18 @@ def pairs(
     upper: keeps only the pairs whose row is less than their column.
 
     A pair whose value is zero is stored all the same.
+
+    >>> points = [[0, 0], [3, 4], [3, 5]]
+    >>> gr.linalg.pairs(points, "euclidean", top_k=1).to_dense().compute()
+    array([[0., 5., 0.],
+           [0., 0., 1.],
+           [0., 1., 0.]])
     """
     if groups is not None and Y is not None and not (isinstance(groups, tuple) and len(groups) == 2):
         raise ValueError("with Y, groups must be a tuple of the labels of X and those of Y")
     return wrap(
         _girih.pairs(
-            (array_node(X), None if Y is None else array_node(Y)),
+            (array_node(X), optional_node(Y)),
             metric,
             None if threshold is None else real("threshold", threshold),
             None if top_k is None else count("top_k", top_k),

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Self
 
-_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
-
 
 class PCA(Transformer):
     """Principal component analysis. The data need not fit in memory, and sparse data is centred but not filled in.
@@ -33,6 +31,10 @@ class PCA(Transformer):
     scale: divides each centred column by its "std", or by the "binomial" deviation of allele counts with its mean.
     random_state: the seed of any iteration. `None` is 0, so a fit is repeatable.
     copy, svd_solver: taken for scikit-learn's sake. The data is never changed, and the method is chosen to suit.
+
+    >>> pca = gr.ml.PCA(1, missing="mean").fit([[0, 0], [3, np.nan], [6, 8]])
+    >>> pca.mean_, pca.components_.round(2)
+    (array([3., 4.]), array([[0.6, 0.8]]))
     """
 
     __module__ = "girih.ml"
@@ -74,8 +76,7 @@ class PCA(Transformer):
         return self.missing is not None
 
     def _fit(self, training: Training) -> None:
-        if self.svd_solver not in _SOLVERS:
-            raise ValueError(f"svd_solver must be one of {', '.join(_SOLVERS)}, not {self.svd_solver!r}")
+        one_of("svd_solver", self.svd_solver, "auto", "full", "covariance_eigh", "arpack", "randomized")
         number, share = self._count_or_share()
         parameters: _girih._PcaParameters = {
             "count": number,

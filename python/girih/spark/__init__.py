@@ -1,16 +1,13 @@
 """Girih under Apache Spark: MLlib's distributed matrices, and DataFrames as arrays. It needs `girih[spark]`.
 
-import girih as gr
-
-gr.spark.install()  # pyspark.mllib.linalg.distributed and PCA now compute with Girih
-X = gr.spark.from_dataframe(df, "features")
-with gr.options(cluster=spark):
-    centred = gr.spark.to_dataframe(X - gr.mean(X, axis=0))
+>>> df = spark.createDataFrame([([1.0, 2.0],), ([3.0, 6.0],)], ["features"])
+>>> X = gr.spark.from_dataframe(df, "features")
+>>> with gr.options(cluster=spark):
+...     gr.mean(X, axis=0).compute()
+array([2., 4.])
 """
 
-import importlib
-import importlib.util
-from typing import TYPE_CHECKING
+import typing as _typing
 
 # Each is imported when it is first used. The launcher runs without pyspark, and most tasks without MLlib.
 _MODULES = {
@@ -24,7 +21,7 @@ _MODULES = {
     "uninstall": "_install",
 }
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from ._block_matrix import BlockMatrix
     from ._coordinate_matrix import CoordinateMatrix
     from ._dataframes import from_dataframe, to_dataframe
@@ -33,6 +30,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
+        import importlib.util
+
         if name not in _MODULES:
             raise AttributeError(f"module 'girih.spark' has no attribute {name!r}")
         if importlib.util.find_spec("pyspark") is None:
