@@ -137,6 +137,21 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// Whether `position` is `index`, give or take something that is fixed for the launch.
+    pub fn follows(&self, mut position: Value, index: Value) -> bool {
+        while position != index {
+            position = match self.program.op_of(position) {
+                Some(&Op::CheckIndex { index: moving, .. }) => moving,
+                Some(&Op::Binary(BinaryOp::Add | BinaryOp::Subtract, moving, by)) if self.extent(by).is_some() => {
+                    moving
+                }
+                Some(&Op::Binary(BinaryOp::Add, by, moving)) if self.extent(by).is_some() => moving,
+                _ => return false,
+            };
+        }
+        true
+    }
+
     /// Whether `node` is or holds a pattern that is not unrolled.
     pub fn has_loops(&self, node: NodeId) -> bool {
         let op = &self.program[node].op;

@@ -197,17 +197,14 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         let level = depth + 1;
         self.set_index(nest, depth, step.position);
-        let is_bursty = level == nest.bounds.len() && gang.sinks.contains(&Feeding::InTurn);
-        self.bursting = is_bursty.then(|| (nest.index(self.program, depth), gang.lanes));
         self.interleaved(|this| this.gang_nodes(&nest.schedule.levels[level], gang, step))?;
-        self.bursting = None;
         if level < nest.bounds.len() {
-            let outer = self.taking_turns.replace((nest.index(self.program, depth), gang.lanes));
+            self.note_turns(true);
             match gang.jammed {
                 1 => self.in_turn(step.count, |this| this.after_nodes(nest, feeds, level))?,
                 _ => self.jammed_turns(nest, feeds, depth, gang, step)?,
             }
-            self.taking_turns = outer;
+            self.note_turns(false);
             return Ok(());
         }
         for (feed, _) in feeds.iter_mut().zip(&gang.sinks).filter(|(_, own)| **own == Feeding::InTurn) {
@@ -225,6 +222,10 @@ impl Lowerer<'_> {
         self.in_turn(step.count, |this| take(this, Feeding::InTurn, true.into()))?;
         feeds.iter_mut().for_each(|feed| feed.checks_key = true);
         Ok(())
+    }
+
+    fn note_turns(&mut self, takes_turns: bool) {
+        self.open_loops.last_mut().expect("the gang's loop is open").takes_turns = takes_turns;
     }
 
     /// The first lane runs the inner loops of all, several at a time, and finds their values on the stack.

@@ -1,9 +1,9 @@
 //! Lowers a kernel to loops.
 //!
 //! The kernel's pattern and those nested in it take one road. Its [`Schedule`](crate::schedule::Schedule) orders a
-//! pattern's loops and gives each node
-//! of its body the outermost level that it can have; [`nest`] opens those loops; [`sinks`] feeds the results. The only
-//! difference is where results go: to the launch's tiles, or to variables and the scratch of [`arrays`].
+//! pattern's loops and gives each node of its body the outermost level that it can have; [`nest`] opens those loops;
+//! [`sinks`] feeds the results. The only difference is
+//! where results go: to the launch's tiles, or to variables and the scratch of [`arrays`].
 
 mod append;
 mod arrays;
@@ -14,6 +14,7 @@ pub(crate) mod gpu;
 mod jam;
 mod nest;
 mod nodes;
+mod prefetch;
 mod sinks;
 mod sort;
 mod staging;
@@ -25,6 +26,7 @@ use rustc_hash::FxHashMap;
 use self::arrays::{Destination, Paging, View};
 use self::gangs::Lane;
 use self::nest::Bounds;
+use self::prefetch::OpenLoop;
 use self::staging::Staged;
 use crate::facts::Facts;
 use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
@@ -63,10 +65,8 @@ struct Lowerer<'a> {
     is_in_copy: bool,
     /// Where the statements are run by the lanes of a gang together.
     lane: Option<Lane>,
-    /// The index and the lanes of a gang whose inner loops are being run in turn.
-    taking_turns: Option<(Value, u8)>,
-    /// The same of an innermost gang that reads together, and then feeds a sink in turn.
-    bursting: Option<(Value, u8)>,
+    /// From the outermost.
+    open_loops: Vec<OpenLoop>,
     staged: FxHashMap<NodeId, Staged>,
     /// Where the statements are run by a thread of a GPU.
     thread: Option<gpu::Thread>,
@@ -88,8 +88,7 @@ impl<'a> Lowerer<'a> {
             copies: Vec::new(),
             is_in_copy: false,
             lane: None,
-            taking_turns: None,
-            bursting: None,
+            open_loops: Vec::new(),
             staged: FxHashMap::default(),
             thread: None,
         };

@@ -5,6 +5,7 @@ use girih_tile::Result;
 
 use super::Lowerer;
 use super::arrays::{Destination, unsupported};
+use super::prefetch::OpenLoop;
 use super::sinks::Feed;
 use crate::loops::Operand;
 use crate::schedule::{Company, Run, Schedule};
@@ -110,6 +111,27 @@ impl Lowerer<'_> {
     }
 
     fn open_loop(
+        &mut self,
+        nest: Nest<'_>,
+        feeds: &mut [Feed<'_>],
+        depth: usize,
+        bounds: Bounds,
+        is_long: bool,
+    ) -> Result<()> {
+        let width = match &nest.schedule.runs[depth] {
+            Run::Serial | Run::Unrolled => 1,
+            Run::Jammed(copies) => *copies,
+            Run::Gang(gang) => gang.lanes.into(),
+        };
+        let (index, length) =
+            (nest.index(self.program, depth), self.binary(BinaryOp::Subtract, bounds.end, bounds.start));
+        self.open_loops.push(OpenLoop { index, length, width, takes_turns: false });
+        self.all_rounds(nest, feeds, depth, bounds, is_long)?;
+        self.open_loops.pop();
+        Ok(())
+    }
+
+    fn all_rounds(
         &mut self,
         nest: Nest<'_>,
         feeds: &mut [Feed<'_>],

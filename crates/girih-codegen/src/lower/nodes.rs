@@ -45,8 +45,7 @@ impl Lowerer<'_> {
             Op::Cast(dtype, operand) => self.compute(Expression::Cast(dtype, self.scalar(operand))),
             Op::Read { .. } if self.staged.contains_key(&node) => self.read_staged(&self.staged[&node].clone()),
             Op::Read { array, ref index } => {
-                self.prefetch_next_turn(array, index);
-                self.prefetch_burst(array, index);
+                self.prefetch_stream(array, index);
                 let index =
                     if self.facts.is_input(array) { self.scalars(index) } else { self.bounded_index(array, index) };
                 self.load(array, &index)?

@@ -2,20 +2,16 @@
 //!
 //! The copy reads memory in a burst, and the loops after it read none. So those loops prefetch the next gang's rows.
 
-use girih_ir::{BinaryOp, Op, Pattern, Value};
+use girih_ir::{BinaryOp, Op, Value};
 use girih_tile::Result;
 
 use super::Lowerer;
 use super::arrays::View;
 use super::emit::Place;
 use super::nest::Bounds;
+use super::prefetch::CACHE_LINE;
 use crate::loops::{BufferId, Operand, Statement};
 use crate::schedule::Staging;
-
-const CACHE_LINE: i64 = 64;
-const BURST_BYTES_AHEAD: i64 = 2048;
-/// How far beyond the start of a row of entries the next ones are asked for, in cache lines.
-const LINES_AHEAD: [i64; 2] = [16, 17];
 
 /// The copy that a read goes to.
 #[derive(Clone)]
@@ -73,63 +69,6 @@ impl Lowerer<'_> {
     pub fn read_staged(&mut self, Staged { view, indices, .. }: &Staged) -> Operand {
         let element = self.element(view, &self.scalars(indices));
         self.read(element)
-    }
-
-    /// Called before a nested pattern. Reads at random in a loop over a row of entries crowd out the processor's own
-    /// prefetching of the rows that follow.
-    pub fn prefetch_next_rows(&mut self, pattern: &Pattern) {
-        let (program, body) = (self.program, &self.program[pattern.body]);
-        let [length] = pattern.domain[..] else { return };
-        let Some(&Op::Segment { start, .. }) = program.op_of(length) else { return };
-        let operations = || body.nodes.iter().map(|&node| &program[node].op);
-        if self.lane.is_some() || self.thread.is_some() || !operations().any(|op| matches!(op, Op::CheckIndex { .. })) {
-            return;
-        }
-        let entry = Op::Binary(BinaryOp::Add, start, body.parameters[0]);
-        for op in operations() {
-            if let &Op::Read { array, ref index } = op
-                && matches!(index[..], [position] if program.op_of(position) == Some(&entry))
-                && self.facts.is_input(array)
-                && !self.facts.is_paged(array)
-                && let Place::Element(buffer, first) = self.element(&self.arrays[&array].clone(), &[self.scalar(start)])
-            {
-                for lines in LINES_AHEAD {
-                    let offset =
-                        self.binary(BinaryOp::Add, first, lines * CACHE_LINE / program.dtype(array).size() as i64);
-                    self.statements.push(Statement::Prefetch { buffer, offset });
-                }
-            }
-        }
-    }
-
-    /// A gang's next rows would otherwise be asked for only once all its lanes have had their turns.
-    pub fn prefetch_next_turn(&mut self, array: Value, index: &[Value]) {
-        let Some((own, lanes)) = self.taking_turns.filter(|(own, _)| self.lane.is_some() && index.contains(own)) else {
-            return;
-        };
-        if self.facts.is_input(array) && !self.facts.is_paged(array) {
-            let ahead =
-                |&at: &Value| self.binary(BinaryOp::Add, self.scalar(at), if at == own { lanes.into() } else { 0i64 });
-            let index: Vec<_> = index.iter().map(ahead).collect();
-            if let Place::Element(buffer, offset) = self.element(&self.arrays[&array].clone(), &index) {
-                self.statements.push(Statement::Prefetch { buffer, offset });
-            }
-        }
-    }
-
-    /// No load is under way while the lanes take their turns, which leaves the processor's own prefetching behind.
-    pub fn prefetch_burst(&mut self, array: Value, index: &[Value]) {
-        let Some((_, lanes)) = self.bursting.filter(|(own, _)| self.lane.is_some() && index.last() == Some(own)) else {
-            return;
-        };
-        if self.facts.is_input(array) && !self.facts.is_paged(array) {
-            let (size, index) = (self.program.dtype(array).size() as i64, self.scalars(index));
-            let Place::Element(buffer, here) = self.element(&self.arrays[&array].clone(), &index) else { return };
-            for bytes in (0..size * i64::from(lanes)).step_by(CACHE_LINE as usize) {
-                let offset = self.binary(BinaryOp::Add, here, (BURST_BYTES_AHEAD + bytes) / size);
-                self.statements.push(Statement::Prefetch { buffer, offset });
-            }
-        }
     }
 
     /// Called in each round of the loop over `index`.

@@ -136,10 +136,15 @@ impl Printer<'_> {
         }
         // The instruction gives its second operand if either is NaN.
         let builtin = format!("{short}{}", x86_suffix(dtype, lanes));
-        let ways = [x86(bytes, false, &builtin, &format!("{select}(({bits})(a != a), a, $0(a, b))"))];
+        let on_x86 = match bytes {
+            64 => {
+                let numbers = format!("__builtin_ia32_cmp{}_mask(a, a, 7, -1, 4)", x86_suffix(dtype, lanes));
+                x86(64, false, &format!("{builtin}_mask"), &format!("$0(a, b, a, {numbers}, 4)"))
+            }
+            _ => x86(bytes, false, &builtin, &format!("{select}(({bits})(a != a), a, $0(a, b))")),
+        };
         let plainly = format!("{select}(({bits})((a {symbol} b) | (a != a)), a, b)");
-        self.function_of(format!("{short}_{ty}"), &ty, &[&ty, &ty], &ways[..usize::from(bytes < 64)], &plainly)
-            + "($0, $1)"
+        self.function_of(format!("{short}_{ty}"), &ty, &[&ty, &ty], &[on_x86], &plainly) + "($0, $1)"
     }
 
     /// gcc would take `__builtin_convertvector` by halves.

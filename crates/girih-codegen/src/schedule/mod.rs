@@ -135,10 +135,7 @@ impl Schedule {
     fn run(&self, facts: &Facts<'_>, pattern: &Pattern, depth: usize, company: Company) -> Run {
         let gang = (company != Company::Lanes).then(|| Gang::plan(facts, pattern, self, depth, company)).flatten();
         match (gang, self.jam(facts, pattern, depth)) {
-            // Where loops ran in turn before them, slower turns spread their prefetches better.
-            (Some(gang), Some(_)) if !self.runs.is_empty() && !gang.has_turns(&self.levels[depth + 1]) => {
-                Run::Gang(Gang { jammed: JAMMED_ROUNDS, ..gang })
-            }
+            (Some(gang), Some(_)) if !self.runs.is_empty() => Run::Gang(Gang { jammed: JAMMED_ROUNDS, ..gang }),
             (Some(gang), _) => Run::Gang(gang),
             (None, rounds) => rounds.map_or(Run::Serial, Run::Jammed),
         }
