@@ -49,6 +49,7 @@ pub use crate::contents::{AxisLabels, Batches, Compressed, Contents, Coordinates
 use crate::detect::InputFormat;
 pub use crate::detect::holds_table;
 use crate::matrix_market::tenx;
+pub use crate::output::StagedFile;
 use crate::output::{Destination, OutputFormat};
 pub use crate::shards::{count_shards, is_shard_of, list_all, natural_order, open_all, open_listed};
 

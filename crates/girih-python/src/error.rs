@@ -87,6 +87,9 @@ fn os_error(path: PathBuf, kind: ErrorKind, os_code: Option<i32>, message: Strin
         ErrorKind::IsADirectory => "EISDIR",
         ErrorKind::NotADirectory => "ENOTDIR",
         ErrorKind::StorageFull => "ENOSPC",
+        ErrorKind::QuotaExceeded => "EDQUOT",
+        ErrorKind::FileTooLarge => "EFBIG",
+        ErrorKind::ReadOnlyFilesystem => "EROFS",
         ErrorKind::InvalidInput => "EINVAL",
         _ => "EIO",
     };

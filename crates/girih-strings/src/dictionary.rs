@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use arrow_array::{GenericStringArray, OffsetSizeTrait};
-use girih_tile::{DType, TileSource};
+use girih_tile::{DType, TileSource, prefetch_after};
 use rustc_hash::FxBuildHasher;
 
 use crate::Pool;
@@ -166,7 +166,8 @@ impl Collector {
 fn find_known(dictionary: &Dictionary, rows: Rows<'_>, codes: &mut [u16], start: usize) -> usize {
     match rows.plain() {
         Some(Layout::Views(strings)) => {
-            let words = strings.views()[start..].iter().map(|&view| Some(((view >> 32) as u64, view as u32 as usize)));
+            let views = strings.views()[start..].iter().inspect(|&view| prefetch_after(view));
+            let words = views.map(|&view| Some(((view >> 32) as u64, view as u32 as usize)));
             find_by_words(dictionary, rows, codes, start, words)
         }
         Some(Layout::Small(strings)) => find_by_words(dictionary, rows, codes, start, words_of(strings, start)),

@@ -6,6 +6,7 @@ use crate::{DType, Layout, Order, Region, Scalar, Span, Tile, TileMut};
 
 /// The side of the squares in which a transposing copy works: both squares stay in the first cache.
 const BLOCK: usize = 32;
+const CACHE_LINE: usize = 64;
 
 /// One of the two axes that the inner loops walk.
 #[derive(Clone, Copy)]
@@ -117,16 +118,27 @@ unsafe fn copy_plane<T: Copy>(from: *const T, to: *mut T, outer: Walk, inner: Wa
     let width = if by_rows { inner.count } else { BLOCK };
     for rows in Span::new(0, outer.count).chunks(BLOCK) {
         for columns in Span::new(0, inner.count).chunks(width) {
-            if size_of::<T>() == 4
-                && !by_rows
-                && (outer.from, inner.to) == (1, 1)
-                && (rows.len() | columns.len()) % 4 == 0
-            {
+            // A block's lines are too many streams for the processor to follow, so each row asks for one of the next block's.
+            let look_ahead = |row: usize| {
+                let (first, next) = (rows.start as isize, columns.end as isize);
+                let source = from.wrapping_offset(first * outer.from + (next + row as isize - first) * inner.from);
+                let target = to.wrapping_offset(row as isize * outer.to + next * inner.to);
+                for element in (0..BLOCK).step_by(CACHE_LINE / size_of::<T>()) {
+                    prefetch::<false>(source.wrapping_add(element).cast());
+                    prefetch::<false>(target.wrapping_add(element).cast());
+                }
+            };
+            let is_turned = !by_rows && (outer.from, inner.to) == (1, 1);
+            if size_of::<T>() == 4 && is_turned && (rows.len() | columns.len()) % 4 == 0 {
+                (rows.start..rows.end).for_each(look_ahead);
                 // SAFETY: the block is within the walks.
                 unsafe { transpose_words(from.cast(), to.cast(), [rows, columns], [inner.from, outer.to]) };
                 continue;
             }
             for row in rows.start as isize..rows.end as isize {
+                if is_turned {
+                    look_ahead(row as usize);
+                }
                 // SAFETY: `row` and `columns` are within the walks.
                 unsafe {
                     let from = from.offset(row * outer.from + columns.start as isize * inner.from);
@@ -184,6 +196,28 @@ pub unsafe fn transpose_square(from: *const f32, to: *mut f32, strides: [isize; 
             to.offset(line * strides[1] + word).copy_from_nonoverlapping(from.offset(word * strides[0] + line), 1)
         }
     }
+}
+
+/// Asks for the line at any `address` to be brought into the first-level cache if `NEAR`, or else the second.
+#[inline(always)]
+pub fn prefetch<const NEAR: bool>(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if NEAR { _mm_prefetch::<_MM_HINT_T0>(address.cast()) } else { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// For a loop that goes through an array in order: asks for what lies a little way beyond `items`. The processor's own
+/// prefetching falls behind a loop that also computes.
+#[inline(always)]
+pub fn prefetch_after<T: ?Sized>(items: &T) {
+    const BYTES_AHEAD: usize = 2048;
+    let ahead = std::ptr::from_ref(items).cast::<u8>().wrapping_add(BYTES_AHEAD);
+    (0..size_of_val(items)).step_by(CACHE_LINE).for_each(|offset| prefetch::<true>(ahead.wrapping_add(offset)));
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ mod copy;
 mod dense_file;
 mod dtype;
 mod error;
+pub mod leftovers;
 mod pages;
 mod pool;
 mod process;
@@ -24,7 +25,7 @@ mod tile;
 pub use budget::{Budget, Lease, format_bytes};
 pub use cancel::Cancellation;
 pub use canvas::{Canvas, Painter};
-pub use copy::transpose_square;
+pub use copy::{prefetch, prefetch_after, transpose_square};
 pub use dense_file::{DenseFile, Traffic};
 pub use dtype::{DType, Element, Kind, promote};
 pub use error::{Error, Result};
@@ -39,5 +40,5 @@ pub use source::{
     Access, Decoding, Descriptor, Encoder, IoContext, Opening, SPARE_ELEMENTS, Skipped, TileSink, TileSource,
 };
 pub use sparse::{Background, SparseTile};
-pub use spill_file::SpillFile;
+pub use spill_file::{SpillFile, private_file_in};
 pub use tile::{Layout, Tile, TileMut, Watch};

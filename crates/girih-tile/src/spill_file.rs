@@ -1,7 +1,8 @@
 //! Room on a disk, in a file that has no name, so that nothing can leave it behind.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result, format_bytes};
@@ -18,7 +19,7 @@ impl SpillFile {
     /// running out of disk should be known before the work and not after it.
     pub fn create(folder: Option<&Path>, bytes: u64) -> Result<Self> {
         let folder = folder.map_or_else(Self::default_folder, Path::to_owned);
-        let file = tempfile::tempfile_in(&folder).map_err(|error| explain(&folder, bytes, error))?;
+        let file = private_file_in(&folder).map_err(|error| explain(&folder, bytes, error))?;
         let spill = Self { file, folder };
         spill.check_room(0, bytes).map(|()| spill)
     }
@@ -44,6 +45,14 @@ impl SpillFile {
     pub fn error(&self, bytes: u64, error: io::Error) -> Error {
         explain(&self.folder, bytes, error)
     }
+}
+
+/// A file without a name, which only its owner could read.
+pub fn private_file_in(folder: &Path) -> io::Result<File> {
+    let file = tempfile::tempfile_in(folder)?;
+    // Some file systems have no modes.
+    let _ = file.set_permissions(Permissions::from_mode(0o600));
+    Ok(file)
 }
 
 fn explain(folder: &Path, bytes: u64, error: io::Error) -> Error {

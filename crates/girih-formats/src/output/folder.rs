@@ -6,11 +6,11 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use girih_tile::leftovers::{self, hidden};
 use girih_tile::{Cancellation, Error, Result};
 use tempfile::TempDir;
 
 use super::Destination;
-use super::leftovers::{self, hidden};
 use super::writeback::Writeback;
 
 /// The mode of any new folder, before the umask.

@@ -2,7 +2,6 @@
 
 mod destination;
 mod folder;
-mod leftovers;
 mod staged;
 mod writeback;
 

@@ -8,12 +8,12 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
+use girih_tile::leftovers::{self, hidden};
 use girih_tile::{Cancellation, Error, Opening, Result, format_bytes};
 use rustix::process::{Resource, getrlimit};
 use tempfile::TempPath;
 
 use super::Destination;
-use super::leftovers::{self, hidden};
 use super::writeback::Writeback;
 
 /// The mode of any new file, before the umask.

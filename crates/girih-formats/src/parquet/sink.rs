@@ -123,8 +123,9 @@ impl ParquetSink {
     ) -> Result<Vec<(File, ColumnCloseResult)>> {
         let Started { writer, row_labels: Some(cursor) } = started else { return Ok(Vec::new()) };
         let failed = |error| failure(&self.path, error);
-        let temporary =
-            |_| tempfile::tempfile_in(&self.folder).map(TrackedWrite::new).map_err(|error| self.staged.error(error));
+        let temporary = |_| {
+            girih_tile::private_file_in(&self.folder).map(TrackedWrite::new).map_err(|error| self.staged.error(error))
+        };
         let mut files = (0..self.label_columns()).map(temporary).collect::<Result<Vec<_>>>()?;
         let mut encoders = Vec::new();
         for (file, column) in files.iter_mut().zip(writer.schema_descr().columns()) {
@@ -141,7 +142,11 @@ impl ParquetSink {
         files
             .into_iter()
             .zip(closed)
-            .map(|(file, closed)| Ok((file.into_inner()?, closed?)))
+            .map(|(mut file, closed)| {
+                // Only this tells why the last bytes could not be written.
+                std::io::Write::flush(&mut file)?;
+                Ok((file.into_inner()?, closed?))
+            })
             .collect::<Result<_, _>>()
             .map_err(failed)
     }

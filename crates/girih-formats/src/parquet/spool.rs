@@ -70,7 +70,7 @@ impl Spool {
         let (number, failed) = ((self.rows - 1) / self.block_rows, |error| Error::io(&self.folder, error));
         let file = match self.file.take() {
             Some(file) => file.file,
-            None => tempfile::tempfile_in(&self.folder).map_err(failed)?,
+            None => girih_tile::private_file_in(&self.folder).map_err(failed)?,
         };
         let bytes = self.block.as_mut().and_then(|block| block.as_bytes_mut(Order::RowMajor)).ok_or_else(not_dense)?;
         file.write_all_at(bytes, number as u64 * bytes.len() as u64).map_err(failed)?;

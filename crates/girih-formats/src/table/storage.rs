@@ -2,7 +2,7 @@
 
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType as Arrow;
-use girih_tile::DType;
+use girih_tile::{DType, prefetch_after};
 
 use super::arrow::decimal_form;
 use super::{DataType, data_type_of};
@@ -62,8 +62,10 @@ pub fn each<const FROM: usize, const TO: usize>(
     target: &mut [u8],
     convert: impl Fn(&[u8; FROM]) -> [u8; TO],
 ) {
-    for (from, to) in source.as_chunks().0.iter().zip(target.as_chunks_mut().0) {
-        *to = convert(from);
+    const RUN: usize = 32;
+    for (source, target) in source.as_chunks().0.chunks(RUN).zip(target.as_chunks_mut().0.chunks_mut(RUN)) {
+        prefetch_after(source);
+        source.iter().zip(target).for_each(|(from, to)| *to = convert(from));
     }
 }
 
@@ -79,7 +81,7 @@ pub fn expand(bits: &BooleanBuffer, target: &mut [u8]) {
     };
     let (chunks, (blocks, rest)) = (bits.bit_chunks(), target.as_chunks_mut::<64>());
     for (word, block) in chunks.iter().zip(blocks) {
-        each(&word.to_le_bytes(), block, |&[byte]| BYTES[usize::from(byte)]);
+        block.copy_from_slice(word.to_le_bytes().map(|byte| BYTES[usize::from(byte)]).as_flattened());
     }
     let last = chunks.remainder_bits();
     rest.iter_mut().enumerate().for_each(|(bit, byte)| *byte = (last >> bit) as u8 & 1);

@@ -1,4 +1,4 @@
-//! The hidden names of unfinished outputs, and the removal of those that dead processes have left.
+//! The hidden names of unfinished outputs and of a cluster's spills, and the removal of those that dead processes have left.
 //!
 //! A writer locks its file or folder before it puts anything there, and the system ends the lock with the process. The name
 //! tells the machine, since a lock on shared storage may not be seen from another.
