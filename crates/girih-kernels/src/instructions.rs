@@ -33,6 +33,13 @@ pub fn instruction_set() -> &'static str {
     InstructionSet::chosen().name
 }
 
+/// Compiles `work`, which must be inlined, for each instruction set, and runs the best. A closure that pulp is given directly
+/// can be called through a shim, which has only the oldest instructions.
+#[inline(always)]
+pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
+
 impl InstructionSet {
     const fn new<S: Target>(name: &'static str) -> Self {
         let (single, double) = (Kernels::new::<S, f32>(), Kernels::new::<S, f64>());

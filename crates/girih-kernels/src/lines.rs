@@ -7,11 +7,12 @@ use girih_tile::{Error, Result, Span, SparseTile, Tile};
 
 use crate::Update;
 use crate::matrix::{Matrix, piece};
-use crate::micro::{Record, read};
+use crate::micro::{Record, prefetch, read};
 use crate::strided::Strided;
 
 /// How far from its expected position an index is looked for at first.
 const NEARBY: usize = 32;
+const ENTRIES_AHEAD: usize = 8;
 /// The entries that are taken at once where lines are short.
 pub(crate) const STRIDE: usize = 8;
 
@@ -243,6 +244,22 @@ impl<'a> Lines<'a> {
     pub unsafe fn place_after(&self, position: usize, distance: usize) -> usize {
         // SAFETY: this is between the position and the end of the window.
         unsafe { self.place((position + distance).min(self.window.end.wrapping_sub(1))) }
+    }
+
+    /// Where each of these entries names a line of `other`, asks for those that the entries soon after `position` name: first
+    /// a line's offset, and later its start. Short lines would otherwise each wait for memory twice.
+    ///
+    /// # Safety
+    /// As for [`Self::place`].
+    #[inline(always)]
+    pub unsafe fn prefetch_named_lines(&self, position: usize, other: &Self) {
+        // SAFETY: the caller's promise.
+        let [near, far] = [ENTRIES_AHEAD, 2 * ENTRIES_AHEAD].map(|ahead| unsafe { self.place_after(position, ahead) });
+        let start = other.unclamped(near);
+        prefetch::<true>(other.offsets.at(far));
+        for vector in [other.indices, other.values] {
+            [start, start.wrapping_add(STRIDE - 1)].into_iter().for_each(|at| prefetch::<true>(vector.at(at)));
+        }
     }
 
     /// The places of the entries from `position` on, whichever lines they are in. One that is outside the box, or past the

@@ -97,12 +97,6 @@ pub(super) fn columns(matrix: MatMut<'_, f64>) -> impl Iterator<Item = &mut [f64
     matrix.col_iter_mut().map(|column| column.try_as_col_major_mut().expect("a column has no gaps").as_slice_mut())
 }
 
-/// Compiles `work`, which must be inlined, for each instruction set, and runs the best.
-#[inline(always)]
-pub(super) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}
-
 #[inline(always)]
 pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
     let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());

@@ -7,6 +7,7 @@ use pulp::bytemuck::cast_slice_mut;
 
 use super::dense::{self, Arena, Half, LEAF, columns, halfway, power_of_two, substitute, subtract_multiple};
 use crate::Context;
+use crate::instructions::vectorised;
 
 pub(super) fn solve(
     matrix: MatRef<f64>,
@@ -66,7 +67,7 @@ fn factored<'a>(
 
 fn factor(panel: MatMut<f64>, swaps: &mut [u64], context: &Context<'_>) -> Result<()> {
     if swaps.len() <= LEAF {
-        dense::vectorised(
+        vectorised(
             #[inline(always)]
             || factor_leaf(panel, swaps),
         );

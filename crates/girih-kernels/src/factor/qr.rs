@@ -10,6 +10,7 @@ use girih_tile::Result;
 
 use super::Sizes;
 use super::dense::{self, Arena, Half, LEAF, area, columns, dot, halfway, multiply, power_of_two, substitute};
+use crate::instructions::vectorised;
 use crate::{Context, Update};
 
 /// The most reflectors that act together, unless the matrix is so tall that they all do.
@@ -80,7 +81,7 @@ impl<'a> Factors<'a> {
             block.apply(Half::Lower, rest, vectors.nrows(), Arena(self.spare), context)?;
             start = cut;
         }
-        dense::vectorised(
+        vectorised(
             #[inline(always)]
             || self.factor_leaf(start, end),
         );

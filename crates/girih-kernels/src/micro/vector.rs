@@ -3,6 +3,7 @@
 use std::ops::{Add, Mul, Sub};
 
 use girih_tile::Element;
+pub(crate) use girih_tile::prefetch;
 use pulp::Simd;
 
 /// An instruction set, with the blocking that suits its registers and caches.
@@ -174,17 +175,4 @@ pub(super) fn settled<S: Simd, T: Float>(_: S, vector: T::Vector<S>) -> T::Vecto
         return unsafe { std::mem::transmute_copy(&in_register(std::mem::transmute_copy(&vector))) };
     }
     vector
-}
-
-/// Asks for the line at any `address` to be brought into the first-level cache if `NEAR`, or else the second.
-#[inline(always)]
-pub(crate) fn prefetch<const NEAR: bool>(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
-        if NEAR { _mm_prefetch::<_MM_HINT_T0>(address.cast()) } else { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }

@@ -20,6 +20,7 @@ pub use first::{first_in_block, first_in_block_bytes};
 use self::keys::Coding;
 use self::radix::{Sorter, Spread, cells_for};
 use crate::Context;
+use crate::instructions::vectorised;
 use crate::vectors::{Vectors, VectorsMut, for_each_group};
 use crate::workers::Workspace;
 
@@ -80,7 +81,10 @@ impl Sort<'_> {
         };
         for piece in pieces() {
             let (span, range) = piece?;
-            pulp::Arch::new().dispatch(|| keys.part(span).load(&mut words[range], |bits| coding.key(bits)));
+            vectorised(
+                #[inline(always)]
+                || keys.part(span).load(&mut words[range], |bits| coding.key(bits)),
+            );
         }
         let is_alone = self.operands.len() == 1 && length > SHORT;
         let position_bits = length.next_power_of_two().ilog2();
@@ -119,7 +123,10 @@ impl Sort<'_> {
         let shared = [shared.next(), shared.next()].map(|shared| {
             shared.filter(|shared| shared.1).map(|(key, _)| (key, words.partition_point(|&word| word < key)))
         });
-        pulp::Arch::new().dispatch(|| words.iter_mut().for_each(|word| *word = coding.bits(*word)));
+        vectorised(
+            #[inline(always)]
+            || words.iter_mut().for_each(|word| *word = coding.bits(*word)),
+        );
         // A key has lost the sign of a zero and the payload of a NaN.
         for (key, mut next) in shared.into_iter().flatten() {
             for span in Span::new(0, vector.length).chunks(GROUP) {

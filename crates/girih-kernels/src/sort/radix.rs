@@ -4,6 +4,7 @@
 //! of floats are far from uniform. A bucket is put in order of a few more bits than it takes to tell its words apart,
 //! in two or three counting passes. That leaves a few short runs to be finished. Each step looks only at the bits that vary.
 
+use crate::instructions::vectorised;
 use girih_tile::{Cancellation, Result};
 
 use super::PIECE;
@@ -43,12 +44,15 @@ impl Spread {
     /// That of `words`, without their lowest `ignored` bits.
     pub fn of(words: &[u64], ignored: u32) -> Self {
         let (first, mask) = (words[0], u64::MAX << ignored);
-        let (least, most, varying) = pulp::Arch::new().dispatch(|| {
-            let widen = |(least, most, varying): (u64, u64, u64), &word: &u64| {
-                (least.min(word), most.max(word), varying | (word ^ first))
-            };
-            words.iter().fold((first, first, 0), widen)
-        });
+        let (least, most, varying) = vectorised(
+            #[inline(always)]
+            || {
+                let widen = |(least, most, varying): (u64, u64, u64), &word: &u64| {
+                    (least.min(word), most.max(word), varying | (word ^ first))
+                };
+                words.iter().fold((first, first, 0), widen)
+            },
+        );
         let high = u64::BITS - ((most & mask) - (least & mask)).leading_zeros();
         Self { least: least & mask, low: (varying & mask).trailing_zeros().min(high), high }
     }

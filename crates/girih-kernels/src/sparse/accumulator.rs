@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use girih_tile::{Element, Result, Span};
 
 use super::groups::repeated_index;
-use crate::instructions::InstructionSet;
+use crate::instructions::{InstructionSet, vectorised};
 use crate::lines::{Lines, STRIDE, for_each_stride};
 use crate::micro::RANKED;
 
@@ -91,7 +91,7 @@ impl<'a> Accumulator<'a> {
         match self {
             Self::Spread { marks, mark, .. } => {
                 let (mark, marks) = (next_mark(mark, marks), &mut marks[..=right.width()]);
-                Ok(pulp::Arch::new().dispatch(
+                Ok(vectorised(
                     #[inline(always)]
                     || match right.with_contiguous_indices::<i32>() {
                         Some(right) => count_unmarked(*left, row, right, marks, mark),
@@ -167,7 +167,9 @@ fn count_unmarked(left: Lines<'_>, row: usize, right: Lines<'_>, marks: &mut [u3
     left.places(
         left.line(row),
         #[inline(always)]
-        |term, _| {
+        |term, position| {
+            // SAFETY: the position is in the row.
+            unsafe { left.prefetch_named_lines(position, &right) };
             for_each_stride(
                 right.line(term),
                 #[inline(always)]

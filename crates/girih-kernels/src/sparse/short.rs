@@ -60,7 +60,10 @@ impl ShortRow {
         let (entries, mut count) = (left.line(row), 0);
         for entry in entries.start..entries.end {
             // SAFETY: the position is in the row, whose values are of this type.
-            let (term, factor) = unsafe { (left.place(entry), left.value::<T>(entry)) };
+            let (term, factor) = unsafe {
+                left.prefetch_named_lines(entry, &right);
+                (left.place(entry), left.value::<T>(entry))
+            };
             let line = if term < left.width() { right.line(term) } else { continue };
             if count + line.len() > MOST_TERMS {
                 return None;

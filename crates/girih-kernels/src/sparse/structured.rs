@@ -7,6 +7,7 @@ use super::groups::MOST_PLACES;
 use super::job::{for_work, rounded, take};
 use super::short::ShortRow;
 use crate::Context;
+use crate::instructions::vectorised;
 use crate::lines::Lines;
 use crate::micro::write;
 use crate::strided::Strided;
@@ -107,7 +108,7 @@ fn fill_as<T: Summand>(
 ) -> Result<()> {
     share_rows([left, right], context, &|accumulator, rows| {
         // Where all are arrays of the usual types, the compiler is shown so.
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || match (indices.contiguous::<i32>(), values.contiguous::<T>(), right.contiguous::<i32, T>()) {
                 (Some(indices), Some(values), Some(right)) => {
