@@ -23,7 +23,7 @@ mod tile;
 
 use std::collections::BTreeSet;
 
-use girih_tile::{Error, Result};
+use girih_tile::{Cancellation, Error, Result};
 
 use self::hints::Sizes;
 pub use self::hints::{Assumptions, Hints};
@@ -51,11 +51,11 @@ pub struct Optimised {
 }
 
 /// Improves `program`. The root's parameters and yields keep their number and order.
-pub fn optimise(program: Program, fusion: bool, hints: &Hints) -> Result<Optimised> {
+pub fn optimise(program: Program, fusion: bool, hints: &Hints, cancellation: &Cancellation) -> Result<Optimised> {
     verify(&program)?;
     let program = checked("simplification", simplify(program, Parameters::Positive))?;
     let context = Context { refusals: Refusals::default(), sizes: Sizes::new(hints) };
-    let mut passes = Passes { program, fusion, context, rules: BTreeSet::new() };
+    let mut passes = Passes { program, fusion, cancellation, context, rules: BTreeSet::new() };
 
     // Inlining can move a named node into a branch, from which it could not be lifted.
     passes.repeat(Rule::LiftNamedNodes)?;
@@ -105,6 +105,7 @@ struct Passes<'a> {
     /// Always simplified.
     program: Program,
     fusion: bool,
+    cancellation: &'a Cancellation,
     context: Context<'a>,
     rules: BTreeSet<Rule>,
 }
@@ -147,10 +148,12 @@ impl Passes<'_> {
         let mut rules = all.iter();
         let mut changed = false;
         while rules.len() > 0 {
+            self.cancellation.check()?;
             let survey = Survey::new(&self.program);
             let rewrite = |&rule: &Rule| Some((rule, rule.rewrite(&survey, &mut self.context)?));
             let Some((rule, rewritten)) = rules.find_map(rewrite) else { break };
             drop(survey);
+            self.cancellation.check()?;
             self.program = Program::default();
             self.program = tidy(rule.name(), rewritten, Parameters::Positive)?;
             self.rules.insert(rule);

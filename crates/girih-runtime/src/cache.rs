@@ -25,7 +25,12 @@ const CHIP_BYTES: usize = 256 << 10;
 static STRUCTURES: Recent<[u8; 32], Structure> = Recent::new();
 static PLANS: Recent<([u8; 32], Request), Plan> = Recent::new();
 
-pub(crate) fn structure(program: Program, arguments: &[Stored], settings: &Settings) -> Result<Arc<Structure>> {
+pub(crate) fn structure(
+    program: Program,
+    arguments: &[Stored],
+    settings: &Settings,
+    cancellation: &Cancellation,
+) -> Result<Arc<Structure>> {
     let size = |argument: &Stored| match argument {
         Stored::Memory(tile) if tile.region().is_empty() && tile.dtype() == DType::I64 => {
             Some(tile.get(&[]).as_integer() as i64)
@@ -34,7 +39,7 @@ pub(crate) fn structure(program: Program, arguments: &[Stored], settings: &Setti
     };
     let hints = Hints::new(arguments.iter().map(size), settings.memory, CHIP_BYTES);
     let (digest, nodes) = (digest(&(&program, settings.fusion)), program.node_count());
-    let make = |_: &_| Structure::new(program, settings.fusion, &hints);
+    let make = |_: &_| Structure::new(program, settings.fusion, &hints, cancellation);
     Ok(STRUCTURES.get_or_make(digest, nodes, |known| known.assumptions.hold(&hints), make)?.0)
 }
 

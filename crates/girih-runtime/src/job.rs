@@ -84,7 +84,7 @@ impl Job {
                 *argument = Stored::Memory(argument.fetch(&Region::whole(&[]), IoContext { pool, cancellation })?);
             }
         }
-        Ok((cache::structure(program, &arguments, settings)?, arguments, destinations))
+        Ok((cache::structure(program, &arguments, settings, cancellation)?, arguments, destinations))
     }
 }
 

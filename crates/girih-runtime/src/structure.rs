@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use girih_ir::{Assumptions, Bindings, BlockId, Definition, Hints, Kernel, LineFold, NodeId, Op, Program, Value};
-use girih_tile::{Error, Result};
+use girih_tile::{Cancellation, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cache;
@@ -39,8 +39,9 @@ pub(crate) struct Phase {
 }
 
 impl Structure {
-    pub fn new(source: Program, fusion: bool, hints: &Hints) -> Result<Self> {
-        let girih_ir::Optimised { program, refusals, assumptions, rules } = girih_ir::optimise(source, fusion, hints)?;
+    pub fn new(source: Program, fusion: bool, hints: &Hints, cancellation: &Cancellation) -> Result<Self> {
+        let girih_ir::Optimised { program, refusals, assumptions, rules } =
+            girih_ir::optimise(source, fusion, hints, cancellation)?;
         let course = match Script::new(&program)? {
             Some(script) => Course::Phased(program, script),
             None => {

@@ -18,7 +18,9 @@ const SUM: &str = "kept [] from [%s] (%a: float64, %b: float64) { %c = add %a, %
 fn check(text: &str) -> Vec<Kernel> {
     let work = || {
         let before = program(&format!("{START} {text}"));
-        let after = optimise(before.clone(), true, &Hints::new([Some(64)], 1 << 30, 1 << 18)).unwrap().program;
+        let after = optimise(before.clone(), true, &Hints::new([Some(64)], 1 << 30, 1 << 18), &Default::default())
+            .unwrap()
+            .program;
         assert!(after.node_count() < 20 * before.node_count(), "{} nodes", after.node_count());
         let arguments = [size(3), array(&[0.5], &[]), array(&[1.0, -2.0, 3.0], &[3])];
         assert_eq!(bits(&after, &arguments), bits(&before, &arguments));

@@ -46,8 +46,8 @@ fn check(file: &str) {
         let sizes = directive("# sizes: ").into_iter().flat_map(|sizes| sizes.split(' '));
         let hints = Hints::new(sizes.map(|size| size.parse().ok()), MEMORY_BYTES, TILE_BYTES);
         let fusion = ![shared, case].iter().any(|text| text.contains("# fusion: off"));
-        let mut optimised = optimise(before.clone(), fusion, &hints).unwrap();
-        let later_rules = optimise(optimised.program.clone(), fusion, &hints).unwrap().rules;
+        let mut optimised = optimise(before.clone(), fusion, &hints, &Default::default()).unwrap();
+        let later_rules = optimise(optimised.program.clone(), fusion, &hints, &Default::default()).unwrap().rules;
         if shared.contains("# blocks: on") {
             optimised.program = cut_into_blocks(optimised.program).unwrap();
         }

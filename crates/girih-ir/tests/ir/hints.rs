@@ -14,7 +14,7 @@ fn hints(rows: i64, columns: i64, memory: usize) -> Hints {
 #[test]
 fn a_flat_program_serves_all_sizes() {
     let text = format!("{START} %y = pattern [%n, %d] (%i, %j) {{ %e = read %x[%i, %j] fold %e {SUM} }} yield %y");
-    let assumptions = optimise(program(&text), true, &hints(5, 5, 1 << 20)).unwrap().assumptions;
+    let assumptions = optimise(program(&text), true, &hints(5, 5, 1 << 20), &Default::default()).unwrap().assumptions;
     assert!(assumptions.hold(&hints(1 << 40, 1 << 20, 1 << 40)) && assumptions.hold(&Hints::default()));
 }
 
@@ -25,7 +25,8 @@ fn a_nest_depends_on_its_inner_size_to_a_power_of_two() {
           %s = pattern [%d] (%j) {{ %e = read %x[%i, %j] fold %e {SUM} }} write %s
         }} yield %y"
     );
-    let assumptions = optimise(program(&text), true, &hints(5, 1000, 1 << 30)).unwrap().assumptions;
+    let assumptions =
+        optimise(program(&text), true, &hints(5, 1000, 1 << 30), &Default::default()).unwrap().assumptions;
     assert!(assumptions.hold(&hints(1 << 40, 1400, 1 << 30)));
     assert!(!assumptions.hold(&hints(5, 1500, 1 << 30)));
     assert!(!assumptions.hold(&hints(5, 1000, 1 << 20)));

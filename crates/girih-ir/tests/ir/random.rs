@@ -36,7 +36,7 @@ fn passes_keep_every_bit() {
         assert!(matches!(expected, Ok(_) | Err(Error::Index(_))), "seed {seed}: {expected:?}");
         compared += u64::from(expected.is_ok());
         for fusion in [false, true] {
-            let optimised = optimise(before.clone(), fusion, &hints(seed))
+            let optimised = optimise(before.clone(), fusion, &hints(seed), &Default::default())
                 .and_then(|optimised| Ok(Optimised { program: cut_into_blocks(optimised.program)?, ..optimised }))
                 .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{before}"));
             let after = &optimised.program;
@@ -90,7 +90,8 @@ fn kinds(op: &Op) -> Vec<&'static str> {
 fn launches_on_boxes_add_up_to_the_whole() {
     for seed in seeds() {
         let (before, arguments) = generate(seed, DType::I64, true);
-        let program = cut_into_blocks(optimise(before, true, &hints(seed)).unwrap().program).unwrap();
+        let program =
+            cut_into_blocks(optimise(before, true, &hints(seed), &Default::default()).unwrap().program).unwrap();
         for &node in &program[Program::ROOT].nodes {
             check_tiled(&program, node, &arguments, seed);
         }

@@ -28,7 +28,7 @@ fn random_programs_keep_their_results() {
     for seed in 0..1000 {
         let (before, arguments) = generate(seed, DType::I64, true);
         let Ok(expected) = bits(&before, &arguments) else { continue };
-        let before = optimise(before, true, &Hints::default()).unwrap().program;
+        let before = optimise(before, true, &Hints::default(), &Default::default()).unwrap().program;
         // The first three are sizes, of which more and more are built in.
         let is_known = |at: usize| at < seed as usize % 4;
         let known: Vec<_> = arguments.iter().enumerate().map(|(at, own)| is_known(at).then(|| own.get(&[]))).collect();

@@ -3,7 +3,7 @@
 
 use girih_tile::Result;
 
-use super::lane::{Lane, Output, Shared};
+use super::lane::{Output, Shared};
 use crate::plan::Flow;
 
 /// Takes the output of each task in order. It is also called with `None` now and then while it waits.
@@ -12,14 +12,4 @@ pub(super) type Commit<'a> = &'a mut dyn FnMut(Option<Output>) -> Result<()>;
 pub(super) trait Executor {
     /// Runs every task of a stage within `flow`, and calls `commit` on this thread. Stops at the first error.
     fn execute(&self, shared: &Shared<'_>, flow: Flow, commit: Commit<'_>) -> Result<()>;
-}
-
-/// Runs tasks on the caller's thread, for work that is shorter than waking another.
-pub(super) struct Inline;
-
-impl Executor for Inline {
-    fn execute(&self, shared: &Shared<'_>, flow: Flow, commit: Commit<'_>) -> Result<()> {
-        let mut lane = Lane::new(shared, 0, Flow { product_threads: 1, ..flow });
-        (0..shared.stage.tasks.count).try_for_each(|task| commit(Some(lane.run(task)?)))
-    }
 }

@@ -6,6 +6,7 @@ mod lane;
 mod launchers;
 mod ledger;
 mod part;
+mod pools;
 mod prefetch;
 mod product;
 mod queue;
@@ -31,11 +32,11 @@ use self::lane::Encoders;
 pub(crate) use self::lane::{STRETCH_LINES, stretch_entries};
 use self::launchers::Launchers;
 pub(crate) use self::part::{Assignment, Part, Target};
+pub use self::pools::on_threads;
 pub(crate) use self::resume::Shelf;
 use self::roster::Roster;
 pub(crate) use self::spill::Spill;
 use self::threads::Threads;
-pub use self::threads::on_threads;
 use crate::cluster::Link;
 use crate::devices::Crew;
 use crate::graph::{ArrayId, Node, NodeId, Work};
@@ -179,8 +180,11 @@ impl<'a> Run<'a> {
         let seconds = |step: &Step| if let StepKind::Stage(stage) = &step.kind { stage.price.seconds } else { 0.0 };
         let total = steps.iter().map(seconds).sum::<f64>().max(f64::MIN_POSITIVE);
         let mut share = Share { before: 0.0, own: 0.0, round };
-        for step in steps {
+        for (position, step) in steps.iter().enumerate() {
             self.monitor.cancellation.check()?;
+            if let Some(Step { kind: StepKind::Stage(next), .. }) = steps.get(position + 1) {
+                self.threads.prepare_for(next);
+            }
             share = Share { before: share.before + share.own, own: seconds(step) / total, round };
             match &step.kind {
                 StepKind::Whole(node) => self.whole(*node, share)?,
@@ -359,7 +363,7 @@ fn abandonable<T: Send + 'static>(
     waiting: impl Fn(),
 ) -> Result<T> {
     let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || _ = sender.send(work())).map_err(threads::refused)?;
+    std::thread::Builder::new().spawn(move || _ = sender.send(work())).map_err(pools::refused)?;
     loop {
         match receiver.recv_timeout(POLL) {
             Ok(result) => return result,

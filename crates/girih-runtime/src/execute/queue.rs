@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use girih_tile::{Error, Result};
 
@@ -9,12 +10,19 @@ use super::POLL;
 use super::executor::Commit;
 use super::lane::{Lane, Output, Shared};
 use super::topology::next_task;
+use crate::plan::Flow;
+
+/// How long a lane looks out for another before it sleeps, where the caller is one. A thread that is woken can be put on
+/// the waker's own core.
+const VIGIL: Duration = Duration::from_millis(1);
 
 pub(super) struct Queue<'a> {
     shared: &'a Shared<'a>,
     window: usize,
     /// The memory node of each lane.
     nodes: Vec<usize>,
+    /// Whether the first lane is the caller's.
+    is_joined: bool,
     state: Mutex<State>,
     output_came: Condvar,
     window_moved: Condvar,
@@ -33,23 +41,43 @@ impl<'a> Queue<'a> {
     pub fn new(shared: &'a Shared<'a>, window: usize, nodes: Vec<usize>) -> Self {
         let started = vec![shared.roster().reserved.len(); nodes.iter().max().map_or(0, |last| last + 1)];
         let state = Mutex::new(State { started, ..State::default() });
-        Self { shared, window, nodes, state, output_came: Condvar::new(), window_moved: Condvar::new() }
+        Self {
+            shared,
+            window,
+            nodes,
+            is_joined: false,
+            state,
+            output_came: Condvar::new(),
+            window_moved: Condvar::new(),
+        }
     }
 
-    pub fn work(&self, number: usize, mut lane: Lane<'_>) -> Result<()> {
-        let mut reserved = self.shared.roster().reserved.iter().position(|&own| own == number);
-        while let Some(task) = reserved.take().or_else(|| self.draw(number)) {
-            let output = lane.run(task)?;
-            self.state().finished.insert(task, output);
-            self.output_came.notify_one();
-            // The roster may now give another answer.
-            self.window_moved.notify_all();
-        }
+    /// For a stage whose first lane is the caller's.
+    pub fn joined(shared: &'a Shared<'a>, flow: Flow) -> Self {
+        Self { is_joined: true, ..Self::new(shared, flow.window, vec![0; flow.lanes]) }
+    }
+
+    /// Runs the lane with this number until it has no task left.
+    pub fn work(&self, number: usize, flow: Flow) {
+        self.report(crate::without_panics(|| {
+            let mut lane = Lane::new(self.shared, number, flow);
+            let mut reserved = self.shared.roster().reserved.iter().position(|&own| own == number);
+            std::iter::from_fn(|| reserved.take().or_else(|| self.draw(number, true)))
+                .try_for_each(|task| self.run(&mut lane, task))
+        }));
+    }
+
+    fn run(&self, lane: &mut Lane<'_>, task: usize) -> Result<()> {
+        let output = lane.run(task)?;
+        self.state().finished.insert(task, output);
+        self.output_came.notify_one();
+        // The roster may now give another answer.
+        self.window_moved.notify_all();
         Ok(())
     }
 
-    /// Waits for the lane's next task, if it has any.
-    fn draw(&self, number: usize) -> Option<usize> {
+    /// The lane's next task, if it has any, and if that is due or the lane `waits`.
+    fn draw(&self, number: usize, waits: bool) -> Option<usize> {
         let (count, node) = (self.shared.stage.tasks.count, self.nodes[number]);
         let next = |state: &State| next_task(&self.nodes, node, state.started[node]);
         let is_over = |state: &State| next(state) >= count || state.error.is_some();
@@ -57,33 +85,57 @@ impl<'a> Queue<'a> {
             task < state.committed + self.window && self.shared.roster().is_in_time(number, count - task)
         };
         let must_wait = |state: &mut State| !is_over(state) && !is_due(next(state), state);
-        let mut state = self.window_moved.wait_while(self.state(), must_wait).unwrap_or_else(PoisonError::into_inner);
+        if waits {
+            self.watch_while(must_wait);
+        }
+        let mut state = self.state();
+        while must_wait(&mut state) {
+            state = waits.then(|| self.window_moved.wait(state))?.unwrap_or_else(PoisonError::into_inner);
+        }
         let task = (!is_over(&state)).then(|| next(&state))?;
         state.started[node] = task + 1;
         Some(task)
+    }
+
+    fn watch_while(&self, holds: impl Fn(&mut State) -> bool) {
+        let start = Instant::now();
+        while self.is_joined && holds(&mut self.state()) && start.elapsed() < VIGIL {
+            std::thread::yield_now();
+        }
     }
 
     pub fn outcome(&self) -> Result<()> {
         self.state().error.take().map_or(Ok(()), Err)
     }
 
-    pub fn commit_all(&self, commit: Commit<'_>) -> Result<()> {
-        let mut task = 0;
-        while task < self.shared.stage.tasks.count {
-            let is_awaited = |state: &mut State| state.error.is_none() && !state.finished.contains_key(&task);
-            let waited = self.output_came.wait_timeout_while(self.state(), POLL, is_awaited);
-            let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-            if state.error.is_some() {
-                break;
+    /// While the next output is not there, the caller runs tasks itself if it has a lane.
+    pub fn commit_all(&self, flow: Flow, commit: Commit<'_>) {
+        self.report(crate::without_panics(|| {
+            let (mut task, mut own) = (0, self.is_joined.then(|| Lane::new(self.shared, 0, flow)));
+            while task < self.shared.stage.tasks.count {
+                let is_awaited = |state: &mut State| state.error.is_none() && !state.finished.contains_key(&task);
+                if let Some(lane) = &mut own {
+                    while is_awaited(&mut self.state())
+                        && let Some(next) = self.draw(0, false)
+                    {
+                        self.run(lane, next)?;
+                    }
+                }
+                self.watch_while(is_awaited);
+                let waited = self.output_came.wait_timeout_while(self.state(), POLL, is_awaited);
+                let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+                if state.error.is_some() {
+                    break;
+                }
+                let output = state.finished.remove(&task);
+                drop(state);
+                task += usize::from(output.is_some());
+                commit(output)?;
+                self.state().committed = task;
+                self.window_moved.notify_all();
             }
-            let output = state.finished.remove(&task);
-            drop(state);
-            task += usize::from(output.is_some());
-            commit(output)?;
-            self.state().committed = task;
-            self.window_moved.notify_all();
-        }
-        Ok(())
+            Ok(())
+        }));
     }
 
     /// Keeps the first error, and stops everyone.

@@ -9,7 +9,7 @@ use girih_tile::{Cancellation, IoContext, Order, Result, Scalar, SharedTile, Spa
 use rustc_hash::FxHashMap;
 
 use super::committer::{Committer, Outlet, Totals};
-use super::executor::{Executor, Inline};
+use super::executor::Executor;
 use super::lane::{Encoders, Output, Shared};
 use super::ledger::Ledger;
 use super::roster::Roster;
@@ -20,9 +20,6 @@ use crate::graph::{ArrayId, Graph, NodeId, Work};
 use crate::offsets::OffsetReader;
 use crate::plan::{Balance, Place, Plan, Stage};
 use crate::{Destination, Stored};
-
-/// A stage that is projected to be this short runs on the caller's thread.
-const INLINE_SECONDS: f64 = 300e-6;
 
 /// The arrays that a stage fills in memory.
 pub(super) type Filling = FxHashMap<ArrayId, SharedTile>;
@@ -90,7 +87,6 @@ impl Run<'_> {
                 member.residents.begin(member.limit.saturating_sub(feeders * offload.feeder_bytes));
             }
         }
-        let is_brief = stage.price.seconds < INLINE_SECONDS && stage.offload.is_none();
         let (committed, roster, declined) = self.with_demand(stage, |demand| {
             let shared = &Shared {
                 plan: self.plan,
@@ -123,8 +119,7 @@ impl Run<'_> {
                 self.show_progress(&stage.name, share, done);
                 output.map_or(Ok(()), |output| committer.commit(output))
             };
-            let executor: &dyn Executor = if is_brief { &Inline } else { &self.threads };
-            prefetch::while_running(shared, flow, || executor.execute(shared, flow, &mut commit))?;
+            prefetch::while_running(shared, flow, || self.threads.execute(shared, flow, &mut commit))?;
             let declined = shared.declined.lock().unwrap_or_else(PoisonError::into_inner).take();
             let roster = stage.offload.is_some().then(|| shared.roster().clone());
             Ok((committer.finish()?, roster, declined))

@@ -1,111 +1,138 @@
-//! The executor for one machine: a pool of threads that a run has to itself.
+//! The executor for one machine.
 //!
-//! Some of the pool's threads are *lanes*, each of which takes the next task, reads and computes it, and hands over its
-//! output. The caller's thread commits those outputs meanwhile. Threads without a lane steal parts of large products.
-//! Lanes that feed devices mostly wait, and so have threads of their own.
+//! A *lane* is a thread that takes the next task, reads and computes it, and hands over its output. The caller's thread
+//! commits those outputs meanwhile. Threads without a lane steal parts of large products. Lanes that feed devices mostly
+//! wait, and so have threads of their own.
+//!
+//! Where tasks are brief and there is little to commit, waking the caller for each would cost a tenth of the time. It is
+//! then a lane itself, and commits between its own tasks.
 
 use std::cell::OnceCell;
 use std::sync::Barrier;
 
-use girih_tile::{Error, PerProcess, Result};
-use rayon::ThreadPool;
+use girih_tile::{Error, Result};
 
 use super::executor::{Commit, Executor};
 use super::lane::{Lane, Shared};
+use super::pools::{Pool, refused};
 use super::queue::Queue;
 use super::topology::Topology;
-use crate::plan::Flow;
+use crate::plan::{Flow, Stage};
 
-const MOST_IDLE_POOLS: usize = 4;
-
-/// Pools that no run is using, and whether each is pinned.
-static IDLE: PerProcess<Vec<(ThreadPool, bool)>> = PerProcess::new();
+/// A stage that is projected to be this short needs no thread but the caller's.
+const LONE_SECONDS: f64 = 200e-6;
+/// While the caller runs a task it shows no progress.
+const BRIEF_TASK_SECONDS: f64 = 30e-3;
+/// With so many tasks for each thread, little is lost if none can help with another's last product.
+const MANY_TASKS: usize = 12;
+/// With more lanes, committing is work enough for one thread.
+const MOST_JOINED_LANES: usize = 16;
 
 pub(super) struct Threads {
     pub count: usize,
     /// The memory node of each worker, if they are pinned.
     nodes: Option<Vec<usize>>,
-    /// Taken when the first stage needs it.
-    pool: OnceCell<Result<ThreadPool>>,
+    /// Each pool is taken when the first stage needs it.
+    workers: OnceCell<Result<Pool>>,
+    /// One thread fewer, for the stages in which the caller is a lane.
+    helpers: OnceCell<Result<Pool>>,
+}
+
+/// Who runs a stage's tasks.
+#[derive(PartialEq)]
+enum Staff {
+    Caller,
+    CallerAndHelpers,
+    Workers,
 }
 
 impl Threads {
     pub fn new(count: usize, numa: bool) -> Self {
         let topology = numa.then(Topology::of_this_machine).filter(|topology| topology.has_several_nodes());
-        Self { count, nodes: topology.map(|topology| topology.assign(count)), pool: OnceCell::new() }
+        let nodes = topology.map(|topology| topology.assign(count));
+        Self { count, nodes, workers: OnceCell::new(), helpers: OnceCell::new() }
     }
 
-    fn pool(&self) -> Result<&ThreadPool> {
-        let start = || {
-            let nodes = self.nodes.clone();
-            let pin =
-                move |worker: usize| nodes.iter().for_each(|nodes| Topology::of_this_machine().pin(nodes[worker]));
-            let builder = rayon::ThreadPoolBuilder::new().num_threads(self.count).start_handler(pin);
-            builder.thread_name(|n| format!("girih-{n}")).build()
-        };
-        let pool = self.pool.get_or_init(|| self.idle_pool().map_or_else(|| start().map_err(refused), Ok));
-        pool.as_ref().map_err(Error::clone)
-    }
-
-    fn idle_pool(&self) -> Option<ThreadPool> {
-        let mut idle = IDLE.lock();
-        let position = idle
-            .iter()
-            .rposition(|(pool, pinned)| (pool.current_num_threads(), *pinned) == (self.count, self.nodes.is_some()))?;
-        Some(idle.remove(position).0)
-    }
-}
-
-impl Drop for Threads {
-    fn drop(&mut self) {
-        if let Some(Ok(pool)) = self.pool.take() {
-            let mut idle = IDLE.lock();
-            idle.push((pool, self.nodes.is_some()));
-            if idle.len() > MOST_IDLE_POOLS {
-                idle.remove(0);
-            }
+    /// Lets the helpers wake while the caller does what comes before `stage`, if that needs them.
+    pub fn prepare_for(&self, stage: &Stage) {
+        if self.staff(stage, stage.flow(self.count)) == Staff::CallerAndHelpers {
+            self.helpers().into_iter().for_each(Pool::keep_awake);
         }
     }
-}
 
-/// Runs `work` on a worker of a pool that it has to itself, or else, if the system refuses one, on this thread.
-pub fn on_threads<T: Send>(count: usize, work: impl FnOnce() -> T + Send) -> T {
-    match Threads::new(count, false).pool() {
-        Ok(pool) => pool.install(work),
-        Err(_) => work(),
+    fn staff(&self, stage: &Stage, flow: Flow) -> Staff {
+        let (price, count) = (&stage.price, stage.tasks.count);
+        let can_join = price.held_bytes == 0.0
+            && price.seconds < BRIEF_TASK_SECONDS * count as f64
+            && (price.shared_seconds == 0.0 || (flow.lanes == self.count && count >= MANY_TASKS * self.count))
+            && self.nodes.is_none()
+            && flow.lanes <= MOST_JOINED_LANES;
+        match () {
+            () if stage.offload.is_some() => Staff::Workers,
+            () if price.seconds < LONE_SECONDS || (can_join && flow.lanes == 1) => Staff::Caller,
+            // Without room for finished tasks, the others would wait whenever the caller is busy.
+            () if can_join && flow.window >= count.min(2 * flow.lanes) => Staff::CallerAndHelpers,
+            () => Staff::Workers,
+        }
     }
-}
 
-pub(super) fn refused(error: impl std::fmt::Display) -> Error {
-    Error::Device(format!("the system refused to start a thread ({error}); lower the `threads` option"))
-}
+    fn helpers(&self) -> Result<&Pool> {
+        let take = || Pool::take(self.count.min(MOST_JOINED_LANES) - 1, None);
+        self.helpers.get_or_init(take).as_ref().map_err(Error::clone)
+    }
 
-impl Executor for Threads {
-    fn execute(&self, shared: &Shared<'_>, flow: Flow, commit: Commit<'_>) -> Result<()> {
-        let (pool, roster) = (self.pool()?, shared.roster().clone());
+    fn with_helpers(&self, shared: &Shared<'_>, flow: Flow, commit: Commit<'_>) -> Result<()> {
+        let (helpers, queue) = (self.helpers()?, &Queue::joined(shared, flow));
+        helpers.keep_awake();
+        helpers.in_place_scope(|scope| {
+            scope.spawn_broadcast(move |_, helper| {
+                if helper.index() + 1 < flow.lanes {
+                    queue.work(helper.index() + 1, flow);
+                }
+            });
+            queue.commit_all(flow, commit);
+        });
+        queue.outcome()
+    }
+
+    fn with_workers(&self, shared: &Shared<'_>, flow: Flow, commit: Commit<'_>) -> Result<()> {
+        let workers = self.workers.get_or_init(|| Pool::take(self.count, self.nodes.clone()));
+        let (workers, roster) = (workers.as_ref().map_err(Error::clone)?, shared.roster().clone());
         let lanes = roster.host_lanes();
         let pinned = self.nodes.as_ref().filter(|_| lanes == roster.lanes.len());
         let nodes = pinned.map_or_else(|| vec![0; roster.lanes.len()], |nodes| nodes[..lanes].to_vec());
         let (queue, all_started) = (&Queue::new(shared, flow.window, nodes), &Barrier::new(lanes));
-        let work =
-            |number: usize| queue.report(crate::without_panics(|| queue.work(number, Lane::new(shared, number, flow))));
         std::thread::scope(|feeders| {
             for number in lanes..roster.lanes.len() {
                 let feeder = std::thread::Builder::new().name(format!("girih-feeder-{number}"));
-                queue.report(feeder.spawn_scoped(feeders, move || work(number)).map(drop).map_err(refused));
+                queue.report(feeder.spawn_scoped(feeders, move || queue.work(number, flow)).map(drop).map_err(refused));
             }
-            pool.in_place_scope(|scope| {
+            workers.in_place_scope(|scope| {
                 scope.spawn_broadcast(move |_, worker| {
                     if worker.index() < lanes {
                         // Otherwise a thread that waits inside a product could pick up a lane, which might then wait
                         // for that very product to end.
                         all_started.wait();
-                        work(worker.index());
+                        queue.work(worker.index(), flow);
                     }
                 });
-                queue.report(crate::without_panics(|| queue.commit_all(commit)));
+                queue.commit_all(flow, commit);
             });
         });
         queue.outcome()
+    }
+}
+
+impl Executor for Threads {
+    fn execute(&self, shared: &Shared<'_>, flow: Flow, commit: Commit<'_>) -> Result<()> {
+        let unshared = Flow { product_threads: 1, ..flow };
+        match self.staff(shared.stage, flow) {
+            Staff::Caller => {
+                let mut lane = Lane::new(shared, 0, unshared);
+                (0..shared.stage.tasks.count).try_for_each(|task| commit(Some(lane.run(task)?)))
+            }
+            Staff::CallerAndHelpers => self.with_helpers(shared, unshared, commit),
+            Staff::Workers => self.with_workers(shared, flow, commit),
+        }
     }
 }

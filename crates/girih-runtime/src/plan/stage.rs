@@ -8,6 +8,9 @@ use super::cost::{Price, Usage};
 use crate::demand::{Chunks, Goals};
 use crate::graph::{ArrayId, Graph, NodeId, Shape};
 
+/// Many outputs of this size may wait for their turn.
+const SMALL_OUTPUT_BYTES: usize = 16 << 10;
+
 #[derive(Clone)]
 pub(crate) struct Stage {
     /// Its position among all the plan's stages.
@@ -252,8 +255,9 @@ impl Stage {
         let tasks = with_threads(product_threads);
         // Room for finished tasks lets a lane go on while an earlier task is still running or being written.
         let spare = self.available.saturating_sub(tasks.bytes(lanes, lanes));
-        // Processors of different speeds finish far out of order.
-        let lead = if self.offload.is_some() { 16 * lanes } else { lanes + 2 };
+        // Processors of different speeds finish far out of order, and so does a core that is taken away for a moment.
+        let is_far = self.offload.is_some() || self.tasks.output_bytes <= SMALL_OUTPUT_BYTES;
+        let lead = if is_far { 16 * lanes } else { lanes + 2 };
         let window = match spare.checked_div(tasks.output_bytes) {
             Some(more) => tasks.count.min(lanes + more.min(lead)),
             None => tasks.count,

@@ -95,7 +95,12 @@ pub fn trace<E: From<Error>>(
         }
     };
     let parameters = arguments.into_iter().map(parameter).collect::<Result<_>>()?;
-    Ok(Trace { program: girih_ir::optimise(program, true, &Hints::default())?.program, parameters, inputs })
+    Ok(Trace {
+        program: girih_ir::optimise(program, true, &Hints::default(), crate::Settings::current()?.cancellation())?
+            .program,
+        parameters,
+        inputs,
+    })
 }
 
 impl TileSource for StandIn {
