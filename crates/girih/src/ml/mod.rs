@@ -55,10 +55,8 @@ pub use self::pca::{Components, Pca, PcaModel};
 pub use self::projection::Projection;
 pub use self::ridge::{Ridge, r_squared};
 pub use self::standard::{Missing, Scale};
-pub(crate) use crate::array::epsilon;
-use crate::array::float_result;
-use crate::shorthands::{computed, vector};
-pub(crate) use crate::shorthands::{number, persisted};
+use crate::array::{epsilon, float_result};
+use crate::shorthands::{computed, number, persisted, vector};
 use crate::{Array, DType, Error, Result};
 
 /// The numbers of rows and columns.

@@ -1,8 +1,9 @@
 //! Orthonormal rows that grow a block at a time, by Gram-Schmidt with reorthogonalisation.
 
 use crate::linalg::{eigh, gram_rows, svd};
-use crate::ml::{persisted, squared_lengths};
+use crate::ml::squared_lengths;
 use crate::run::Rehearsal;
+use crate::shorthands::persisted;
 use crate::{Array, DType, Result};
 
 #[derive(Clone)]

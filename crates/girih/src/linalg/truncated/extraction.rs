@@ -4,8 +4,9 @@
 use super::goal::Goal;
 use super::subject::{Outcome, Subject};
 use super::{LowRank, Method};
+use crate::array::epsilon;
 use crate::linalg::{svd, svdvals};
-use crate::ml::{epsilon, squared_lengths};
+use crate::ml::squared_lengths;
 use crate::{Array, DType, Result};
 
 /// The difference of a row's squared length and its projection's is wrong by about so many roundings.

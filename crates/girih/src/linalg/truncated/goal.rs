@@ -1,6 +1,6 @@
 //! What is asked for, and what that means for a list of squared singular values.
 
-use crate::ml::epsilon;
+use crate::array::epsilon;
 use crate::{DType, Error, Result};
 
 /// A sum of squares is trusted down to so many roundings of the whole matrix's.

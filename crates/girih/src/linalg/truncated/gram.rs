@@ -5,8 +5,8 @@ use super::goal::{Goal, with_margin};
 use super::krylov::{Leading, Space};
 use super::subject::{Outcome, Stop, Subject};
 use crate::linalg::trace;
-use crate::ml::{number, persisted};
 use crate::random::Generator;
+use crate::shorthands::{number, persisted};
 use crate::{Array, DType, Error, Result};
 
 /// A few leading eigenvectors are found by iteration if the matrix has so many rows for each.

@@ -2,13 +2,17 @@
 //!
 //! The space keeps its basis and the images of that under `AᵀA`, and nothing as long as the matrix. A step finds the best
 //! approximations in the space (Rayleigh-Ritz), and adds the residuals of those that are wanted and still poor. That spans
-//! what block Lanczos would, and the residuals tell when to stop.
+//! what block Lanczos would, and the residuals tell when to stop. With the Gram matrix at hand, a [`Filter`] may give
+//! better vectors than the residuals.
 
 use super::basis::{Basis, descending_eigenpairs};
+use super::filter::Filter;
 use super::goal::{Goal, with_margin};
 use super::subject::{Outcome, Subject};
-use crate::ml::{epsilon, persisted, squared_lengths};
+use crate::array::epsilon;
+use crate::ml::squared_lengths;
 use crate::random::Generator;
+use crate::shorthands::persisted;
 use crate::{Array, DType, Settings};
 
 /// The random vectors with which a search for an unknown rank starts.
@@ -18,6 +22,8 @@ pub(super) const MOST_BLOCKS: usize = 6;
 /// Beyond these steps, a cluster of values must reach past the watched vectors. Those are then doubled every few steps.
 const USUAL_STEPS: usize = 15;
 const STEPS_PER_WIDENING: usize = 4;
+/// The steps after which the highest value is known well enough for a filter.
+const UNFILTERED_STEPS: usize = 2;
 /// Of the space, while it is being changed or decomposed.
 const COPIES: usize = 9;
 /// Directions below so many roundings are noise.
@@ -109,8 +115,17 @@ impl<'a> Space<'a> {
             if self.basis.count + poor.len() > MOST_BLOCKS * wanted {
                 self.restart(&top(2 * wanted))?;
             }
-            let count = poor.len();
-            let added = self.basis.extend(&residuals.take(Array::from_vec(poor, &[count]), 0), self.floor())?;
+            let (count, first) = (poor.len(), poor.first().map_or(0, |&first| first as usize));
+            let (poor, floor, mut added) = (Array::from_vec(poor, &[count]), self.floor(), 0);
+            if let Some(gram) = self.gram.as_ref().filter(|_| steps > UNFILTERED_STEPS && count > 0)
+                && let Some(filter) = Filter::between(squares[watched - 1], squares[first] + norms[first])
+            {
+                added =
+                    self.basis.extend(&filter.apply(gram, &vectors.take(&poor, 0), &vectors.at(..first))?, floor)?;
+            }
+            if 2 * added <= count {
+                added += self.basis.extend(&residuals.take(poor, 0), floor)?;
+            }
             if added + self.draw(missing)? == 0 {
                 return Ok(Leading { vectors, converged: false });
             }

@@ -7,6 +7,7 @@
 mod basis;
 mod choice;
 mod extraction;
+mod filter;
 mod goal;
 mod gram;
 mod krylov;

@@ -4,9 +4,10 @@
 use super::basis::{Basis, descending_eigenpairs};
 use super::subject::{Outcome, Subject};
 use super::tree::{Limits, Tree};
+use crate::array::epsilon;
 use crate::linalg::gram;
 use crate::ml::random::Random;
-use crate::ml::{epsilon, squared_lengths, unit_rows};
+use crate::ml::{squared_lengths, unit_rows};
 use crate::{Array, DType, Result, Settings};
 
 const FIRST_BLOCK: usize = 512;
