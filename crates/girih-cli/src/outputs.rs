@@ -1,13 +1,12 @@
 //! The folder of a command's results, and its report. Both are checked before the work, and neither is left behind by a
 //! failure.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use girih::internal::StagedFile;
 use girih::{Array, Error, Report, Result};
-use tempfile::NamedTempFile;
 
 use crate::arguments::{Format, OutputFolder};
 use crate::summary;
@@ -65,7 +64,7 @@ impl Drop for MadeFolders {
 }
 
 pub struct ReportFile {
-    path: PathBuf,
+    staged: StagedFile,
     render: fn(&Report) -> String,
 }
 
@@ -78,25 +77,12 @@ impl ReportFile {
             Some("html") => Report::to_html,
             _ => return Err(Error::Value(format!("{}: a report's name must end in .json or .html", path.display()))),
         };
-        let file = Self { path: path.to_owned(), render };
-        file.temporary().map_err(|error| Error::io(path, error))?;
-        Ok(file)
+        Ok(Self { staged: StagedFile::create(path)?, render })
     }
 
     pub fn write(self, report: &Report) -> Result<()> {
-        let write = || -> std::io::Result<()> {
-            let mut file = self.temporary()?;
-            writeln!(file, "{}", (self.render)(report).trim_end())?;
-            file.persist(&self.path)?;
-            Ok(())
-        };
-        write().map_err(|error| Error::io(&self.path, error))
-    }
-
-    fn temporary(&self) -> std::io::Result<NamedTempFile> {
-        let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Looked at first, so that the error for a missing folder does not name the temporary file.
-        folder.metadata()?;
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
+        writeln!(self.staged.file(), "{}", (self.render)(report).trim_end())
+            .map_err(|error| self.staged.error(error))?;
+        self.staged.commit()
     }
 }

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::error::{Result, guarded};
 use crate::memory::Computed;
 use crate::node::{Node, arrays};
-use crate::work::{last_report, perform, prepend_report};
+use crate::work::{last_report, perform, perform_here, prepend_report};
 
 /// The keywords of `girih.open`.
 #[derive(Default, FromPyObject)]
@@ -37,7 +37,9 @@ pub fn open(py: Python<'_>, paths: Vec<PathBuf>, reading: Option<Reading>) -> Re
 
 #[pyfunction]
 pub fn compute(py: Python<'_>, nodes: Vec<Node>) -> Result<Vec<Computed>> {
-    Ok(perform(py, move || girih::compute(&arrays(nodes)))?.into_iter().map(Computed).collect())
+    let arrays = arrays(nodes);
+    let (is_trifling, work) = (girih::internal::is_trifling(&arrays), move || girih::compute(&arrays));
+    Ok(if is_trifling { perform_here(py, work) } else { perform(py, work) }?.into_iter().map(Computed).collect())
 }
 
 #[pyfunction]

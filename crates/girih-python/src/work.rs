@@ -36,9 +36,19 @@ pub fn perform<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce() -> girih::Result<T> + Send + 'static,
 ) -> Result<T> {
-    let measured = move || girih::measure(|| guarded(work));
     // Python handles signals on its main thread only, so any other thread can do the work itself.
-    let (result, report) = if is_main_thread(py)? { on_helper(py, measured)? } else { py.detach(measured) };
+    match is_main_thread(py)? {
+        true => conclude(py, on_helper(py, move || girih::measure(|| guarded(work)))?),
+        false => perform_here(py, work),
+    }
+}
+
+/// The same, with no progress and no way to interrupt it.
+pub fn perform_here<T: Send>(py: Python<'_>, work: impl FnOnce() -> girih::Result<T> + Send) -> Result<T> {
+    conclude(py, py.detach(move || girih::measure(|| guarded(work))))
+}
+
+fn conclude<T>(py: Python<'_>, (result, report): (girih::Result<T>, Report)) -> Result<T> {
     let warnings = report.warnings().to_vec();
     if report.runs() > 0 {
         LAST_REPORT.set(Some(report));

@@ -69,13 +69,15 @@ struct Manual;
 /// What Girih's own bindings and tests need from the inside. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use girih_formats::{is_shard_of, natural_order, stamps};
+    pub use girih_formats::{StagedFile, is_shard_of, natural_order, stamps};
     pub use girih_runtime::Checkpoint;
     pub use girih_tile::{Canvas, Kind, Layout, Order, Region, Tile, format_bytes};
 
     pub use crate::array::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};
     pub use crate::ml::finite::check_finite;
     pub use crate::options::{runtime_settings, size_of_option};
-    pub use crate::run::{Home, Rehearsal, cluster, compute_at, in_one_session, interpret, note_change, program};
+    pub use crate::run::{
+        Home, Rehearsal, cluster, compute_at, in_one_session, interpret, is_trifling, note_change, program,
+    };
     pub use crate::sparse::{compressed_rows, from_valid_rows, stored_entries};
 }

@@ -19,6 +19,7 @@ mod session;
 mod spectrum;
 mod table_recipe;
 mod timeline;
+mod trifles;
 mod tuning;
 
 use std::borrow::Borrow;
@@ -51,6 +52,7 @@ use self::results::Results;
 use self::saving::save_job;
 pub use self::session::in_one_session;
 pub(crate) use self::table_recipe::open_table;
+pub use self::trifles::is_trifling;
 pub use self::tuning::{DeviceRates, Tuning, tune};
 use crate::terms::{Site, Term, lower};
 use crate::{Array, Options, Settings};

@@ -139,6 +139,13 @@ pub struct Closing {
     commutative: bool,
 }
 
+impl Closing {
+    /// Those of its domain, if all are known.
+    pub(crate) fn lengths(&self) -> Option<SmallVec<[usize; 4]>> {
+        self.domain.iter().map(Extent::known).collect()
+    }
+}
+
 enum Sink {
     /// With a key, the results' first axis is that of the groups.
     Fold {
