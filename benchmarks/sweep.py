@@ -2,9 +2,9 @@
 
     python sweep.py FOLDER [--megabytes 16] [--factors 10 100] [--shapes tall ...] [--cases pca ...]
 
-Each run has a fresh process, whose resident memory the kernel measures. It passes if that grows by at most the limit plus
-64 MB, whether it ends in a result or in a refusal. `growth` is the ratio of two runs' times over that of their work; the
-exit status is 1 if that is above 2 for a run of more than a second. FOLDER needs room for three times the largest input.
+Each run has a fresh process, whose resident memory the kernel measures. It passes if that grows by at most the limit
+plus 64 MB, whether it ends in a result or in a refusal. `growth` is the ratio of two runs' times over that of their
+work, and must be at most 2 for a run of more than a second. FOLDER needs room for three times the largest input.
 """
 
 import argparse
@@ -50,7 +50,7 @@ ESTIMATORS = {
 
 
 def make_input(folder, shape, size):
-    """Writes a matrix of about `size` bytes whose rows lie around a few centres, and what goes with it. Gives its shape."""
+    """Writes a matrix of about `size` bytes, with rows around a few centres, and its companions. Gives its shape."""
     side, random = int((size / 8) ** 0.5), gr.random.default_rng(0)
     rows, columns = {
         "tall": (size // (8 * 32), 32),

@@ -1,10 +1,8 @@
 """What prompts and notebooks show."""
 
 import html
-import re
 
 import numpy as np
-import pytest
 
 import girih as gr
 
@@ -16,13 +14,6 @@ def test_an_array_shows_its_shape_and_size_without_computing():
     )
     assert "unknown" in failing[failing > 0]._repr_html_()
     assert ">8 B<" in gr.asarray(1.0)._repr_html_()
-
-
-@pytest.mark.parametrize("length", [1, 999, 1000, 9_994, 9_996, 99_960, 999_499, 999_500, 12_345_678])
-def test_sizes_are_spelled_as_the_engine_spells_them(write, length):
-    x = gr.open(write(np.zeros(length, "i1")))
-    spelled = re.search(r"reading ([\d.]+ \w?B)", repr(gr.explain(x.max())))[1]
-    assert f">{spelled}<" in x._repr_html_()
 
 
 def test_a_plan_and_a_report_show_their_stages():

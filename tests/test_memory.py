@@ -2,12 +2,13 @@
 
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import girih as gr
-from helpers import check_near, normal, run_within
+from helpers import check_near, finish, normal, run_within, start
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="resident memory is read from /proc")
 
@@ -170,3 +171,29 @@ def test_a_computed_stride_is_known_before_its_reads_are_planned(index, write):
         found = gr.tabulate((4000,), lambda i: x[index(i, stride)]).compute()
     assert gr.last_run().to_dict()["peak_memory"] <= 4_000_000
     np.testing.assert_array_equal(found, values[np.asarray(index(gr.arange(4000), 500))])
+
+
+@pytest.mark.parametrize(
+    ("shape", "cases"),
+    [
+        ("tall", "convert svd LogisticRegression LinearDiscriminantAnalysis"),
+        ("wide", "gram PCA Ridge LinearDiscriminantAnalysis"),
+        ("square", "matmul kmeans TruncatedSVD GaussianNB"),
+        ("sparse", "info pca pairs KMeans"),
+    ],
+)
+def test_a_part_of_the_sweep(shape, cases, tmp_path):
+    """With one size, it judges only memory."""
+    sweep = Path(__file__).parents[1] / "benchmarks" / "sweep.py"
+    options = ["--megabytes", "12", "--factors", "10", "--shapes", shape, "--cases", *cases.split()]
+    output, _ = finish(start(sys.executable, sweep, tmp_path, *options))
+    refused = [line.split()[0] for line in output.splitlines() if "refused" in line]
+    assert refused == ["LinearDiscriminantAnalysis"] * (shape == "wide")
+
+
+@pytest.mark.parametrize("shape", [(2000, 1500), (1500, 2000)])
+def test_discriminant_analysis_is_refused_before_it_reads(shape, write):
+    X = gr.open(path := write(np.zeros(shape, "f4")))
+    path.write_bytes(b"")
+    with gr.options(memory="16MB"), pytest.raises(gr.MemoryLimitError, match=r"option to [\d.]+ [MG]B"):
+        gr.ml.LinearDiscriminantAnalysis().fit(X, np.arange(len(X)) % 2)

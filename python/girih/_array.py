@@ -166,7 +166,8 @@ class Array(Values):
             ("type", self.dtype),
         ]
         if self.size is not None:
-            rows.append(("size if dense" if self.is_sparse else "size", _display.size(self.size * self.dtype.itemsize)))
+            size = _girih.format_bytes(self.size * self.dtype.itemsize)
+            rows.append(("size if dense" if self.is_sparse else "size", size))
         return _display.facts(f"Lazy {'sparse ' * self.is_sparse}array; compute() gives its values", rows)
 
     def __len__(self) -> int:

@@ -18,14 +18,6 @@ class Text(str):
         return str(self)
 
 
-def size(count: int) -> str:
-    """A number of bytes, spelled as in the engine's plans and errors."""
-    value, units = float(count), ["B", "kB", "MB", "GB", "TB", "PB", "EB"]
-    while value >= 999.5 and len(units) > 1:
-        value, units = value / 1000, units[1:]
-    return f"{count} B" if count < 1000 else f"{value:.{(value < 99.95) + (value < 9.995)}f} {units[0]}"
-
-
 def facts(title: str, rows: Iterable[tuple[str, object]]) -> str:
     """A small table of names and values."""
     cells = "".join(

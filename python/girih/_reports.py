@@ -110,4 +110,5 @@ def _device_line(device: dict[str, Any]) -> str:
 
 
 def _sizes(measured: dict[str, Any], *keys: str) -> str:
-    return ", ".join(f"{key.removeprefix('bytes_').replace('_', ' ')} {_display.size(measured[key])}" for key in keys)
+    names = {key: key.removeprefix("bytes_").replace("_", " ") for key in keys}
+    return ", ".join(f"{name} {_girih.format_bytes(measured[key])}" for key, name in names.items())

@@ -32,8 +32,9 @@ def sparse_node(value: Any, vector: Callable[[Any], Node], *, may_copy: bool) ->
             raise ValueError(f"copy=False needs a sparse array in CSR, CSC or COO format, not {value.format}")
         value = value.tocsr()
     # The vectors may have room for more entries than are in use.
-    used = slice(value.indptr[-1])
-    return _girih.sparse(value.format, value.shape, *map(vector, (value.indptr, value.indices[used], value.data[used])))
+    used = value.indptr.item(-1)
+    entries = [own if len(own) == used else own[:used] for own in (value.indices, value.data)]
+    return _girih.sparse(value.format, value.shape, *map(vector, (value.indptr, *entries)))
 
 
 def as_result(result: Computed) -> Any:
@@ -55,6 +56,6 @@ def returnable(node: Node) -> Node:
 
 def scipy_sparse() -> Any:
     try:
-        return importlib.import_module("scipy.sparse")
+        return sys.modules.get("scipy.sparse") or importlib.import_module("scipy.sparse")
     except ImportError as error:
         raise ImportError("a sparse result is a SciPy array; install scipy, or use x.to_dense() or gr.save") from error

@@ -72,7 +72,9 @@ mod _girih {
         Groups, filter, flat_map, lookup, map, reduce, scan, scatter, segments, tabulate, until_converged, while_loop,
     };
     #[pymodule_export]
-    use crate::run::{Report, begin_last_run_with, command, compute, explain, last_run, open, persist, save};
+    use crate::run::{
+        Report, begin_last_run_with, command, compute, explain, format_bytes, last_run, open, persist, save,
+    };
     #[pymodule_export]
     use crate::supervised::{apply_linear, apply_normals, fit_lda, fit_logistic, fit_naive_bayes, fit_ridge, score};
     #[pymodule_export]

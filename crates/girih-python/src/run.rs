@@ -80,6 +80,12 @@ impl Report {
     }
 }
 
+/// As plans and errors spell it.
+#[pyfunction]
+pub fn format_bytes(count: f64) -> String {
+    girih::internal::format_bytes(count as u64)
+}
+
 #[pyfunction]
 pub fn last_run() -> Option<Report> {
     last_report().map(Report)

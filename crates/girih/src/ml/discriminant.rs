@@ -7,6 +7,7 @@ use super::classes::Classes;
 use super::samples::Samples;
 use super::{LinearModel, Projection, check_not_negative, computed, persisted};
 use crate::linalg::{diagonal, eigh, gram, signs_of_largest_entries, svd, trace};
+use crate::run::Rehearsal;
 use crate::{Array, DType, Error, HostArray, Result};
 
 /// A classifier that takes the classes to be normal, with one covariance. It takes two passes. The smaller Gram matrix of
@@ -100,6 +101,7 @@ impl Lda {
         }
         crate::as_one_call(|| {
             let samples = Samples::new(data, None)?;
+            Rehearsal::of("discriminant analysis", |rehearsal| self.rehearse(&samples, rehearsal))?;
             let classes = Classes::of(labels, &samples)?;
             let (most, priors) =
                 (self.most_components(&samples, classes.count)?, classes.priors(self.priors.as_deref(), &samples)?);
@@ -146,6 +148,24 @@ impl Lda {
         })
     }
 
+    /// Plans the decomposition, which needs the most memory, and would otherwise be refused only after two passes.
+    fn rehearse(&self, samples: &Samples, rehearsal: &mut Rehearsal) -> Result<()> {
+        let side = samples.columns;
+        let (what, results) = match self.takes_covariance(samples) {
+            true => ("the covariance's eigenvectors", eigh(&Rehearsal::stand_in(&[side, side], DType::F64))),
+            false => {
+                let (_, spreads, axes) = svd(&samples.data.astype(DType::F64).to_dense());
+                ("the singular vectors", (spreads, axes))
+            }
+        };
+        rehearsal.beside_kept(|rehearsal| rehearsal.persist(what, &<[_; 2]>::from(results)))
+    }
+
+    /// Or else the deviations themselves are decomposed, which has the shorter side.
+    fn takes_covariance(&self, samples: &Samples) -> bool {
+        samples.rows >= samples.columns || self.shrinkage.is_some_and(|share| share > 0.0)
+    }
+
     fn most_components(&self, samples: &Samples, classes: usize) -> Result<usize> {
         let (most, rows) = (samples.columns.min(classes - 1), samples.rows);
         match self.components {
@@ -167,21 +187,20 @@ impl Lda {
     /// The computed matrix that turns the Gram matrix of `deviations` into the identity, or into zero where it is singular.
     fn whitening(&self, samples: &Samples, deviations: &Array) -> Result<Array> {
         let units = |variances: Array| variances.equal(0).select(1.0, 1.0 / variances.sqrt());
-        let (units, spreads, axes) =
-            match samples.rows >= samples.columns || self.shrinkage.is_some_and(|share| share > 0.0) {
-                true => {
-                    let covariance = self.covariance(deviations)?.persist()?;
-                    samples.check("discriminant analysis", &covariance)?;
-                    let units = units(diagonal(&covariance, 0));
-                    let (squares, axes) = eigh(&(covariance * &units * units.expand_dims(1)));
-                    (units, squares.flip(0).maximum(0.0).sqrt(), axes.flip(1))
-                }
-                false => {
-                    let units = units(deviations.square().sum(0)).persist()?;
-                    let (_, spreads, axes) = svd(&(deviations * &units));
-                    (units, spreads, axes.transpose())
-                }
-            };
+        let (units, spreads, axes) = match self.takes_covariance(samples) {
+            true => {
+                let covariance = self.covariance(deviations)?.persist()?;
+                samples.check("discriminant analysis", &covariance)?;
+                let units = units(diagonal(&covariance, 0));
+                let (squares, axes) = eigh(&(covariance * &units * units.expand_dims(1)));
+                (units, squares.flip(0).maximum(0.0).sqrt(), axes.flip(1))
+            }
+            false => {
+                let units = units(deviations.square().sum(0)).persist()?;
+                let (_, spreads, axes) = svd(&(deviations * &units));
+                (units, spreads, axes.transpose())
+            }
+        };
         let [spreads, axes] = persisted([spreads, axes * units.expand_dims(1)])?;
         let rank = spreads.compute()?.to_vec::<f64>().into_iter().take_while(|&spread| spread > self.tol).count();
         (axes * spreads.greater(self.tol).select(1.0 / &spreads, 0.0)).at((.., ..rank.max(1))).persist()
