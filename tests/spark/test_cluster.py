@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import shutil
 import signal
 import threading
 import time
@@ -317,6 +318,24 @@ def test_a_missing_wheel_is_named(spark, tmp_path, monkeypatch):
     monkeypatch.setitem(spark.sparkContext.environment, "PYTHONPATH", str(tmp_path))
     with gr.options(cluster=spark), pytest.raises(gr.ClusterError, match="cannot import girih; install Girih's wheel"):
         gr.sum(gr.asarray(normal(1000, 10))).compute()
+
+
+def test_spills_are_private_and_a_dead_drivers_are_cleared(spark, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.mkdir()
+    x = in_file(tmp_path / "x.npy", normal(40_000, 20))
+    with configured(spark, shared_storage="true", local_bytes="256k"), gr.options(cluster=spark):
+        with gr.options(spill_dir=first):
+            kept = (x + 1).persist()
+        assert {folder.stat().st_mode & 0o777 for folder in first.iterdir()} == {0o700}
+        # A copy has no lock on it, as if its driver had been killed. A link leads to the folders that do.
+        dead = list(shutil.copytree(first, second).iterdir())
+        (tmp_path / "link").symlink_to(first)
+        for folder in (second, tmp_path / "link"):
+            with gr.options(spill_dir=folder):
+                (x + 2).persist()
+        assert not any(folder.exists() for folder in dead)
+        assert_array_equal(kept, normal(40_000, 20) + 1)
 
 
 def test_ctrl_c_cancels_the_job_and_leaves_no_files(spark, tmp_path):
