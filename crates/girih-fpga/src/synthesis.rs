@@ -11,6 +11,7 @@ use crate::{Design, tools};
 pub struct Resources {
     /// Of four inputs, with those that serve as carry chains and as small memories.
     pub luts: u64,
+    /// Of one bit.
     pub flip_flops: u64,
     /// Of 18 kbit.
     pub block_rams: u64,

@@ -13,11 +13,25 @@ pub enum Error {
     /// A file's content is not what its format requires. The message gives the place and the cause.
     #[error("{}: {message}", path.display())]
     #[non_exhaustive]
-    Format { path: PathBuf, message: String },
+    Format {
+        /// The file.
+        path: PathBuf,
+        /// The place in it, and the cause.
+        message: String,
+    },
     /// The operating system refused to open, read or write a file.
     #[error("{}: {message}", path.display())]
     #[non_exhaustive]
-    Io { path: PathBuf, kind: io::ErrorKind, os_code: Option<i32>, message: String },
+    Io {
+        /// The file, or for a spill its folder.
+        path: PathBuf,
+        /// The kind of failure.
+        kind: io::ErrorKind,
+        /// The value of `errno`, if the system gave one.
+        os_code: Option<i32>,
+        /// The cause, without the path.
+        message: String,
+    },
     /// The work cannot be done within the memory limit.
     #[error("{0}")]
     MemoryLimit(String),
