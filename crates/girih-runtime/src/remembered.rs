@@ -182,12 +182,6 @@ mod tests {
             tile.region().clone().for_each_index(|at| tile.set(at, ((10 * at[0] + at[1]) as i64).into()));
             Ok(self.1.fetch_add(1, Ordering::Relaxed) as u64)
         }
-
-        fn prefetch(&self, _: &Region) {}
-
-        fn descriptor(&self) -> Option<Descriptor> {
-            None
-        }
     }
 
     impl Recipe for Slow {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use girih_formats::table::{Strings, Visit};
-use girih_tile::{Access, DType, Decoding, Descriptor, IoContext, Order, Region, Result, Span, TileMut, TileSource};
+use girih_tile::{Access, DType, Decoding, IoContext, Order, Result, Span, TileMut, TileSource};
 
 use crate::Pool;
 use crate::batches::{BATCH_BYTES, Batcher, Rows, as_dictionary};
@@ -128,12 +128,6 @@ impl TileSource for Derived<Read> {
         let span = tile.region()[0];
         let bytes = tile.as_bytes_mut(Order::RowMajor).expect("a source is given dense tiles");
         if span.is_empty() { Ok(0) } else { (self.function)(span, bytes, context) }
-    }
-
-    fn prefetch(&self, _: &Region) {}
-
-    fn descriptor(&self) -> Option<Descriptor> {
-        None
     }
 }
 

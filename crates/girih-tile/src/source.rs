@@ -76,13 +76,15 @@ pub trait TileSource: Any + Debug + Send + Sync {
     fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64>;
 
     /// Starts to bring `region` from the disk, because it will be read soon. Uses none of the process's memory.
-    fn prefetch(&self, region: &Region);
+    fn prefetch(&self, _region: &Region) {}
 
     /// Says that the data will be read more than once, so that it may be worth keeping once it is decoded.
     fn expect_passes(&self) {}
 
     /// `None` for data that no other process can reach.
-    fn descriptor(&self) -> Option<Descriptor>;
+    fn descriptor(&self) -> Option<Descriptor> {
+        None
+    }
 
     fn skipped(&self) -> Skipped {
         Skipped::default()

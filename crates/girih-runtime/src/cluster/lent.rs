@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use girih_tile::{Access, DType, Descriptor, IoContext, Region, Result, Tile, TileMut, TileSource};
+use girih_tile::{Access, DType, IoContext, Result, Tile, TileMut, TileSource};
 
 use crate::Stored;
 use crate::execute::Spill;
@@ -47,11 +47,5 @@ impl TileSource for Lent {
     fn read(&self, tile: &mut TileMut, _: IoContext<'_>) -> Result<u64> {
         tile.copy_from(&self.tile.slice(&tile.region().clone()));
         Ok(0)
-    }
-
-    fn prefetch(&self, _: &Region) {}
-
-    fn descriptor(&self) -> Option<Descriptor> {
-        None
     }
 }

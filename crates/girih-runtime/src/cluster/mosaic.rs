@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use girih_tile::{
-    Access, Budget, Cancellation, DType, DenseFile, Descriptor, Error, IoContext, Layout, Order, Region, Result, Span,
-    SpillFile, TileMut, TilePool, TileSource, leftovers,
+    Access, Budget, Cancellation, DType, DenseFile, Error, IoContext, Layout, Order, Region, Result, Span, SpillFile,
+    TileMut, TilePool, TileSource, leftovers,
 };
 use serde::{Deserialize, Serialize};
 
@@ -231,9 +231,5 @@ impl TileSource for Mosaic {
             let wanted = block.region.overlap(region).within(&block.region);
             self.file(block).iter().for_each(|file| file.prefetch(&wanted));
         }
-    }
-
-    fn descriptor(&self) -> Option<Descriptor> {
-        None
     }
 }

@@ -3,7 +3,7 @@
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use girih_tile::{Access, Cancellation, DType, DenseFile, Descriptor, Error, IoContext, Order, Region, Result};
+use girih_tile::{Access, Cancellation, DType, DenseFile, Error, IoContext, Order, Region, Result};
 use girih_tile::{SpillFile, Tile, TileMut, TileSource};
 
 use crate::Stored;
@@ -70,9 +70,5 @@ impl TileSource for Spill {
 
     fn prefetch(&self, region: &Region) {
         self.0.prefetch(region);
-    }
-
-    fn descriptor(&self) -> Option<Descriptor> {
-        None
     }
 }

@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use girih_ir::{Op, Value};
-use girih_tile::{
-    Access, Cancellation, DType, Descriptor, Error, IoContext, Region, Result, Scalar, Tile, TileMut, TileSource,
-};
+use girih_tile::{Access, Cancellation, DType, Error, IoContext, Result, Scalar, Tile, TileMut, TileSource};
 
 use super::Performer;
 use crate::cluster::Link;
@@ -137,11 +135,5 @@ impl TileSource for Unwritten {
 
     fn read(&self, _: &mut TileMut, _: IoContext<'_>) -> Result<u64> {
         Err(Error::Internal("a rehearsal reads nothing".into()))
-    }
-
-    fn prefetch(&self, _: &Region) {}
-
-    fn descriptor(&self) -> Option<Descriptor> {
-        None
     }
 }

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use girih_fpga::Parameter;
 use girih_ir::{Hints, Program};
 use girih_runtime::Stored;
-use girih_tile::{
-    Access, DType, Descriptor, Error, IoContext, Order, Region, Result, Scalar, Tile, TileMut, TileSource,
-};
+use girih_tile::{Access, DType, Error, IoContext, Order, Result, Scalar, Tile, TileMut, TileSource};
 
 use crate::terms::{Extent, Site, Term, lower};
 use crate::{Array, Settings};
@@ -127,12 +125,6 @@ impl TileSource for StandIn {
             }
             .into(),
         ))
-    }
-
-    fn prefetch(&self, _: &Region) {}
-
-    fn descriptor(&self) -> Option<Descriptor> {
-        None
     }
 }
 
