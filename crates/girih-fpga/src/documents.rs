@@ -7,7 +7,6 @@ use girih_tile::{Budget, Error, Order, Result};
 
 use crate::Design;
 use crate::nests::Home;
-use crate::placing::dense;
 
 impl Design {
     /// Writes the sources, `registers.md`, `diagram.svg`, and the bytes of each array that is the same in every run. Sources
@@ -21,7 +20,7 @@ impl Design {
         ]);
         for (array, own) in self.nests.arrays.iter().enumerate() {
             let Home::Memory { contents: Some(tile), .. } = &own.home else { continue };
-            let dense = dense(tile, &Budget::unlimited())?;
+            let dense = tile.to_dense(&Budget::unlimited())?;
             files.push((format!("array_{array}.bin"), dense.as_bytes(Order::RowMajor).expect("it is dense").into()));
         }
         let work = || {

@@ -1,6 +1,6 @@
 //! Checks the arguments of a run, and lays its arrays out in memory.
 
-use girih_tile::{Budget, Error, Order, Result, Scalar, Tile, TileMut};
+use girih_tile::{Error, Result, Scalar, Tile};
 
 use crate::Design;
 use crate::expression::{ArrayId, Node};
@@ -93,14 +93,4 @@ impl Design {
             size,
         })
     }
-}
-
-/// The tile as a design finds it in memory: by rows, without gaps.
-pub(crate) fn dense(tile: &Tile, budget: &Budget) -> Result<Tile> {
-    if tile.as_bytes(Order::RowMajor).is_some() {
-        return Ok(tile.clone());
-    }
-    let mut copy = TileMut::unset(tile.dtype(), tile.region().clone(), Order::RowMajor, budget)?;
-    copy.copy_from(tile);
-    Ok(copy.freeze())
 }

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::expression::Id;
 use crate::nests::Port;
-use crate::placing::{Placing, dense};
+use crate::placing::Placing;
 use crate::verilog::TOP;
 use crate::words::{FIRST_FAULT, Holding, Words};
 use crate::{Design, Memory, tools};
@@ -46,7 +46,7 @@ impl Design {
         let image = File::options().read(true).write(true).create_new(true).open(&path).map_err(failed)?;
         image.set_len(placing.size).map_err(failed)?;
         for (array, tile) in &placing.contents {
-            let tile = dense(tile, budget)?;
+            let tile = tile.to_dense(budget)?;
             let bytes = tile.as_bytes(Order::RowMajor).expect("it is dense");
             image.write_all_at(bytes, placing.addresses[*array]).map_err(failed)?;
         }

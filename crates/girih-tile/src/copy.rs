@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::prefetch::{CACHE_LINE, prefetch};
-use crate::{DType, Layout, Order, Region, Scalar, Span, Tile, TileMut};
+use crate::{Budget, DType, Layout, Order, Region, Result, Scalar, Span, Tile, TileMut};
 
 /// The side of the squares in which a transposing copy works: both squares stay in the first cache.
 const BLOCK: usize = 32;
@@ -23,6 +23,18 @@ fn packed(dtype: DType, region: &Region, bytes: &[u8]) -> Layout {
 }
 
 impl Tile {
+    /// A row-major copy.
+    pub fn copied(&self, budget: &Budget) -> Result<TileMut> {
+        let mut copy = TileMut::unset(self.dtype(), self.region().clone(), Order::RowMajor, budget)?;
+        copy.copy_from(self);
+        Ok(copy)
+    }
+
+    /// The tile itself if it is dense in row-major order, and otherwise a copy that is.
+    pub fn to_dense(&self, budget: &Budget) -> Result<Self> {
+        if self.is_dense(Order::RowMajor) { Ok(self.clone()) } else { self.copied(budget).map(TileMut::freeze) }
+    }
+
     /// Puts the elements in row-major order at the start of `bytes`. Panics if that is too short or not aligned.
     pub fn pack(&self, bytes: &mut [u8]) {
         let layout = packed(self.dtype(), self.region(), bytes);

@@ -65,12 +65,7 @@ pub(super) fn for_each_piece(
     visit: &mut dyn FnMut(&Region, &[u8]) -> Result<()>,
 ) -> Result<()> {
     for piece in whole.runs(PIECE_BYTES / dtype.size()) {
-        let mut tile = fetch(&piece)?;
-        if !tile.is_dense(Order::RowMajor) {
-            let mut dense = TileMut::unset(dtype, piece.clone(), Order::RowMajor, &Budget::unlimited())?;
-            dense.copy_from(&tile);
-            tile = dense.freeze();
-        }
+        let tile = fetch(&piece)?.to_dense(&Budget::unlimited())?;
         visit(&piece, tile.as_bytes(Order::RowMajor).expect("it is dense"))?;
     }
     Ok(())

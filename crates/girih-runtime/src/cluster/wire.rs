@@ -43,12 +43,7 @@ pub(super) fn tile_of(dtype: DType, region: Region, bytes: &[u8], budget: &Budge
 
 /// Calls `take` with the elements in row-major order.
 pub(super) fn with_bytes<T>(tile: &Tile, take: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    if let Some(bytes) = tile.as_bytes(Order::RowMajor) {
-        return take(bytes);
-    }
-    let mut copy = TileMut::unset(tile.dtype(), tile.region().clone(), Order::RowMajor, &Budget::unlimited())?;
-    copy.copy_from(tile);
-    with_bytes(&copy.freeze(), take)
+    take(tile.to_dense(&Budget::unlimited())?.as_bytes(Order::RowMajor).expect("it is dense"))
 }
 
 /// An array among a record's bytes. Its axes lie in the order that they had, since kernels are compiled for that.

@@ -288,7 +288,7 @@ impl<'a> Run<'a> {
             // Two results can be one stored array, and a scalar can be an argument.
             results.push(match self.values[array.0].take() {
                 Some(Stored::Memory(tile)) if tile.region().is_empty() || !addresses.insert(tile.as_ptr()) => {
-                    Some(Stored::Memory(self.copy_of(&tile)?.freeze()))
+                    Some(Stored::Memory(tile.copied(&self.budget)?.freeze()))
                 }
                 result => result,
             });
@@ -297,12 +297,6 @@ impl<'a> Run<'a> {
         self.cast.crew.warnings().for_each(|warning| self.report.warn(warning));
         self.report.seconds = self.start.elapsed().as_secs_f64();
         Ok(Outcome { results, report: self.report })
-    }
-
-    fn copy_of(&self, tile: &Tile) -> Result<TileMut> {
-        let mut copy = TileMut::unset(tile.dtype(), tile.region().clone(), Order::RowMajor, &self.budget)?;
-        copy.copy_from(tile);
-        Ok(copy)
     }
 
     fn show_progress(&self, stage: &str, share: Share, done: f64) {

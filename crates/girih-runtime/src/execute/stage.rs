@@ -140,7 +140,7 @@ impl Run<'_> {
                         // Memory with a second name was counted twice, so there is room for the copy.
                         Some(Stored::Memory(target)) => {
                             self.settings.session.forget(&target);
-                            target.thaw().or_else(|shared| self.copy_of(&shared))?
+                            target.thaw().or_else(|shared| shared.copied(&self.budget))?
                         }
                         _ => TileMut::unset(array.dtype, array.whole(), Order::RowMajor, &self.budget)?,
                     };

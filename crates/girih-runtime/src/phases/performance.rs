@@ -1,6 +1,5 @@
 //! Runs each phase, and adds up the reports.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use girih_ir::{Op, Value};
@@ -8,13 +7,10 @@ use girih_tile::{Result, Scalar, Tile};
 
 use super::Performer;
 use crate::cluster::Link;
-use crate::execute::{Cast, Shelf, Spill, execute};
+use crate::execute::{Cast, Shelf, execute};
 use crate::request::Request;
 use crate::structure::Phase;
 use crate::{Destination, Monitor, Report, Settings, Stored, devices, task};
-
-/// An array is spilled this many bytes at a time, with a look at the cancellation in between.
-const SPILLED_AT_ONCE: usize = 64 << 20;
 
 pub(crate) struct Performance<'a> {
     monitor: Monitor<'a>,
@@ -68,12 +64,7 @@ impl Performer for Performance<'_> {
     }
 
     fn spill(&mut self, tile: &Tile, settings: &Settings) -> Result<Stored> {
-        let (spill, whole) =
-            (Spill::create(tile.dtype(), &tile.shape(), settings.spill_dir.as_deref())?, tile.region());
-        for rows in whole[0].chunks(whole[0].len().div_ceil(tile.bytes().div_ceil(SPILLED_AT_ONCE))) {
-            self.monitor.cancellation.check()?;
-            self.report.bytes_spilled += spill.write(&tile.slice(&whole.with(0, rows)), self.monitor.cancellation)?;
-        }
-        Ok(Stored::Source(Arc::new(spill)))
+        self.report.bytes_spilled += tile.bytes() as u64;
+        Stored::spilled(tile, settings, self.monitor.cancellation)
     }
 }
