@@ -1,7 +1,7 @@
 //! Plans a program as passes over tiles that fit a memory limit, and runs them.
 //!
 //! A job's program is optimised once (`structure`), and for each set of sizes turned into a `graph` and a `plan`; both
-//! are kept in the `cache`. A plan is a list of stages, which `execute` runs as tasks on an `Executor`. What one step of
+//! are kept in the `cache`. A plan is a list of stages, which `execute` runs as tasks on threads. What one step of
 //! a stage fetches and computes is worked out in one place, `demand`, for the planner and the runtime alike. A
 //! program whose sizes depend on its data is first cut into `phases`, each of which is planned when its turn comes.
 //! With `devices`, the plan also says which of a stage's nodes they compute, and they draw tasks beside the host. With a
@@ -42,7 +42,6 @@ pub use job::{Destination, Job, MakeSink, Monitor, Outcome, Progress, Stored};
 pub use remembered::{Recipe, remembered};
 pub use report::{ClusterReport, Command, DeviceReport, Explanation, Report, StageReport, TaskTiming};
 pub use settings::{Devices, Settings, Tier};
-pub use task::Task;
 pub use tuning::{Tuning, tune};
 
 /// The settings' processors, for a caller that runs kernels by itself, without a plan.

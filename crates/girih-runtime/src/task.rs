@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Stored;
@@ -12,8 +11,7 @@ use crate::request::Request;
 /// gives the same names, whatever its number of threads. A task only reads finished arrays and yields new tiles, so it
 /// is safe to repeat. An array in memory or in a spill counts by its layout alone, so names tell jobs apart only if all
 /// their arrays are files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Task {
+pub(crate) struct Task {
     /// A digest of the program, its scalars, its files and the options that shape its plan.
     pub job: u64,
     /// The stage's position in the plan.

@@ -8,7 +8,8 @@ use super::Run;
 use super::lane::Measures;
 use crate::plan::Stage;
 use crate::report::{MOST_COMMANDS, MOST_TASK_TIMINGS};
-use crate::{Command, DeviceReport, StageReport, Task, TaskTiming};
+use crate::task::Task;
+use crate::{Command, DeviceReport, StageReport, TaskTiming};
 
 #[derive(Default)]
 pub(super) struct Ledger {

@@ -1,7 +1,6 @@
 //! Runs a plan's steps in order, holding the stored arrays between them.
 
 mod committer;
-mod executor;
 mod lane;
 mod launchers;
 mod ledger;

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use girih_tile::{Error, Result};
 
 use super::POLL;
-use super::executor::Commit;
 use super::lane::{Lane, Output, Shared};
 use super::topology::next_task;
 use crate::plan::Flow;
@@ -15,6 +14,9 @@ use crate::plan::Flow;
 /// How long a lane looks out for another before it sleeps, where the caller is one. A thread that is woken can be put on
 /// the waker's own core.
 const VIGIL: Duration = Duration::from_millis(1);
+
+/// Takes the output of each task in order. It is also called with `None` now and then while it waits.
+pub(super) type Commit<'a> = &'a mut dyn FnMut(Option<Output>) -> Result<()>;
 
 pub(super) struct Queue<'a> {
     shared: &'a Shared<'a>,

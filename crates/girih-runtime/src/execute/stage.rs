@@ -9,7 +9,6 @@ use girih_tile::{Cancellation, IoContext, Order, Result, Scalar, SharedTile, Spa
 use rustc_hash::FxHashMap;
 
 use super::committer::{Committer, Outlet, Totals};
-use super::executor::Executor;
 use super::lane::{Encoders, Output, Shared};
 use super::ledger::Ledger;
 use super::roster::Roster;

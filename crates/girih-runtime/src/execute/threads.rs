@@ -1,4 +1,5 @@
-//! The executor for one machine.
+//! Runs a stage's tasks on one machine. However they are spread, their outputs are committed one at a time and in order,
+//! which is what makes a result independent of the number of threads.
 //!
 //! A *lane* is a thread that takes the next task, reads and computes it, and hands over its output. The caller's thread
 //! commits those outputs meanwhile. Threads without a lane steal parts of large products. Lanes that feed devices mostly
@@ -12,10 +13,9 @@ use std::sync::Barrier;
 
 use girih_tile::{Error, Result};
 
-use super::executor::{Commit, Executor};
 use super::lane::{Lane, Shared};
 use super::pools::{Pool, refused};
-use super::queue::Queue;
+use super::queue::{Commit, Queue};
 use super::topology::Topology;
 use crate::plan::{Flow, Stage};
 
@@ -57,6 +57,19 @@ impl Threads {
     pub fn prepare_for(&self, stage: &Stage) {
         if self.staff(stage, stage.flow(self.count)) == Staff::CallerAndHelpers {
             self.helpers().into_iter().for_each(Pool::keep_awake);
+        }
+    }
+
+    /// Runs every task of a stage within `flow`, and calls `commit` on this thread. Stops at the first error.
+    pub fn execute(&self, shared: &Shared<'_>, flow: Flow, commit: Commit<'_>) -> Result<()> {
+        let unshared = Flow { product_threads: 1, ..flow };
+        match self.staff(shared.stage, flow) {
+            Staff::Caller => {
+                let mut lane = Lane::new(shared, 0, unshared);
+                (0..shared.stage.tasks.count).try_for_each(|task| commit(Some(lane.run(task)?)))
+            }
+            Staff::CallerAndHelpers => self.with_helpers(shared, unshared, commit),
+            Staff::Workers => self.with_workers(shared, flow, commit),
         }
     }
 
@@ -120,19 +133,5 @@ impl Threads {
             });
         });
         queue.outcome()
-    }
-}
-
-impl Executor for Threads {
-    fn execute(&self, shared: &Shared<'_>, flow: Flow, commit: Commit<'_>) -> Result<()> {
-        let unshared = Flow { product_threads: 1, ..flow };
-        match self.staff(shared.stage, flow) {
-            Staff::Caller => {
-                let mut lane = Lane::new(shared, 0, unshared);
-                (0..shared.stage.tasks.count).try_for_each(|task| commit(Some(lane.run(task)?)))
-            }
-            Staff::CallerAndHelpers => self.with_helpers(shared, unshared, commit),
-            Staff::Workers => self.with_workers(shared, flow, commit),
-        }
     }
 }

@@ -18,7 +18,8 @@ use crate::plan::{NEVER_SPILLED_BYTES, Place, Stage, Whereabouts, is_spread};
 use crate::remembered::Remembered;
 use crate::report::MOST_TASK_TIMINGS;
 use crate::structure::Phase;
-use crate::{Api, StageReport, Stored, Task, TaskTiming};
+use crate::task::Task;
+use crate::{Api, StageReport, Stored, TaskTiming};
 
 /// One stage on its way through a cluster.
 struct Spreading<'a, 'b> {
