@@ -12,9 +12,6 @@ pub struct Target {
 }
 
 impl Target {
-    /// One element at a time, as a thread of a GPU runs.
-    pub const SCALAR: Self = Self { vector_bytes: 0, has_fma: false };
-
     /// The processor that this program runs on.
     #[cfg(target_arch = "x86_64")]
     pub fn host() -> Self {

@@ -20,9 +20,6 @@ pub use quick::Quick;
 
 /// Something that runs kernels.
 pub trait Device: Send + Sync {
-    /// The name under which a report counts this device's tiles.
-    fn name(&self) -> &'static str;
-
     /// Makes `kernel` ready for launches in which `offer` holds. Many threads may call this at once.
     ///
     /// Fails with `Error::Unsupported` if this kernel cannot be compiled, and with `Error::Device` if the compiler is

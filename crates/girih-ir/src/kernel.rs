@@ -178,11 +178,6 @@ impl Kernel {
         &self.program[Program::ROOT].yields
     }
 
-    /// The sink of each result.
-    pub fn result_sinks(&self) -> impl Iterator<Item = &Sink> {
-        self.pattern().sinks.iter().flat_map(|sink| sink.values.iter().map(move |_| sink))
-    }
-
     /// The value of a scalar of the root block: a parameter or a constant.
     pub fn root_scalar(&self, value: Value, scalars: &[Scalar]) -> Scalar {
         match self.program.definition(value) {

@@ -49,7 +49,8 @@ impl Budget {
     }
 
     /// The bytes leased now.
-    pub fn used(&self) -> usize {
+    #[cfg(test)]
+    pub(crate) fn used(&self) -> usize {
         self.0.used.load(Ordering::Relaxed)
     }
 

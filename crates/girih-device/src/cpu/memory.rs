@@ -80,7 +80,7 @@ mod tests {
         let program = parse("%one = constant int64 1 %result = pattern [] { write %one }").unwrap();
         let (kernel, _) = Kernel::extract(&program, program[Program::ROOT].nodes[1]).unwrap();
         let cache_dir = Some(number.to_string().into());
-        Key::new(&Arc::new(kernel), &Specialisation::default(), Target::SCALAR, Maker::Native { cache_dir })
+        Key::new(&Arc::new(kernel), &Specialisation::default(), Target::host(), Maker::Native { cache_dir })
     }
 
     #[test]

@@ -67,10 +67,6 @@ impl Native {
 }
 
 impl Device for Native {
-    fn name(&self) -> &'static str {
-        "cpu"
-    }
-
     fn compile(&self, kernel: &Arc<Kernel>, offer: &Specialisation, cancellation: &Cancellation) -> Result<Compiled> {
         self.key(kernel, offer).compile(cancellation, |function| self.build(function, cancellation))
     }

@@ -61,10 +61,6 @@ impl Quick {
 }
 
 impl Device for Quick {
-    fn name(&self) -> &'static str {
-        "cpu"
-    }
-
     fn compile(&self, kernel: &Arc<Kernel>, offer: &Specialisation, cancellation: &Cancellation) -> Result<Compiled> {
         self.key(kernel, offer).compile(cancellation, build)
     }

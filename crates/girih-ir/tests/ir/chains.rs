@@ -91,7 +91,7 @@ fn a_chain_of_maps_behind_a_filter() {
     let chain = [SCALE, SHIFT].concat().replace("%n", "%n1").repeat(10_000);
     let kernels =
         check(&format!("{filter} {chain} %y = pattern [%n1] (%i) {{ %e = read %x[%i] fold %e {SUM} }} yield %y"));
-    assert!(kernels.iter().flat_map(Kernel::result_sinks).all(|sink| sink.kind.name() != "append"));
+    assert!(kernels.iter().flat_map(|kernel| &kernel.pattern().sinks).all(|sink| sink.kind.name() != "append"));
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn check_tiled(program: &Program, node: NodeId, arguments: &[Tile], seed: u64) {
     let Ok((kernel, bindings)) = Kernel::extract(program, node) else { return };
     verify(kernel.program()).unwrap();
     // These start each box from what earlier ones left, which is the runtime's part.
-    if kernel.result_sinks().any(|sink| ["scan", "append", "scatter"].contains(&sink.kind.name())) {
+    if kernel.pattern().sinks.iter().any(|sink| ["scan", "append", "scatter"].contains(&sink.kind.name())) {
         return;
     }
     let mut probe = program.clone();
@@ -113,7 +113,8 @@ fn check_tiled(program: &Program, node: NodeId, arguments: &[Tile], seed: u64) {
 
     let fresh = || -> Vec<_> { expected.iter().zip(kernel.identities(&scalars)).map(output).collect() };
     let shape = |position: usize| &kernel.program().type_of(kernel.results()[position]).shape;
-    let merges = kernel.result_sinks().enumerate().all(|(at, sink)| sink.fold().is_some() && shape(at) == shape(0));
+    let merges =
+        (0..kernel.results().len()).all(|at| kernel.pattern().sink_of(at).0.fold().is_some() && shape(at) == shape(0));
     let mut totals = fresh();
     for domain in boxes(&kernel, &scalars) {
         let regions = kernel.footprint(&domain, &scalars).regions;

@@ -31,8 +31,8 @@ const GROUP: usize = 1024;
 /// The elements between two looks at the cancellation.
 const PIECE: usize = 1 << 20;
 
-/// The most workspace that [`sort`] takes for vectors of this length, in this many arrays.
-pub fn sort_bytes(length: usize, _arrays: usize) -> usize {
+/// The most workspace that [`sort`] takes for vectors of this length.
+pub fn sort_bytes(length: usize) -> usize {
     length.max(GROUP).saturating_mul(2).saturating_add(cells_for(length)).saturating_mul(size_of::<u64>())
 }
 
@@ -52,7 +52,7 @@ pub fn sort(operands: &[Tile], outputs: &mut [TileMut], descending: bool, contex
         return Ok(());
     }
     let length = region.last().map_or(0, |span| span.len());
-    let mut workspace = Workspace::take(sort_bytes(length, operands.len()), context)?;
+    let mut workspace = Workspace::take(sort_bytes(length), context)?;
     let (cells, rest) = workspace.elements().split_at_mut(cells_for(length));
     let (words, spare) = rest.split_at_mut(rest.len() / 2);
     let coding = Coding::new(operands[0].dtype(), descending);

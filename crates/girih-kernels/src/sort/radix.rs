@@ -4,10 +4,10 @@
 //! of floats are far from uniform. A bucket is put in order of a few more bits than it takes to tell its words apart,
 //! in two or three counting passes. That leaves a few short runs to be finished. Each step looks only at the bits that vary.
 
-use crate::instructions::vectorised;
 use girih_tile::{Cancellation, Result};
 
 use super::PIECE;
+use crate::instructions::vectorised;
 
 /// Up to this many words, comparisons beat counting.
 const FEW: usize = 192;

@@ -52,28 +52,25 @@ fn for_all_keys(bytes: fn(usize) -> usize, check: impl Fn(Tile, &Region, &Contex
 
 #[test]
 fn sorts_are_stable_in_both_directions() {
-    for_all_keys(
-        |length| sort_bytes(length, 2),
-        |keys, around, context| {
-            let region = keys.region().clone();
-            let operands = [keys, tile(DType::I32, &region, Order::RowMajor, |at| (at as i32).into()).freeze()];
-            let given = operands.each_ref().map(|operand| vectors(operand, &region));
-            for (count, descending) in [(1, false), (1, true), (2, false), (2, true)] {
-                let blank =
-                    |like: &Tile| TileMut::zeros(like.dtype(), around.clone(), Order::RowMajor, &Budget::unlimited());
-                let mut outputs: Vec<_> = operands[..count].iter().map(|like| blank(like).unwrap()).collect();
-                sort(&operands[..count], &mut outputs, descending, context).unwrap();
-                for (output, values) in outputs.into_iter().zip(&given) {
-                    let expected = given[0].iter().zip(values).map(|(keys, values)| {
-                        let mut pairs: Vec<_> = keys.iter().map(|key| key.sort_key()).zip(values).collect();
-                        pairs.sort_by_key(|pair| if descending { !pair.0 } else { pair.0 });
-                        pairs.into_iter().map(|pair| *pair.1).collect::<Vec<_>>()
-                    });
-                    assert!(expected.eq(vectors(&output.freeze(), &region)), "{:?}, {count}", operands[0]);
-                }
+    for_all_keys(sort_bytes, |keys, around, context| {
+        let region = keys.region().clone();
+        let operands = [keys, tile(DType::I32, &region, Order::RowMajor, |at| (at as i32).into()).freeze()];
+        let given = operands.each_ref().map(|operand| vectors(operand, &region));
+        for (count, descending) in [(1, false), (1, true), (2, false), (2, true)] {
+            let blank =
+                |like: &Tile| TileMut::zeros(like.dtype(), around.clone(), Order::RowMajor, &Budget::unlimited());
+            let mut outputs: Vec<_> = operands[..count].iter().map(|like| blank(like).unwrap()).collect();
+            sort(&operands[..count], &mut outputs, descending, context).unwrap();
+            for (output, values) in outputs.into_iter().zip(&given) {
+                let expected = given[0].iter().zip(values).map(|(keys, values)| {
+                    let mut pairs: Vec<_> = keys.iter().map(|key| key.sort_key()).zip(values).collect();
+                    pairs.sort_by_key(|pair| if descending { !pair.0 } else { pair.0 });
+                    pairs.into_iter().map(|pair| *pair.1).collect::<Vec<_>>()
+                });
+                assert!(expected.eq(vectors(&output.freeze(), &region)), "{:?}, {count}", operands[0]);
             }
-        },
-    );
+        }
+    });
 }
 
 #[test]

@@ -382,7 +382,7 @@ impl Pricer<'_> {
                 price.seconds += SORTED_SECONDS * arrays as f64 * volume(domain);
                 return match named {
                     Named::FirstInBlock => girih_kernels::first_in_block_bytes(length),
-                    _ => girih_kernels::sort_bytes(length, arrays),
+                    _ => girih_kernels::sort_bytes(length),
                 } as f64;
             }
             Work::Best { .. } | Work::Collect => {
@@ -416,7 +416,7 @@ impl Pricer<'_> {
         price.longest_seconds = price.longest_seconds.max(SORTED_SECONDS * length as f64);
         price.bytes_read += if is_spilled { traffic.bytes } else { 0.0 };
         let reading = if is_spilled { DenseFile::WORKSPACE_BYTES } else { 0 };
-        (length as f64 * 2.0 * element_bytes as f64) + (girih_kernels::sort_bytes(length, arrays) + reading) as f64
+        (length as f64 * 2.0 * element_bytes as f64) + (girih_kernels::sort_bytes(length) + reading) as f64
     }
 }
 
