@@ -78,14 +78,10 @@ impl<'a> Facts<'a> {
     /// Whether a sink adds up floats in any order, so that it may as well add a product without rounding it.
     pub fn can_fuse_products(&self, sink: &Sink) -> bool {
         let (SinkKind::Fold { fold, .. } | SinkKind::KeyedFold { fold, .. }) = &sink.kind else { return false };
-        let block = &self.program[fold.combine];
-        let is_sum = match (&block.parameters[..], self.program.op_of(block.yields[0])) {
-            (&[earlier, later], Some(&Op::Binary(BinaryOp::Add, x, y))) => {
-                [x, y] == [earlier, later] || [y, x] == [earlier, later]
-            }
-            _ => false,
-        };
-        is_sum && fold.commutative && self.target.has_fma && self.program.dtype(block.yields[0]).is_float()
+        fold.adds(self.program)
+            && fold.commutative
+            && self.target.has_fma
+            && self.program.dtype(sink.values[0]).is_float()
     }
 
     pub fn has_pages(&self) -> bool {

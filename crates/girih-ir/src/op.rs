@@ -6,7 +6,7 @@ use girih_tile::{DType, Error, Scalar};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{BinaryOp, BlockId, Named, Sparse, UnaryOp, Value, Values};
+use crate::{BinaryOp, BlockId, Named, Program, Sparse, UnaryOp, Value, Values};
 
 /// What a node does. float16 is for storage: it can be cast, selected, read and written, and nothing more.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -210,6 +210,16 @@ impl Pattern {
                 (0..at.len()).map(own).collect()
             }
         }
+    }
+}
+
+impl Fold {
+    /// Whether it has one field, and combines by adding.
+    pub fn adds(&self, program: &Program) -> bool {
+        let combine = &program[self.combine];
+        let (&[earlier, later], &[sum]) = (&combine.parameters[..], &combine.yields[..]) else { return false };
+        let is_sum_of = |left, right| program.op_of(sum) == Some(&Op::Binary(BinaryOp::Add, left, right));
+        is_sum_of(earlier, later) || is_sum_of(later, earlier)
     }
 }
 

@@ -321,10 +321,7 @@ impl<'a> Tracer<'a> {
     /// What each round adds to an induction variable.
     fn stride(&mut self, repeat: &Loop, variable: VariableId) -> Option<Polynomial> {
         let own = &self.function.variables[variable];
-        let updates =
-            repeat.body.iter().filter_map(Update::of).filter(|update| update.own[0].as_variable() == Some(variable));
-        let terms = updates
-            .flat_map(|update| update.terms)
+        let terms = Update::increments(repeat, variable)
             .map(|(is_negated, term)| self.value(term).scaled(if is_negated { -1 } else { 1 }));
         Some(terms.fold(Polynomial::default(), |sum, term| sum.plus(&term)))
             .filter(|_| own.bytes.is_none_or(|bytes| own.is_integer && bytes >= 4))

@@ -1,7 +1,7 @@
 //! Statements that fold something into a value, such as `s += x` and `if x < s: s = x`.
 
 use super::Polynomial;
-use crate::model::{Expression, Operator, Statement};
+use crate::model::{Expression, Loop, Operator, Statement, VariableId};
 
 /// How contributions are combined. Each is associative.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +49,12 @@ fn target_of(statement: &Statement) -> Option<(Expression, &Expression)> {
 }
 
 impl<'a> Update<'a> {
+    /// The terms that each round of a loop adds to an induction variable, each with whether it is subtracted.
+    pub fn increments(repeat: &'a Loop, variable: VariableId) -> impl Iterator<Item = (bool, &'a Expression)> {
+        let updates = repeat.body.iter().filter_map(Self::of);
+        updates.filter(move |update| update.own[0].as_variable() == Some(variable)).flat_map(|update| update.terms)
+    }
+
     pub fn of(statement: &'a Statement) -> Option<Self> {
         let Statement::If { condition, then, otherwise, .. } = statement else {
             let (target, value) = target_of(statement)?;

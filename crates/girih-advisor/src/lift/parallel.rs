@@ -183,9 +183,7 @@ impl<'a> Machine<'a> {
 
     /// What each round adds to an induction variable.
     fn stride(&mut self, repeat: &Loop, variable: usize) -> Flow<Number> {
-        let updates =
-            repeat.body.iter().filter_map(Update::of).filter(|update| update.own[0].as_variable() == Some(variable));
-        updates.flat_map(|update| update.terms).try_fold(Number::written(0i64), |sum, (is_negated, term)| {
+        Update::increments(repeat, variable).try_fold(Number::written(0i64), |sum, (is_negated, term)| {
             let term = self.number(term)?;
             self.apply(if is_negated { Operator::Subtract } else { Operator::Add }, &[sum, term])
         })

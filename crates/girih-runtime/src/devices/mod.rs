@@ -14,7 +14,7 @@ pub use self::rates::DeviceRates;
 pub(crate) use self::rates::tune;
 pub(crate) use self::residents::Residents;
 use crate::cluster::{Link, Uploads};
-use crate::plan::{Offer, Plan, for_each_stage, staging_bytes};
+use crate::plan::{Offer, Plan, staging_bytes};
 use crate::request::Request;
 use crate::structure::Phase;
 use crate::{Devices, Settings, cache};
@@ -73,7 +73,7 @@ pub(crate) fn plan(
 ) -> Result<(Arc<Plan>, bool, Crew)> {
     if settings.devices == Devices::Auto && (link.is_some() || may_have_gpu()) {
         let (plan, is_new) = cache::plan(phase, request.clone(), cancellation)?;
-        if host_seconds(&plan) < LEAST_HOST_SECONDS * link.map_or(settings.threads, |link| link.capacity.slots) as f64 {
+        if plan.seconds() < LEAST_HOST_SECONDS * link.map_or(settings.threads, |link| link.capacity.slots) as f64 {
             return Ok((plan, is_new, Crew { is_too_brief: link.is_none(), ..Crew::default() }));
         }
     }
@@ -83,13 +83,6 @@ pub(crate) fn plan(
     let offer = link.filter(|_| !is_host_alone).map_or_else(|| Ok(crew.offer(settings)), Link::offer)?;
     let (plan, is_new) = cache::plan(phase, Request { offer, ..request }, cancellation)?;
     Ok((plan, is_new, crew))
-}
-
-/// On one core.
-fn host_seconds(plan: &Plan) -> f64 {
-    let mut seconds = 0.0;
-    for_each_stage(&plan.steps, 0, &mut |stage, depth| seconds += crate::plan::rounds(depth) * stage.price.seconds);
-    seconds
 }
 
 impl Crew {

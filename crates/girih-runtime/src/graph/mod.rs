@@ -198,6 +198,12 @@ impl Graph {
         self.scalars(nodes, |scalar| self[scalar].assumed())
     }
 
+    /// The value of each of a node's scalars that is a known `int64`.
+    pub fn known_sizes(&self, node: NodeId) -> Vec<Option<i64>> {
+        let known = |&scalar: &ArrayId| self[scalar].known.filter(|known| known.dtype() == DType::I64);
+        self[node].scalars.iter().map(|scalar| Some(known(scalar)?.bits() as i64)).collect()
+    }
+
     /// The type in which `array` is summed across tiles.
     pub fn accumulator_dtype(&self, array: ArrayId) -> DType {
         if matches!(self.producer(array).work, Work::Product(_)) { DType::F64 } else { self[array].dtype }

@@ -90,6 +90,13 @@ impl Plan {
         Ok(Self { graph, storage, places, steps, routines, request: request.clone() })
     }
 
+    /// What its stages are projected to take on one core.
+    pub fn seconds(&self) -> f64 {
+        let mut seconds = 0.0;
+        for_each_stage(&self.steps, 0, &mut |stage, depth| seconds += rounds(depth) * stage.price.seconds);
+        seconds
+    }
+
     pub fn stage(&self, number: usize) -> Option<&Stage> {
         let mut found = None;
         for_each_stage(&self.steps, 0, &mut |stage, _| found = found.or((stage.number == number).then_some(stage)));
@@ -158,12 +165,12 @@ impl Fitter<'_> {
 }
 
 /// How often a stage within so many loops is taken to run.
-pub(crate) fn rounds(depth: usize) -> f64 {
+fn rounds(depth: usize) -> f64 {
     ASSUMED_ROUNDS.powi(depth as i32)
 }
 
 /// Calls `visit` with each stage, and the number of loops around it.
-pub(crate) fn for_each_stage<'a>(steps: &'a [Step], depth: usize, visit: &mut impl FnMut(&'a Stage, usize)) {
+fn for_each_stage<'a>(steps: &'a [Step], depth: usize, visit: &mut impl FnMut(&'a Stage, usize)) {
     for step in steps {
         match &step.kind {
             StepKind::Stage(stage) => visit(stage, depth),

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cost::Pricer;
 use super::place::Placed;
 use super::reach::Reach;
-use super::{ASSUMED_ROUNDS, Place, Stage, Storage, for_each_stage};
+use super::{Place, Stage, Storage, for_each_stage};
 use crate::graph::{Graph, NodeId, Work};
 
 /// Tiles overlap a little at their edges, which is no reason to store anything.
@@ -72,7 +72,7 @@ fn uses<'a>(graph: &Graph, storage: &Storage, (_, steps): &'a Placed) -> FxHashM
             let is_view = matches!(graph[node].work, Work::View(_));
             let file = graph[node].inputs.first().map(|&input| graph[input].producer).filter(|_| is_view);
             let decoded = file.filter(|file| storage.stored[file.0]).and_then(|file| stage.usage.get(&file));
-            let rounds = ASSUMED_ROUNDS.powi((depth - graph[node].depth) as i32);
+            let rounds = super::rounds(depth - graph[node].depth);
             let used = uses.entry(node).or_default();
             used.repeats +=
                 rounds * decoded.unwrap_or(usage).volume / graph[graph[node].outputs[0]].volume().max(1) as f64;

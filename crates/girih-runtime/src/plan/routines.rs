@@ -7,7 +7,6 @@ use std::sync::atomic::AtomicBool;
 
 use girih_device::Specialisation;
 use girih_ir::{Kernel, Op, Program, SinkKind};
-use girih_tile::DType;
 use rustc_hash::FxHashMap;
 
 use super::{Place, Step, Storage, for_each_stage, paged};
@@ -60,13 +59,10 @@ impl Routines {
             all[position].operations += operations * request.runs as f64;
             position
         };
-        let facts = |id: NodeId, arrays: &[ArrayId]| {
-            let known = |&scalar: &ArrayId| graph[scalar].known.filter(|known| known.dtype() == DType::I64);
-            Specialisation {
-                unit_axes: arrays.iter().map(|&input| storage.arrangement(graph, input).unit_axis()).collect(),
-                scalars: graph[id].scalars.iter().map(|scalar| Some(known(scalar)?.bits() as i64)).collect(),
-                ..Specialisation::default()
-            }
+        let facts = |id: NodeId, arrays: &[ArrayId]| Specialisation {
+            unit_axes: arrays.iter().map(|&input| storage.arrangement(graph, input).unit_axis()).collect(),
+            scalars: graph.known_sizes(id),
+            ..Specialisation::default()
         };
         for id in graph.node_ids() {
             let Work::Serial(kernel) = &graph[id].work else { continue };

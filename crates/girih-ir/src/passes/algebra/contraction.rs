@@ -70,8 +70,5 @@ pub(super) fn widened_from(program: &Program, value: Value) -> Value {
 }
 
 fn is_float_sum(program: &Program, fold: &Fold) -> bool {
-    let combine = &program[fold.combine];
-    let (&[earlier, later], &[sum]) = (&combine.parameters[..], &combine.yields[..]) else { return false };
-    let adds = |left, right| program.op_of(sum) == Some(&Op::Binary(BinaryOp::Add, left, right));
-    program.constant(fold.identity[0]) == Some(0f64.into()) && (adds(earlier, later) || adds(later, earlier))
+    fold.adds(program) && program.constant(fold.identity[0]) == Some(0f64.into())
 }

@@ -14,7 +14,7 @@ use super::{BRIEF_OPERATIONS, Run, Spill};
 use crate::checkpoint::{Reader, Record, Subject, Writer};
 use crate::graph::{ArrayId, Work};
 use crate::named::Problem;
-use crate::plan::{Place, Plan, for_each_stage, rounds};
+use crate::plan::{Place, Plan};
 use crate::request::encoder;
 use crate::structure::Phase;
 use crate::{Destination, Settings, Stored};
@@ -55,8 +55,7 @@ impl Shelf {
         let Some(checkpoint) = settings.checkpoint.as_ref().filter(|_| plan.request.spread.is_none()) else {
             return Ok(None);
         };
-        let (graph, mut seconds) = (&plan.graph, 0.0);
-        for_each_stage(&plan.steps, 0, &mut |stage, depth| seconds += stage.price.seconds * rounds(depth));
+        let (graph, seconds) = (&plan.graph, plan.seconds());
         let is_long = |node: &crate::graph::Node| match node.work {
             Work::Named(named) => Problem::of(named, node, graph).operations() > BRIEF_OPERATIONS,
             _ => false,

@@ -160,15 +160,8 @@ fn code(pricer: &Pricer<'_>, id: NodeId) -> Result<Option<Arc<Program>>, String>
         },
         Work::Pattern(pattern) => {
             let unit_axis = |&input: &ArrayId| pricer.storage.arrangement(graph, input).slowest_first.last().copied();
-            let size = |&scalar: &ArrayId| {
-                Some(graph[scalar].known.filter(|known| known.dtype() == DType::I64)?.bits() as i64)
-            };
             let unit_axes = node.inputs[..pattern.array_count].iter().map(unit_axis).collect();
-            let offer = Specialisation {
-                unit_axes,
-                scalars: node.scalars.iter().map(size).collect(),
-                ..Specialisation::default()
-            };
+            let offer = Specialisation { unit_axes, scalars: graph.known_sizes(id), ..Specialisation::default() };
             let program = Program::new(&pattern.kernel, &specialise(&pattern.kernel, &offer));
             return program.map(|program| Some(Arc::new(program))).map_err(|refusal| refusal.to_string());
         }
