@@ -4,6 +4,7 @@ mod committer;
 mod lane;
 mod launchers;
 mod ledger;
+mod named;
 mod part;
 mod pools;
 mod prefetch;
@@ -19,12 +20,10 @@ mod threads;
 mod topology;
 
 use std::cell::Cell;
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use girih_ir::{Named, NamedNodes};
 use girih_kernels::Selector;
-use girih_tile::{Budget, Cancellation, Error, Order, Result, Scalar, Tile, TileMut, TilePool, TileSink};
+use girih_tile::{Budget, Cancellation, Error, Result, Scalar, Tile, TileSink};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::lane::Encoders;
@@ -38,8 +37,7 @@ pub(crate) use self::spill::Spill;
 use self::threads::Threads;
 use crate::cluster::Link;
 use crate::devices::Crew;
-use crate::graph::{ArrayId, Node, NodeId, Work};
-use crate::named::{Problem, Tuned};
+use crate::graph::{ArrayId, NodeId, Work};
 use crate::plan::{Place, Plan, Step, StepKind};
 use crate::request::encoder;
 use crate::structure::Phase;
@@ -50,8 +48,6 @@ use crate::{Destination, Monitor, Outcome, Report, Settings, StageReport, Stored
 const GRACE_BYTES: usize = 16 << 20;
 /// How often a waiting caller looks for a cancellation and reports progress.
 const POLL: Duration = Duration::from_millis(50);
-/// A named node of this many operations is over before an interruption could matter.
-const BRIEF_OPERATIONS: f64 = 80e6;
 
 /// Writes to the sinks among `destinations`, but does not [`commit`] them.
 pub(crate) fn execute(
@@ -222,34 +218,6 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn named(&mut self, named: Named, node: &Node, share: Share) -> Result<Vec<Stored>> {
-        let (start, graph) = (Instant::now(), &self.plan.graph);
-        let operands: Vec<_> = node.inputs.iter().map(|&input| self.tile(input).clone()).collect();
-        let name = format!("{} of {}", named.name(), crate::plan::sizes(&operands[0].shape()));
-        let zeros = |&id: &ArrayId| TileMut::zeros(graph[id].dtype, graph[id].whole(), Order::RowMajor, &self.budget);
-        let mut outputs = node.outputs.iter().map(zeros).collect::<Result<Vec<_>>>()?;
-        let problem = Problem::of(named, node, graph);
-        let (pool, cancellation) =
-            (TilePool::new(&self.budget, problem.workspace_bytes()), self.monitor.cancellation.clone());
-        let solve = move || {
-            let tuned = Tuned(girih_kernels::Context { pool: &pool, cancellation: &cancellation, threads: 1 });
-            crate::without_panics(|| tuned.apply(named, &operands, &mut outputs)).map(|()| outputs)
-        };
-        let results = match problem.operations() <= BRIEF_OPERATIONS {
-            true => solve(),
-            false => abandonable(solve, self.monitor.cancellation, || self.show_progress(&name, share, 0.0)),
-        }?;
-        let seconds = start.elapsed().as_secs_f64();
-        self.report.add_stage(StageReport {
-            name,
-            runs: 1,
-            seconds,
-            compute_seconds: seconds,
-            ..StageReport::default()
-        });
-        Ok(results.into_iter().map(TileMut::freeze).map(Stored::Memory).collect())
-    }
-
     fn repeat(&mut self, id: NodeId, body: &[Step]) -> Result<()> {
         let node = &self.plan.graph[id];
         let Work::Loop(repeat) = &node.work else { unreachable!("only a loop has a body") };
@@ -347,22 +315,4 @@ pub(crate) fn commit(destinations: Vec<Destination>, cancellation: &Cancellation
         report.add_stage(StageReport { name, runs: 1, seconds, write_seconds: seconds, ..StageReport::default() });
     }
     Ok(())
-}
-
-/// Runs work that cannot be interrupted on a thread of its own, which a cancellation leaves to finish unheard.
-fn abandonable<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-    cancellation: &Cancellation,
-    waiting: impl Fn(),
-) -> Result<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || _ = sender.send(work())).map_err(pools::refused)?;
-    loop {
-        match receiver.recv_timeout(POLL) {
-            Ok(result) => return result,
-            Err(mpsc::RecvTimeoutError::Timeout) => cancellation.check()?,
-            Err(error) => return Err(Error::Internal(error.to_string())),
-        }
-        waiting();
-    }
 }

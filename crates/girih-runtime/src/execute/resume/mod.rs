@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use girih_tile::{Budget, Cancellation, Error, IoContext, Order, Region, Result, TileMut, TilePool};
 
-use super::{BRIEF_OPERATIONS, Run, Spill};
+use super::named::BRIEF_OPERATIONS;
+use super::{Run, Spill};
 use crate::checkpoint::{Reader, Record, Subject, Writer};
 use crate::graph::{ArrayId, Work};
 use crate::named::Problem;
