@@ -87,6 +87,14 @@ impl Price {
         other.products.iter().for_each(|product| self.add_product(*product));
     }
 
+    /// The price of this share of a stage's steps, each of which needs the memory that it did.
+    pub fn of_share(&self, share: f64) -> Self {
+        let Self { bytes, held_bytes, device_bytes, .. } = *self;
+        let mut price = Self { bytes, held_bytes, device_bytes, ..Self::default() };
+        price.add(self, share);
+        price
+    }
+
     /// The most workspace that one of the products takes.
     pub fn workspace_bytes(&self, threads: usize) -> usize {
         self.products.iter().map(|product| product.workspace_bytes(threads)).max().unwrap_or(0)
@@ -323,4 +331,15 @@ fn decoded_share(decoding: &Decoding, shape: &[usize], region: &Region) -> f64 {
 /// As a float, which does not overflow.
 pub(super) fn volume(region: &Region) -> f64 {
     region.iter().map(|span| span.len() as f64).product()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_share_of_a_stage_still_has_boxes_to_write() {
+        let price = Price { seconds: 8.0, bytes: 100.0, held_bytes: 50.0, ..Price::default() }.of_share(0.25);
+        assert_eq!((price.seconds, price.bytes, price.held_bytes), (2.0, 100.0, 50.0));
+    }
 }

@@ -211,8 +211,7 @@ impl Stage {
 
     /// The part of the stage that has only these steps.
     pub fn with_only(mut self, steps: Vec<usize>) -> Self {
-        let whole = std::mem::take(&mut self.price);
-        self.price.add(&whole, steps.len() as f64 / self.grid.step_count() as f64);
+        self.price = self.price.of_share(steps.len() as f64 / self.grid.step_count() as f64);
         self.tasks.count = steps.len().div_ceil(self.tasks.steps_each);
         Self { only: Some(steps), ..self }
     }
