@@ -39,6 +39,7 @@ pub use girih_device::gpu::{Api, Description, find as find_devices};
 pub use girih_kernels::sparse_product_bytes;
 use girih_tile::{Cancellation, Error, Result};
 pub use job::{Destination, Job, MakeSink, Monitor, Outcome, Progress, Stored};
+pub use plan::STREAM_OR_RAISE;
 pub use remembered::{Recipe, remembered};
 pub use report::{ClusterReport, Command, DeviceReport, Explanation, Report, StageReport, TaskTiming};
 pub use settings::{Devices, Settings, Tier};

@@ -29,6 +29,7 @@ pub(crate) use self::cost::Usage;
 pub(crate) use self::explain::{explain, sizes, sources};
 pub(crate) use self::offload::{Offer, Offload, staging_bytes};
 pub(crate) use self::place::NEVER_SPILLED_BYTES;
+pub use self::place::STREAM_OR_RAISE;
 pub(crate) use self::routines::{Routine, Routines};
 pub(crate) use self::spreading::{Whereabouts, is_spread};
 pub(crate) use self::stage::{Balance, Flow, Stage};

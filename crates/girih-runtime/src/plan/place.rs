@@ -17,6 +17,9 @@ type Result<T, E = Shortfall> = std::result::Result<T, E>;
 /// An array this small is never worth a file.
 pub(crate) const NEVER_SPILLED_BYTES: usize = 4096;
 
+/// The end of each refusal of results that are too large by themselves. Those name no limit that would work.
+pub const STREAM_OR_RAISE: &str = "stream it to a file with `save`, or raise the `memory` option";
+
 /// The place of each stored array, and the steps.
 pub(super) type Placed = (Vec<Option<Place>>, Vec<Step>);
 
@@ -37,8 +40,7 @@ pub(super) fn check_results(graph: &Graph, request: &Request) -> Result<(), Erro
     let beside =
         if reserved > 0 { format!(" beside the {} in use", format_bytes(reserved as u64)) } else { String::new() };
     Err(Error::MemoryLimit(format!(
-        "{what} {}{beside}, which is too much when the memory limit is {}; stream it to a file with `save`, or raise \
-         the `memory` option",
+        "{what} {}{beside}, which is too much when the memory limit is {}; {STREAM_OR_RAISE}",
         format_bytes(returned_bytes(graph) as u64),
         format_bytes(memory as u64),
     )))

@@ -27,7 +27,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use girih_runtime::cluster::cluster_of;
-use girih_runtime::{Destination, Job, Monitor, Stored};
+use girih_runtime::{Destination, Job, Monitor, STREAM_OR_RAISE, Stored};
 use girih_tile::{Error, Result};
 
 pub use self::activity::{DeviceCommand, DeviceReport};
@@ -73,7 +73,9 @@ pub fn compute(arrays: &[impl Borrow<Array>]) -> Result<Vec<HostArray>> {
         {
             // Results that are too large by themselves are refused before the planner has found a limit that works.
             // A size that depends on the data cannot be planned for again.
-            Err(Error::MemoryLimit(refusal)) if refusal.contains("`save`") && check_compute(arrays).is_err() => {
+            Err(Error::MemoryLimit(refusal))
+                if refusal.ends_with(STREAM_OR_RAISE) && check_compute(arrays).is_err() =>
+            {
                 return Err(Error::MemoryLimit(refusal + &rehearsal::sufficient_limit(|| check_compute(arrays))?));
             }
             stored => stored?,

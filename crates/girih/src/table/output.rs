@@ -6,7 +6,7 @@ use std::path::Path;
 use arrow_array::{ArrayRef, NullArray, RecordBatch, RecordBatchOptions};
 use arrow_buffer::NullBuffer;
 use girih_formats::table::{arrow_schema, create, numbers_to_arrow};
-use girih_runtime::Stored;
+use girih_runtime::{STREAM_OR_RAISE, Stored};
 use girih_strings::{Measure, as_arrow, buffer_of, packed};
 use girih_tile::{DType, Error, Order, Result, Span, Tile, format_bytes};
 
@@ -203,8 +203,8 @@ fn in_memory(arrays: Vec<Array>, steps: &Steps) -> Result<Vec<Tile>> {
         let [needed, limit] =
             [bytes + settings.runtime.reserved, settings.memory()].map(|own| format_bytes(own as u64));
         return Err(Error::MemoryLimit(format!(
-            "the table takes at least {needed} to compute, which is too much when the memory limit is {limit}; stream it to a file \
-             with `save`, or raise the `memory` option"
+            "the table takes at least {needed} to compute, which is too much when the memory limit is {limit}; \
+             {STREAM_OR_RAISE}"
         )));
     }
     let mut computed = if others.is_empty() { Vec::new() } else { compute(&others)? }.into_iter();
