@@ -10,6 +10,7 @@ import stat
 import sys
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from pathlib import Path
@@ -331,9 +332,24 @@ def test_a_broken_compiler_is_an_error_only_where_it_was_asked_for(tmp_path, mon
     total = (gr.arange(100_000_000) ** 2 % 7).max()
     with gr.options(cache_dir=tmp_path):
         assert ", native" in repr(gr.explain(total))
-        assert int(total) == 4
+        with pytest.warns(gr.DeviceWarning, match="C compiler"):
+            assert int(total) == 4
         with gr.options(tier="native"), pytest.raises(gr.DeviceError, match="C compiler"):
             int(total)
+
+
+@pytest.mark.parametrize(("named", "found", "count"), [("absent", False, 1), ("", True, 1), ("", False, 0)])
+def test_only_a_compiler_that_should_work_is_warned_of(tmp_path, monkeypatch, named, found, count):
+    if found:
+        (tmp_path / "cc").write_text('#!/bin/sh\necho "$@" >&2\nexit 1\n')
+        (tmp_path / "cc").chmod(0o700)
+    monkeypatch.setenv("CC", named)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    totals = [(gr.arange(100_000_000 + divisor) ** 2 % divisor).max() for divisor in (7, 11)]
+    with gr.options(cache_dir=tmp_path / "cache", device="cpu"), warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        assert [int(total) for total in gr.compute(*totals)] == [4, 9]
+    assert len(said) == len(gr.last_run().to_dict()["warnings"]) == count
 
 
 @pytest.fixture

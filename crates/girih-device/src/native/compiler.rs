@@ -38,6 +38,12 @@ impl Compiler {
         Self::find_in(&env::var_os("CC").unwrap_or_default(), &env::var_os("PATH").unwrap_or_default())
     }
 
+    /// What CC says, or else the compiler that was found.
+    pub fn name() -> Option<String> {
+        let named = env::var_os("CC").unwrap_or_default().to_string_lossy().trim().to_owned();
+        if named.is_empty() { Some(Self::find().ok()?.program.display().to_string()) } else { Some(named) }
+    }
+
     fn find_in(named: &OsStr, path: &OsStr) -> Result<Self> {
         let words: Vec<OsString> = match named.to_str() {
             Some(text) if !programs::is_executable(Path::new(text)) => {

@@ -39,6 +39,11 @@ impl Native {
         Compiler::find().is_ok()
     }
 
+    /// The compiler that the user can expect to work: the one that CC names, whether or not it exists, or else the system's.
+    pub fn compiler_name() -> Option<String> {
+        Compiler::name()
+    }
+
     /// The same device, with code laid out for `target`. The compiler splits vectors that are too wide for the processor.
     pub fn with_target(self, target: Target) -> Self {
         Self { target, ..self }

@@ -1,7 +1,7 @@
 //! Makes each of a plan's routines ready to run, before any data is read.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Instant;
 
 use girih_device::{Compiled, CompiledKernel, Device, Native, Quick};
@@ -35,10 +35,13 @@ impl Launchers {
         if compiled.is_empty() {
             return Ok(Self(launchers));
         }
-        let (start, next) = (Instant::now(), AtomicUsize::new(0));
+        let (start, next, fell_back) = (Instant::now(), AtomicUsize::new(0), AtomicBool::new(false));
         let compile_next = || -> Option<(usize, Result<Compiled>)> {
             let position = *compiled.get(next.fetch_add(1, Ordering::Relaxed))?;
-            Some((position, crate::without_panics(|| compile(&routines.all[position], settings, cancellation))))
+            Some((
+                position,
+                crate::without_panics(|| compile(&routines.all[position], settings, cancellation, &fell_back)),
+            ))
         };
         let compile_rest = || std::iter::from_fn(compile_next).collect::<Vec<_>>();
         // A plan that has run before finds all its kernels in memory, sooner than a thread could start.
@@ -64,6 +67,13 @@ impl Launchers {
                 Err(error) => return Err(error),
             }
         }
+        if let Some(name) = fell_back.into_inner().then(Native::compiler_name).flatten() {
+            // The compiler's own messages differ from kernel to kernel, and so would be many warnings.
+            report.warn(format!(
+                "the C compiler {name:?} could not be used, so long work is slower; set the `tier` option to \"native\" \
+                 to see why"
+            ));
+        }
         report.compile_seconds = start.elapsed().as_secs_f64();
         Ok(Self(launchers))
     }
@@ -81,14 +91,22 @@ impl Launchers {
 }
 
 /// Unless the native tier was asked for by name, the quick one stands in for a missing or broken C compiler.
-fn compile(routine: &Routine, settings: &Settings, cancellation: &Cancellation) -> Result<Compiled> {
+fn compile(
+    routine: &Routine,
+    settings: &Settings,
+    cancellation: &Cancellation,
+    fell_back: &AtomicBool,
+) -> Result<Compiled> {
     let Routine { kernel, specialisation, tier, .. } = routine;
     let quick = || Quick::default().compile(kernel, specialisation, cancellation);
     if *tier == Tier::Quick {
         return quick();
     }
     match Native::new(settings.cache_dir.as_deref()).compile(kernel, specialisation, cancellation) {
-        Err(Error::Device(_)) if settings.tier == Tier::Auto => quick(),
+        Err(Error::Device(_)) if settings.tier == Tier::Auto => {
+            fell_back.store(true, Ordering::Relaxed);
+            quick()
+        }
         compiled => compiled,
     }
 }
