@@ -2,8 +2,8 @@
 //!
 //! The kernel's pattern and those nested in it take one road. Its [`Schedule`](crate::schedule::Schedule) orders a
 //! pattern's loops and gives each node of its body the outermost level that it can have; [`nest`] opens those loops;
-//! [`sinks`] feeds the results. The only difference is
-//! where results go: to the launch's tiles, or to variables and the scratch of [`arrays`].
+//! [`sinks`] feeds the results. The only difference is where results go: to the launch's tiles, or to variables and the
+//! scratch of [`arrays`].
 
 mod append;
 mod arrays;
