@@ -9,7 +9,6 @@ use girih_tile::{Cancellation, IoContext, Order, Result, Scalar, SharedTile, Spa
 use rustc_hash::FxHashMap;
 
 use super::committer::{Committer, Outlet, Totals};
-use super::executor::Executor;
 use super::lane::{Encoders, Output, Shared};
 use super::ledger::Ledger;
 use super::roster::Roster;
@@ -140,7 +139,7 @@ impl Run<'_> {
                         // Memory with a second name was counted twice, so there is room for the copy.
                         Some(Stored::Memory(target)) => {
                             self.settings.session.forget(&target);
-                            target.thaw().or_else(|shared| self.copy_of(&shared))?
+                            target.thaw().or_else(|shared| shared.copied(&self.budget))?
                         }
                         _ => TileMut::unset(array.dtype, array.whole(), Order::RowMajor, &self.budget)?,
                     };

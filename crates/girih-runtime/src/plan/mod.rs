@@ -29,6 +29,7 @@ pub(crate) use self::cost::Usage;
 pub(crate) use self::explain::{explain, sizes, sources};
 pub(crate) use self::offload::{Offer, Offload, staging_bytes};
 pub(crate) use self::place::NEVER_SPILLED_BYTES;
+pub use self::place::STREAM_OR_RAISE;
 pub(crate) use self::routines::{Routine, Routines};
 pub(crate) use self::spreading::{Whereabouts, is_spread};
 pub(crate) use self::stage::{Balance, Flow, Stage};
@@ -88,6 +89,13 @@ impl Plan {
         let (storage, (places, steps)) = fitted?;
         let routines = Routines::new(&graph, &storage, &places, &steps, request);
         Ok(Self { graph, storage, places, steps, routines, request: request.clone() })
+    }
+
+    /// What its stages are projected to take on one core.
+    pub fn seconds(&self) -> f64 {
+        let mut seconds = 0.0;
+        for_each_stage(&self.steps, 0, &mut |stage, depth| seconds += rounds(depth) * stage.price.seconds);
+        seconds
     }
 
     pub fn stage(&self, number: usize) -> Option<&Stage> {
@@ -158,12 +166,12 @@ impl Fitter<'_> {
 }
 
 /// How often a stage within so many loops is taken to run.
-pub(crate) fn rounds(depth: usize) -> f64 {
+fn rounds(depth: usize) -> f64 {
     ASSUMED_ROUNDS.powi(depth as i32)
 }
 
 /// Calls `visit` with each stage, and the number of loops around it.
-pub(crate) fn for_each_stage<'a>(steps: &'a [Step], depth: usize, visit: &mut impl FnMut(&'a Stage, usize)) {
+fn for_each_stage<'a>(steps: &'a [Step], depth: usize, visit: &mut impl FnMut(&'a Stage, usize)) {
     for step in steps {
         match &step.kind {
             StepKind::Stage(stage) => visit(stage, depth),
