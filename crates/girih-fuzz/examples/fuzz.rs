@@ -1,0 +1,11 @@
+//! The program that `scripts/fuzz` builds and runs.
+
+#![no_main]
+
+use std::sync::OnceLock;
+
+use girih_fuzz::Campaign;
+
+static CAMPAIGN: OnceLock<Campaign> = OnceLock::new();
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| CAMPAIGN.get_or_init(Campaign::from_environment).try_input(input));
