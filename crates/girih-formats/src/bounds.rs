@@ -1,6 +1,6 @@
 //! Checks that the caller's tiles fit the array that is read or written.
 
-use girih_tile::{Element, Error, Layout, Region, Result, TileMut};
+use girih_tile::{Element, Error, Layout, Order, Region, Result, TileMut};
 
 /// Fails unless `tile` is a part of the array that `whole` describes.
 pub fn check_tile(whole: &Layout, tile: &Layout) -> Result<()> {
@@ -13,7 +13,16 @@ pub fn check_tile(whole: &Layout, tile: &Layout) -> Result<()> {
 
 /// The elements of a tile that must be dense in row-major order.
 pub fn elements<T: Element>(tile: &mut TileMut) -> Result<&mut [T]> {
-    tile.as_mut_slice().ok_or_else(|| Error::Internal("a tile is not dense in row-major order".into()))
+    tile.as_mut_slice().ok_or_else(not_dense)
+}
+
+/// The memory of a tile that a source is to fill.
+pub fn bytes_to_fill(tile: &mut TileMut, order: Order) -> Result<&mut [u8]> {
+    tile.as_bytes_mut(order).ok_or_else(not_dense)
+}
+
+pub fn not_dense() -> Error {
+    Error::Internal("a tile is not dense in the order that its file needs".into())
 }
 
 /// Keeps an output with holes in it from being put in place.

@@ -1,6 +1,12 @@
-//! Widens elements to the type that several columns or shards were promoted to.
+//! Turns stored bytes into integers, and elements into the type that several columns or shards were promoted to.
 
 use girih_tile::{DType, Element, Scalar, f16};
+
+/// Of up to eight bytes.
+#[inline]
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))
+}
 
 /// Fills `target` with the elements in `source`. Neither need be aligned.
 pub fn widen(from: DType, source: &[u8], to: DType, target: &mut [u8]) {

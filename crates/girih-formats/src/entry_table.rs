@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use arrow_array::builder::LargeStringBuilder;
 use arrow_array::{Array, ArrayRef, Int64Array, LargeStringArray, StringArray};
@@ -13,7 +13,9 @@ use girih_tile::{Cancellation, DType, Error, IoContext, Order, Region, Result, S
 
 use crate::labels::{self, BATCH_ROWS, Cursor};
 use crate::output::OutputFormat;
-use crate::parquet::{GROUP_ROWS, ParquetSink};
+use crate::panics::lock;
+use crate::parquet::ParquetSink;
+use crate::parquet::writing::GROUP_ROWS;
 use crate::text::TextSink;
 use crate::{Labels, Output};
 
@@ -75,7 +77,7 @@ fn keys(names: [Option<LargeStringArray>; 2], places: Places) -> Arc<dyn Labels>
             }
         };
         Ok(Box::new(std::iter::from_fn(move || {
-            let next = places.lock().unwrap_or_else(PoisonError::into_inner).pop_front()?;
+            let next = lock(&places).pop_front()?;
             Some(labels::batch(&schema, next.into_iter().zip(&names).map(column).collect()))
         })))
     })
@@ -100,7 +102,7 @@ impl TileSink for EntryTable {
                 values.set(&[row, 0], Scalar::from_bits(wide, word as u64).cast(self.dtype));
             }
             let places = [0, 1].map(|field| entries.iter().skip(field).step_by(3).copied().collect());
-            self.places.lock().unwrap_or_else(PoisonError::into_inner).push_back(places);
+            lock(&self.places).push_back(places);
             bytes += self.table.write(&values.freeze(), context)?;
         }
         Ok(bytes)

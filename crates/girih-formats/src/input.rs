@@ -90,6 +90,11 @@ impl Input {
     }
 }
 
+/// A writer of text that has no rows for a shard writes nothing.
+pub fn has_no_bytes(file: &Path) -> bool {
+    file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == 0)
+}
+
 fn modified(metadata: &Metadata) -> i128 {
     i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec())
 }

@@ -27,6 +27,7 @@ mod netcdf;
 mod npy;
 mod npz;
 mod output;
+mod panics;
 mod parquet;
 mod plink;
 mod shards;
@@ -41,17 +42,16 @@ mod unpack;
 mod zarr;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use girih_tile::{Cancellation, DType, Result, TileSink};
 
 pub use crate::contents::{AxisLabels, Batches, Compressed, Contents, Coordinates, Data, Labels, Symmetry};
 use crate::detect::InputFormat;
 pub use crate::detect::holds_table;
+pub use crate::entry_table::{can_list, create_listing};
 use crate::matrix_market::tenx;
 use crate::output::{Destination, OutputFormat};
 pub use crate::shards::{count_shards, is_shard_of, list_all, natural_order, open_all, open_listed};
-
 pub use crate::stamp::stamps;
 pub use crate::text::{Scans, encoder_named};
 
@@ -80,8 +80,6 @@ pub struct OpenOptions {
     /// What is known of text files already, and where what is learnt is noted.
     pub scans: Scans,
 }
-
-pub use crate::entry_table::{can_list, create_listing};
 
 /// What is to be written.
 #[derive(Clone, Debug)]
@@ -123,7 +121,7 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<Contents> {
         InputFormat::Netcdf => netcdf::open(input, options)?,
         InputFormat::Libsvm => libsvm::open([Ok(input)], options)?,
         InputFormat::MatrixMarket => matrix_market::open(input, options)?,
-        InputFormat::Npy => Contents::dense(Arc::new(npy::NpySource::open(input)?)),
+        InputFormat::Npy => npy::open(input)?,
         InputFormat::Parquet => parquet::open(input, options)?,
         InputFormat::Arrow => ipc::open(input, options)?,
         InputFormat::Npz => npz::open(input, options)?,

@@ -9,6 +9,7 @@ use netcdf_reader::{NcAttrValue, NcAttribute, NcFormat, NcType, NcVariable};
 
 use crate::hierarchy::{self, Array, Attribute, Group, Kind, Node, Storage};
 use crate::input::Input;
+use crate::panics::caught;
 use crate::stored::{Chunk, ChunkedSource, Chunks, ContiguousSource, Element, Grid, Place, Visit, dense_strides};
 use crate::{Contents, OpenOptions};
 
@@ -46,7 +47,7 @@ fn read_header(input: &Input) -> Result<(ClassicHeader, bool)> {
             Some(2) => NcFormat::Offset64,
             _ => NcFormat::Cdf5,
         };
-        match std::panic::catch_unwind(|| parse_header(&head, format)) {
+        match caught(|| parse_header(&head, format)) {
             Ok(Ok(header)) => return Ok((header, format != NcFormat::Cdf5 && head[4..8] == [0xff; 4])),
             Ok(Err(error)) => cause = error.to_string(),
             Err(_) => cause = "it contradicts itself".into(),

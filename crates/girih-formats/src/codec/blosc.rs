@@ -4,6 +4,7 @@ use flate2::Decompress;
 use girih_tile::Cancellation;
 
 use super::{Decoded, Stages, TOO_LONG, inflate, lz4, matches, of, shuffle};
+use crate::convert::little_endian;
 
 const HEADER_BYTES: usize = 16;
 const BYTES_SHUFFLED: u8 = 1;
@@ -96,5 +97,5 @@ fn part(frame: &[u8], position: usize, length: usize) -> Decoded<&[u8]> {
 }
 
 fn word(frame: &[u8], position: usize) -> Decoded {
-    Ok(part(frame, position, 4)?.iter().rev().fold(0, |word, &byte| word << 8 | usize::from(byte)))
+    Ok(little_endian(part(frame, position, 4)?) as usize)
 }

@@ -11,7 +11,8 @@ use arrow_schema::{DataType, Field};
 use girih_tile::{Cancellation, DType, Result, f16};
 use rust_hdf5::{DatatypeMessage, H5Dataset, H5Group};
 
-use super::{Numbers, Writer, create_array, mark_group};
+use super::Writer;
+use super::arrays::{Numbers, create_array, mark_group};
 use crate::Labels;
 use crate::labels::{self, Cursor, as_text};
 

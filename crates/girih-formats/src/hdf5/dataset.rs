@@ -15,8 +15,8 @@ use hdf5_reader::messages::layout::DataLayout;
 use hdf5_reader::{Dataset, Hdf5File};
 
 use super::index::Index;
-use super::types::{self, little_endian};
-use super::{Members, old_layout, parse};
+use super::{Members, old_layout, parse, types};
+use crate::convert::little_endian;
 use crate::hierarchy::{Array, Column, Kind, Node, Storage, cells};
 use crate::stored::{Chunk, ChunkedSource, Chunks, ContiguousSource, Element, Grid, Place, Visit, dense_strides};
 

@@ -12,6 +12,7 @@ use hdf5_reader::messages::layout::ChunkIndexing;
 use hdf5_reader::{Dataset, extensible_array, fixed_array};
 
 use super::{File, parse};
+use crate::convert::little_endian;
 use crate::stored::{Chunk, Chunks, Place, Visit, dense_strides, for_each_block, grown, offset_of};
 
 const BATCH_CHUNKS: usize = 1024;
@@ -146,7 +147,7 @@ impl Index {
     fn tree_node(&self, address: u64, rank: usize) -> Parsed<(u8, Vec<ChunkEntry>)> {
         let (storage, superblock) = (self.file.parser.storage(), self.file.parser.superblock());
         let (pointer, key) = (usize::from(superblock.offset_size), 8 * (rank + 2));
-        let count = super::types::little_endian(&storage.read_range(address, 8)?[6..]) as usize;
+        let count = little_endian(&storage.read_range(address, 8)?[6..]) as usize;
         let bytes = storage.read_range(address, 8 + 2 * pointer + count * (key + pointer) + key)?;
         let mut cursor = Cursor::new(&bytes);
         let node = BTreeV1Node::parse(&mut cursor, superblock.offset_size, superblock.length_size, Some(rank as u32))?;

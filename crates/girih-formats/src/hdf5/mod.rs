@@ -5,7 +5,6 @@ mod index;
 mod old_layout;
 mod types;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use girih_tile::{Error, Result};
@@ -14,6 +13,7 @@ use hdf5_reader::{Hdf5File, StorageBuffer};
 
 use crate::hierarchy::{self, Group, Kind, Node};
 use crate::input::Input;
+use crate::panics::caught;
 use crate::stored::Place;
 use crate::{Contents, OpenOptions};
 
@@ -49,7 +49,7 @@ pub fn open(input: Input, options: &OpenOptions) -> Result<Contents> {
 
 /// Turns a panic of the parser into an error.
 pub fn guarded<T>(work: impl FnOnce() -> Parsed<T>) -> Parsed<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Fault::Other("it contradicts itself".into())))
+    caught(work).unwrap_or_else(|_| Err(Fault::Other("it contradicts itself".into())))
 }
 
 fn parse<T>(place: &Place, work: impl FnOnce() -> Parsed<T>) -> Result<T> {

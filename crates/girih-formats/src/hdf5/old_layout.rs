@@ -6,7 +6,7 @@ use hdf5_reader::error::Result as Parsed;
 use hdf5_reader::io::Cursor;
 use hdf5_reader::messages::layout::{self, DataLayout};
 
-use super::types::little_endian;
+use crate::convert::little_endian;
 
 const PREFIX_BYTES: usize = 16;
 const MESSAGE_PREFIX_BYTES: usize = 8;

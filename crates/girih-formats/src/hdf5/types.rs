@@ -7,6 +7,7 @@ use hdf5_reader::messages::filter_pipeline::FilterDescription;
 use hdf5_reader::{ByteOrder, CompoundField, Datatype, StringSize, VarLenKind};
 
 use crate::codec::Codec;
+use crate::convert::little_endian;
 use crate::hierarchy::Attribute;
 use crate::stored::{Element, Field};
 
@@ -79,10 +80,6 @@ pub fn attributes(stored: &[hdf5_reader::Attribute]) -> BTreeMap<String, Attribu
         _ => stored.read_strings().map_or(Attribute::Other, Attribute::Texts),
     };
     stored.iter().map(|attribute| (attribute.name.clone(), convert(attribute))).collect()
-}
-
-pub fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
 /// The error names the filter.

@@ -7,8 +7,8 @@ use girih_tile::{
 };
 
 use super::Node;
-use crate::bounds::check_tile;
-use crate::stored::{bytes_to_fill, dense_strides, for_each_block, grown, offset_of};
+use crate::bounds::{bytes_to_fill, check_tile};
+use crate::stored::{dense_strides, for_each_block, grown, offset_of};
 
 /// The stored elements that are read at once, unless one chunk has more.
 const PIECE: usize = 128 << 10;

@@ -12,6 +12,8 @@ use super::buffer::{Codec, Stored};
 use crate::input::Input;
 
 pub const MOST_METADATA_BYTES: u64 = 64 << 20;
+/// A batch's metadata, stored and parsed, for each column of the table.
+pub const METADATA_BYTES: usize = 160;
 
 /// The metadata of a message, which has not been verified yet.
 pub struct Envelope {

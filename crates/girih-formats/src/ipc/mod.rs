@@ -5,8 +5,9 @@
 
 pub mod batch;
 pub mod buffer;
+pub mod cells;
 pub mod index;
-pub mod labels;
+mod labels;
 mod numbers;
 mod source;
 
@@ -17,8 +18,9 @@ use girih_tile::Result;
 use self::index::Index;
 use self::labels::LabelReader;
 use self::source::IpcSource;
-use crate::columnar::{Choice, guarded};
+use crate::columnar::Choice;
 use crate::input::Input;
+use crate::panics::guarded;
 use crate::{Contents, OpenOptions};
 
 pub const FILE_MAGIC: &[u8] = b"ARROW1\0";

@@ -5,7 +5,7 @@ use girih_tile::{DType, IoContext, Result, Span};
 
 use super::batch::{Batch, Place};
 use super::buffer::Reader;
-use crate::columnar::{PIECE, decimal_value, fill_missing, number_type};
+use crate::columnar::{PIECE, decimal_form, decimal_value, fill_missing, number_type};
 use crate::convert::widen;
 
 pub struct Numbers<'a> {
@@ -34,11 +34,7 @@ impl<'a> Numbers<'a> {
         if first.saturating_add(target.len() / size) > self.length {
             return Err(self.batch.damage("its lists reach past the end of their items"));
         }
-        let scale = match *self.data_type {
-            DataType::Decimal32(_, scale) | DataType::Decimal64(_, scale) => Some(scale),
-            DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale) => Some(scale),
-            _ => None,
-        };
+        let scale = decimal_form(self.data_type).map(|(_, scale)| scale);
         let is_as_stored = stored == dtype && scale.is_none() && stored != DType::Bool;
         if is_as_stored {
             self.values.read(first * size, target)?;

@@ -7,20 +7,19 @@ use girih_tile::{
     TilePool, TileSource,
 };
 
-use super::batch::Batch;
+use super::batch::{Batch, METADATA_BYTES};
 use super::buffer::IDLE_BYTES;
 use super::index::{Field, Index, item_type};
 use super::numbers::{Lists, Numbers, fixed_width};
 use crate::OpenOptions;
-use crate::bounds::check_tile;
-use crate::columnar::{Choice, PIECE, fill_missing, guarded, not_dense, ragged};
+use crate::bounds::{bytes_to_fill, check_tile, not_dense};
+use crate::columnar::{Choice, PIECE, fill_missing, ragged};
+use crate::panics::guarded;
 
 const UNPACKED_BYTES_PER_MICROSECOND: u64 = 800;
 /// For a piece in all its forms, and for rows of which only some columns are wanted.
 const PIECE_BYTES: usize = 64 * PIECE + GATHERED_BYTES;
 const GATHERED_BYTES: usize = 64 << 10;
-/// A batch's metadata, stored and parsed, for each column of the table.
-const METADATA_BYTES: usize = 160;
 /// Where decoders can wait for the next read, the planner is told that no chunk is larger than this.
 const MOST_CHUNK_BYTES: usize = 1 << 20;
 
@@ -195,7 +194,7 @@ impl TileSource for IpcSource {
     fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64> {
         check_tile(&Layout::dense(self.dtype, Region::whole(&self.shape), self.access.order), tile)?;
         let region = tile.region().clone();
-        match tile.as_bytes_mut(self.access.order).ok_or_else(not_dense)? {
+        match bytes_to_fill(tile, self.access.order)? {
             [] => Ok(0),
             elements => guarded(&self.index.input, || self.fill(&region, elements, context)),
         }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use girih_tile::{
-    Access, DType, Decoding, Descriptor, Error, IoContext, Layout, Order, Region, Result, Span, TileMut, TileSource,
+    Access, DType, Decoding, Descriptor, IoContext, Layout, Order, Region, Result, Span, TileMut, TileSource,
 };
 
 use super::banner::{Banner, go_to_line};
 use super::{BYTES_PER_MICROSECOND, FORMAT};
-use crate::bounds::check_tile;
+use crate::bounds::{bytes_to_fill, check_tile};
 use crate::input::Input;
 use crate::text::{BUFFER_BYTES, Cursor, Delimiter, Index};
 use crate::{Contents, OpenOptions, Symmetry};
@@ -115,8 +115,7 @@ impl TileSource for ArraySource {
     fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64> {
         check_tile(&Layout::dense(self.dtype(), Region::whole(self.shape()), Order::ColumnMajor), tile)?;
         let (rows, columns) = (tile.region()[0], tile.region()[1]);
-        let not_dense = || Error::Internal("a tile is not dense in column-major order".into());
-        let elements = tile.as_bytes_mut(Order::ColumnMajor).ok_or_else(not_dense)?.as_chunks_mut().0;
+        let elements = bytes_to_fill(tile, Order::ColumnMajor)?.as_chunks_mut().0;
         if elements.is_empty() {
             return Ok(0);
         }

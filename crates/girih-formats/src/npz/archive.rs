@@ -7,8 +7,10 @@ use girih_tile::{Access, DType, Descriptor, Error, IoContext, Region, Result, Sc
 use super::inflation::{Inflation, Member};
 use super::zip::{self, Item};
 use super::{FORMAT, SUFFIX};
+use crate::convert::little_endian;
 use crate::input::{Input, excerpt};
-use crate::npy::{Header, NpySource};
+use crate::npy::{self, Header};
+use crate::stored::{ContiguousSource, Element};
 use crate::{OpenOptions, unpack};
 
 /// The arrays that describe a sparse matrix are read whole, up to this size.
@@ -23,7 +25,7 @@ pub struct Archive<'a> {
 /// An array that is read from the spill file of its inflation.
 #[derive(Debug)]
 struct Inflated {
-    array: NpySource,
+    array: ContiguousSource,
     inflation: Inflation,
 }
 
@@ -68,10 +70,10 @@ impl<'a> Archive<'a> {
         let descriptor = Descriptor { options: vec![("key".into(), name.into())], ..self.input.descriptor(FORMAT) };
         if !member.item.is_deflated() {
             let header = Header { offset: member.stored.start + header.offset, ..header };
-            return Ok(Arc::new(NpySource::new(self.input.clone(), &self.input.file, header, descriptor)?));
+            return Ok(Arc::new(npy::source(self.input.clone(), &self.input.file, header, descriptor)?));
         }
         let spill = unpack::spill_file(self.options, 0)?;
-        let array = NpySource::new(self.input.clone(), &spill.file, header, descriptor)?;
+        let array = npy::source(self.input.clone(), &spill.file, header, descriptor)?;
         Ok(Arc::new(Inflated { array, inflation: Inflation::new(member, spill) }))
     }
 
@@ -97,12 +99,10 @@ impl<'a> Archive<'a> {
         if !dtype.is_integer() {
             return Err(self.error(name, format!("the elements are {dtype}, not integers")));
         }
-        let integer = |bytes: &[u8]| {
-            let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-            let bits = if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) };
-            Scalar::from_bits(dtype, bits).as_integer() as i64
-        };
-        Ok(self.whole(name, &member)?[offset as usize..].chunks_exact(dtype.size()).map(integer).collect())
+        let mut stored = self.whole(name, &member)?.split_off(offset as usize);
+        Element::Number { dtype, big_endian }.normalise(&mut stored);
+        let integer = |bytes| Scalar::from_bits(dtype, little_endian(bytes)).as_integer() as i64;
+        Ok(stored.chunks_exact(dtype.size()).map(integer).collect())
     }
 }
 

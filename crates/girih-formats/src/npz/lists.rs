@@ -8,6 +8,7 @@ use super::FORMAT;
 use super::archive::Archive;
 use crate::bounds::elements;
 use crate::compressed::Integers;
+use crate::convert::little_endian;
 use crate::entry_list::{self, Cost, Entry, EntryList};
 use crate::{Coordinates, Symmetry};
 
@@ -101,7 +102,7 @@ fn fill_values(values: &dyn TileSource, region: Region, entries: &mut [Entry], c
             _ => slots
                 .zip(piece.as_bytes_mut(Order::RowMajor).unwrap_or_default().chunks_exact(dtype.size()))
                 .for_each(|(slot, bytes)| {
-                    let value = Scalar::from_bits(dtype, bytes.iter().rfold(0, |bits, &it| bits << 8 | u64::from(it)));
+                    let value = Scalar::from_bits(dtype, little_endian(bytes));
                     *slot = if dtype.is_float() { value.as_f64().to_bits() as i64 } else { value.as_integer() as i64 };
                 }),
         }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use girih_tile::Result;
 
+use crate::convert::little_endian;
 use crate::input::{Input, excerpt};
 
 pub const LOCAL_HEADER: &[u8] = b"PK\x03\x04";
@@ -47,8 +48,7 @@ pub struct Item {
 
 /// The little-endian integer of `size` bytes at `position`, or 0 if it is not all there.
 fn field(record: &[u8], position: usize, size: usize) -> u64 {
-    let bytes = record.get(position..position + size).unwrap_or_default();
-    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+    little_endian(record.get(position..position + size).unwrap_or_default())
 }
 
 /// `length` bytes that start with `signature`, which belong to the part of the archive called `name`.

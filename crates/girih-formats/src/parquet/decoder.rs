@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type as Physical};
@@ -11,6 +11,8 @@ use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader}
 use parquet::data_type::{ByteArray, DataType, Int96};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
+
+use crate::panics::lock;
 
 pub struct Decoder {
     reader: ColumnReader,
@@ -100,7 +102,7 @@ impl Decoder {
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {}
             _ => return Err(damaged("its encoding is not among those that the footer lists")),
         }
-        self.feed.pages().push_back(page);
+        lock(&self.feed.0).push_back(page);
         Ok(repetitions)
     }
 
@@ -183,17 +185,11 @@ impl Values {
     }
 }
 
-impl Feed {
-    fn pages(&self) -> MutexGuard<'_, VecDeque<Page>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Iterator for Feed {
     type Item = Result<Page>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.pages().pop_front().map(Ok)
+        lock(&self.0).pop_front().map(Ok)
     }
 }
 
@@ -208,7 +204,7 @@ impl PageReader for Feed {
             num_levels: Some(page.num_values() as usize),
             is_dict: page.is_dictionary_page(),
         };
-        Ok(self.pages().front().map(describe))
+        Ok(lock(&self.0).front().map(describe))
     }
 
     fn skip_next_page(&mut self) -> Result<()> {

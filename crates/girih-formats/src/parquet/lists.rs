@@ -6,11 +6,10 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use girih_tile::{DType, Error, IoContext, Result, Span};
 
 use super::footer::Footer;
-use super::header::varint;
+use super::hybrid::Runs;
 use super::pages::{Mark, Marks, Pages};
 use crate::columnar::{PIECE, fill_missing, ragged};
 
@@ -50,9 +49,10 @@ impl Lists {
             let mut pages = lists.pages(group, Mark::default(), context);
             while !pages.is_at_end() {
                 let header = pages.peek()?;
-                let mut repetitions = Repetitions::new(pages.load(header)?);
+                let levels = pages.load(header)?;
+                let (mut repetitions, mut room) = (Runs::of_flags(&levels), [0; PIECE]);
                 for piece in Span::new(0, header.levels).chunks(PIECE) {
-                    let flags = repetitions.next(piece.len()).ok_or_else(|| short_levels(&pages))?;
+                    let flags = flags_of(&mut repetitions, piece, &mut room, &pages)?;
                     for (&flag, level) in flags.iter().zip(pages.read(piece.len())?.levels) {
                         length = match (flag, length) {
                             (0, Some(_)) => break 'search,
@@ -128,9 +128,10 @@ impl Walk<'_> {
                 continue;
             }
             mark = Mark { rows: self.begun, ..pages.next };
-            let mut repetitions = Repetitions::new(pages.load(header)?);
+            let levels = pages.load(header)?;
+            let (mut repetitions, mut room) = (Runs::of_flags(&levels), [0; PIECE]);
             for piece in Span::new(0, header.levels).chunks(PIECE) {
-                let flags = repetitions.next(piece.len()).ok_or_else(|| short_levels(pages))?;
+                let flags = flags_of(&mut repetitions, piece, &mut room, pages)?;
                 if self.is_regular {
                     self.check_regular(pages, flags, mark.level + piece.start)?;
                 }
@@ -215,59 +216,9 @@ impl Walk<'_> {
     }
 }
 
-fn short_levels(pages: &Pages) -> Error {
-    pages.damage("its repetition levels end early")
-}
-
-/// Levels of one bit, stored as runs that each repeat a level or pack several.
-struct Repetitions {
-    stored: Bytes,
-    /// What is left of the present run.
-    left: usize,
-    run: Run,
-    /// Where the next run starts.
-    position: usize,
-    flags: Vec<u8>,
-}
-
-enum Run {
-    Repeated(u8),
-    Packed { bit: usize },
-}
-
-impl Repetitions {
-    fn new(stored: Bytes) -> Self {
-        Self { stored, left: 0, run: Run::Repeated(0), position: 0, flags: Vec::new() }
-    }
-
-    fn next(&mut self, count: usize) -> Option<&[u8]> {
-        self.flags.clear();
-        while self.flags.len() < count {
-            if self.left == 0 {
-                self.start_run()?;
-            }
-            let taken = self.left.min(count - self.flags.len());
-            match &mut self.run {
-                Run::Repeated(level) => self.flags.resize(self.flags.len() + taken, *level),
-                Run::Packed { bit } => {
-                    let stored = self.stored.get(..(*bit + taken).div_ceil(8))?;
-                    self.flags.extend((*bit..*bit + taken).map(|bit| (stored[bit / 8] >> (bit % 8)) & 1));
-                    *bit += taken;
-                }
-            }
-            self.left -= taken;
-        }
-        Some(&self.flags)
-    }
-
-    fn start_run(&mut self) -> Option<()> {
-        let mut rest = self.stored.get(self.position..)?;
-        let header = u32::try_from(varint(&mut rest)?).ok()? as usize;
-        let (start, length) = (self.stored.len() - rest.len(), header >> 1);
-        (self.left, self.run, self.position) = match header & 1 {
-            0 => (length, Run::Repeated(*rest.first()?), start + 1),
-            _ => (8 * length, Run::Packed { bit: 8 * start }, start + length),
-        };
-        Some(())
-    }
+/// The repetition levels of a piece of the page that was loaded last.
+fn flags_of<'a>(repetitions: &mut Runs<'_>, piece: Span, room: &'a mut [u8], pages: &Pages) -> Result<&'a [u8]> {
+    let flags = &mut room[..piece.len()];
+    repetitions.read_flags(piece.start, flags).ok_or_else(|| pages.damage("its repetition levels end early"))?;
+    Ok(flags)
 }

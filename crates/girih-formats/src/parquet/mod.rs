@@ -3,13 +3,18 @@
 //! The `parquet` crate parses the footer, and unpacks and decodes pages. Its readers can only start at the top of a
 //! row group and hold a page of every column at once, so the walk over the pages is done here: a column at a time, from
 //! the nearest page that an earlier read has marked.
+//!
+//! The reader and the writer of tables share the modules that are public here.
 
+pub mod chunk;
 pub mod decoder;
-pub mod footer;
+mod footer;
 pub mod header;
+pub mod hybrid;
 pub mod leaf;
 mod lists;
-pub mod pages;
+pub mod metadata;
+mod pages;
 mod sink;
 mod source;
 mod spool;
@@ -22,10 +27,11 @@ use girih_tile::{Budget, Cancellation, Result};
 
 use self::footer::Footer;
 use self::pages::{Mark, Pages};
-pub use self::sink::{GROUP_ROWS, ParquetSink, failure};
+pub use self::sink::ParquetSink;
 use self::source::ParquetSource;
-use crate::columnar::{PIECE, guarded};
+use crate::columnar::PIECE;
 use crate::input::Input;
+use crate::panics::guarded;
 use crate::{Contents, OpenOptions};
 
 /// A file starts and ends with this.

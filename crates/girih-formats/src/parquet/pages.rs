@@ -4,25 +4,18 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
-use arrow_schema::DataType;
 use bytes::Bytes;
 use girih_tile::{Budget, Cancellation, Error, Lease, Result};
-use parquet::basic::{Compression, Encoding, Type as Physical};
-use parquet::column::page::{Page, PageReader};
+use parquet::basic::Encoding;
+use parquet::column::page::Page;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::chunk::{Chunk, NO_DICTIONARY, StoredChunk, cause_of, pads_halves};
 use super::decoder::{Batch, Decoder};
-use super::footer::{Chunk, Footer};
+use super::footer::Footer;
 use super::header::{Header, PageKind};
-use super::leaf::Leaf;
-use crate::columnar::caught;
-use crate::input::Input;
+use crate::panics::caught;
 
-pub const NO_DICTIONARY: &str = "its dictionary is missing or damaged";
-/// What the crate holds for each byte string that it has decoded.
-const STRING_BYTES: usize = 32;
 const MOST_MARKS: usize = 1 << 15;
 
 /// The start of a page. The default is that of the chunk.
@@ -194,85 +187,11 @@ impl Pages {
     }
 
     fn stored(&self) -> StoredChunk<'_> {
-        let (leaf, first_row) = (&self.footer.leaves[self.column], self.footer.span(self.group).start);
-        StoredChunk { input: &self.footer.input, leaf, chunk: &self.chunk, first_row }
+        self.footer.stored(self.group, self.column)
     }
 
     fn unpack(&mut self, offset: u64, header: Header) -> Result<(Page, Lease)> {
         self.bytes_read += header.stored as u64;
         self.stored().unpack(offset, header, &self.budget)
     }
-}
-
-/// A chunk in its file. Offsets count from its start.
-pub struct StoredChunk<'a> {
-    pub input: &'a Input,
-    pub leaf: &'a Leaf,
-    pub chunk: &'a Chunk,
-    /// Of its row group, for errors.
-    pub first_row: usize,
-}
-
-impl StoredChunk<'_> {
-    pub fn damage(&self, offset: u64, cause: impl Display) -> Error {
-        let (byte, name, row) = (self.chunk.start + offset, &self.leaf.name, self.first_row);
-        let place = format!("the page at byte {byte} (column {name:?}, in the group from row {row})");
-        self.input.error(format!("{place} cannot be read: {cause}"))
-    }
-
-    pub fn header(&self, offset: u64) -> Result<Header> {
-        let header = Header::read(self.input, self.chunk.start + offset, self.chunk.stored - offset)?;
-        let is_possible = |header: &Header| header.unpacked as u64 <= self.chunk.unpacked.max(self.chunk.stored);
-        header.filter(is_possible).ok_or_else(|| self.damage(offset, "its header is damaged, or the column ends early"))
-    }
-
-    /// `None` if the chunk does not start with one.
-    pub fn dictionary_header(&self) -> Result<Option<Header>> {
-        // Each entry takes at least a bit.
-        let is_possible = |header: &Header| header.levels / 8 <= header.unpacked.max(header.stored);
-        Ok(Some(self.header(0)?).filter(|header| header.kind == PageKind::Dictionary && is_possible(header)))
-    }
-
-    pub fn unpack(&self, offset: u64, header: Header, budget: &Budget) -> Result<(Page, Lease)> {
-        let lease = budget.lease(bytes_to_decode(self.leaf, self.chunk, header))?;
-        let mut stored = vec![0; header.stored];
-        self.input.read_at(&mut stored, self.chunk.start + offset)?;
-        let alone = ColumnChunkMetaData::builder(self.leaf.column.clone())
-            .set_compression(self.chunk.compression)
-            .set_total_compressed_size(header.stored as i64)
-            .build();
-        let reader = alone.and_then(|alone| SerializedPageReader::new(Arc::new(Bytes::from(stored)), &alone, 0, None));
-        let page = reader.and_then(|mut reader| reader.get_next_page()).map_err(|error| self.damage(offset, error))?;
-        Ok((page.ok_or_else(|| self.damage(offset, "it is empty"))?, lease))
-    }
-}
-
-pub fn cause_of(error: ParquetError) -> String {
-    match error {
-        ParquetError::General(cause) | ParquetError::EOF(cause) | ParquetError::NYI(cause) => cause,
-        other => other.to_string(),
-    }
-}
-
-fn pads_halves(leaf: &Leaf, chunk: &Chunk) -> bool {
-    leaf.meaning == DataType::Float16 && chunk.is_plain
-}
-
-/// The memory that a page takes while it is unpacked and decoded.
-pub fn bytes_to_decode(leaf: &Leaf, chunk: &Chunk, header: Header) -> usize {
-    let unpacked = if chunk.compression == Compression::UNCOMPRESSED { 0 } else { header.unpacked };
-    let codec = match chunk.compression {
-        Compression::BROTLI(_) => 2 * header.unpacked,
-        Compression::ZSTD(_) | Compression::GZIP(_) => header.unpacked.min(128 << 10),
-        _ => 0,
-    };
-    let is_strings = [Physical::BYTE_ARRAY, Physical::FIXED_LEN_BYTE_ARRAY].contains(&leaf.column.physical_type());
-    let decoded = match (header.kind, pads_halves(leaf, chunk)) {
-        (PageKind::Dictionary, true) => 4 * header.unpacked,
-        (PageKind::Dictionary, false) if is_strings => STRING_BYTES * header.levels,
-        (PageKind::Dictionary, false) => header.unpacked,
-        (_, true) => 2 * header.unpacked,
-        (_, false) => 0,
-    };
-    header.stored + unpacked + codec + decoded
 }

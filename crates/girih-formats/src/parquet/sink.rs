@@ -6,24 +6,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use girih_tile::{Cancellation, Error, IoContext, Layout, Order, Region, Result, Span, Tile, TileSink};
-use parquet::basic::{Compression, Repetition};
+use parquet::basic::Repetition;
 use parquet::column::writer::{ColumnCloseResult, get_column_writer};
-use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::Type;
 
 use super::spool::Spool;
-use super::writing::{element_type, label_type, write_elements, write_labels};
-use crate::bounds::{check_complete, check_tile};
-use crate::columnar::{OWN_KEY, not_dense};
+use super::writing::{GROUP_ROWS, element_type, failure, label_type, properties, write_elements, write_labels};
+use crate::bounds::{check_complete, check_tile, not_dense};
+use crate::columnar::OWN_KEY;
 use crate::labels::Cursor;
 use crate::output::{Destination, StagedFile};
 use crate::{AxisLabels, Output};
 
 const GROUP_BYTES: usize = 64 << 20;
-pub const GROUP_ROWS: usize = 1 << 20;
 /// Each chunk's description stays in memory until the end, so groups grow where there would be more chunks than this.
 const MOST_CHUNKS: usize = 1 << 15;
 const DESCRIPTION_BYTES: usize = 700;
@@ -83,13 +80,7 @@ impl ParquetSink {
     fn start(&self) -> Result<Started> {
         let (dtype, failed) = (self.whole.dtype(), |error| failure(&self.path, error));
         let (mut names, mut fields, mut label_names) = (Names::default(), Vec::new(), Vec::new());
-        let mut properties = WriterProperties::builder()
-            .set_created_by(concat!("girih version ", env!("CARGO_PKG_VERSION")).into())
-            .set_compression(Compression::SNAPPY)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true)
-            .set_data_page_size_limit(PAGE_BYTES)
-            .set_dictionary_page_size_limit(PAGE_BYTES)
+        let mut properties = properties(PAGE_BYTES)
             // The pages of a column with a dictionary stay in memory until its chunk ends.
             .set_dictionary_enabled(!dtype.is_float() && self.group_rows <= GROUP_ROWS);
         for field in self.labels[0].iter().flat_map(|labels| labels.schema().fields().to_vec()) {
@@ -184,16 +175,6 @@ impl Names {
             name = format!("{wanted}-{count}");
         }
         name
-    }
-}
-
-pub fn failure(path: &Path, error: ParquetError) -> Error {
-    match error {
-        ParquetError::External(cause) => match cause.downcast::<std::io::Error>() {
-            Ok(error) => Error::io(path, *error),
-            Err(other) => Error::Internal(other.to_string()),
-        },
-        other => Error::Value(format!("{}: {other}", path.display())),
     }
 }
 

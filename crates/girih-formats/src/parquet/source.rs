@@ -7,13 +7,15 @@ use girih_tile::{
     TilePool, TileSource,
 };
 
-use super::footer::{Chunk, Footer};
-use super::header::{Header, PageKind};
+use super::chunk::{Chunk, bytes_to_decode};
+use super::footer::Footer;
+use super::header::PageKind;
 use super::lists::{Lists, Target};
-use super::pages::{Mark, Marks, Pages, bytes_to_decode};
+use super::pages::{Mark, Marks, Pages};
 use crate::OpenOptions;
-use crate::bounds::check_tile;
-use crate::columnar::{Choice, PIECE, guarded, not_dense};
+use crate::bounds::{bytes_to_fill, check_tile, not_dense};
+use crate::columnar::{Choice, PIECE};
+use crate::panics::guarded;
 
 const VALUES_PER_MICROSECOND: u64 = 200;
 const UNPACKED_BYTES_PER_MICROSECOND: u64 = 1000;
@@ -51,7 +53,7 @@ impl ParquetSource {
         }
         let dtype = choice.dtype_with(|| has_nulls(&footer, &columns, context))?;
         let shape = [footer.rows(), lists.as_ref().map_or(columns.len(), |lists| lists.width)];
-        let access = access(&footer, &columns, lists.as_ref().map(|lists| lists.width))?;
+        let access = access(&footer, &columns, lists.as_ref().map(|lists| lists.width));
         let descriptor = choice.descriptor(&footer.input, "parquet", options);
         Ok(Self { footer, columns, lists, dtype, shape, access, marks: Marks::default(), descriptor })
     }
@@ -120,29 +122,21 @@ fn has_nulls(footer: &Arc<Footer>, columns: &[usize], context: IoContext<'_>) ->
 }
 
 /// The footer does not tell how large pages are, so the headers in the largest chunks are read.
-fn access(footer: &Footer, columns: &[usize], list_width: Option<usize>) -> Result<Access> {
-    let mut all: Vec<_> =
-        chunks(footer, columns).map(|(group, column)| (footer.chunk(group, column), column)).collect();
-    all.sort_by_key(|(chunk, _)| std::cmp::Reverse(chunk.unpacked));
+fn access(footer: &Footer, columns: &[usize], list_width: Option<usize>) -> Access {
+    let mut all: Vec<_> = chunks(footer, columns).map(|(group, column)| footer.stored(group, column)).collect();
+    all.sort_by_key(|stored| std::cmp::Reverse(stored.chunk.unpacked));
     let (mut page_bytes, mut dictionary_bytes, mut page_levels, mut allowed) = (0, 0, 1, SURVEYED_PAGES[0]);
-    for (chunk, column) in &all {
-        let mut offset = 0;
-        for _ in 0..allowed.min(SURVEYED_PAGES[1]) {
-            // Damage is left for a read to report.
-            let header = Header::read(&footer.input, chunk.start + offset, chunk.stored - offset)?;
-            let Some(header) = header.filter(|header| header.unpacked as u64 <= chunk.unpacked.max(chunk.stored))
-            else {
-                break;
-            };
-            let bytes = bytes_to_decode(&footer.leaves[*column], chunk, header);
+    for stored in &all {
+        for header in stored.headers().take(allowed.min(SURVEYED_PAGES[1])) {
+            let bytes = bytes_to_decode(stored.leaf, stored.chunk, header);
             match header.kind {
                 PageKind::Dictionary => dictionary_bytes = bytes.max(dictionary_bytes),
                 _ => (page_bytes, page_levels) = (bytes.max(page_bytes), header.levels.max(page_levels)),
             }
-            (offset, allowed) = (offset + header.stored as u64, allowed - 1);
+            allowed -= 1;
         }
     }
-    let total = |of: fn(&Chunk) -> u64| all.iter().map(|(chunk, _)| of(chunk)).fold(0, u64::saturating_add);
+    let total = |of: fn(&Chunk) -> u64| all.iter().map(|stored| of(stored.chunk)).fold(0, u64::saturating_add);
     let width = list_width.unwrap_or(1).max(1);
     let decoding = Decoding {
         chunk: [page_levels.div_ceil(width), width].into_iter().collect(),
@@ -150,13 +144,13 @@ fn access(footer: &Footer, columns: &[usize], list_width: Option<usize>) -> Resu
         microseconds: total(|chunk| chunk.levels as u64) / VALUES_PER_MICROSECOND
             + total(|chunk| chunk.unpacked) / UNPACKED_BYTES_PER_MICROSECOND,
     };
-    Ok(Access {
+    Access {
         order: if list_width.is_some() { Order::RowMajor } else { Order::ColumnMajor },
         stored_bytes: total(|chunk| chunk.stored),
         decoding: Some(decoding),
         // A page is held until the next has been unpacked, and the rest is for pages that were not seen.
         workspace_bytes: PIECE_BYTES + dictionary_bytes + 5 * page_bytes / 2,
-    })
+    }
 }
 
 impl TileSource for ParquetSource {
@@ -175,7 +169,7 @@ impl TileSource for ParquetSource {
     fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64> {
         check_tile(&Layout::dense(self.dtype, Region::whole(&self.shape), self.access.order), tile)?;
         let region = tile.region().clone();
-        match tile.as_bytes_mut(self.access.order).ok_or_else(not_dense)? {
+        match bytes_to_fill(tile, self.access.order)? {
             [] => Ok(0),
             elements => guarded(&self.footer.input, || self.fill(&region, elements, context)),
         }

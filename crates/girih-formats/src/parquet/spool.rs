@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use girih_tile::{DType, DenseFile, Error, IoContext, Order, Region, Result, Span, Tile, TileMut};
 
-use crate::columnar::not_dense;
+use crate::bounds::not_dense;
 
 const LEAST_BLOCK_BYTES: usize = 1 << 20;
 /// Blocks grow with the group, so that a strip's stretches are about this long.

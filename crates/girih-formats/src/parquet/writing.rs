@@ -1,19 +1,34 @@
-//! The Parquet types of elements and of labels, and how their values are handed to the crate.
+//! What the writers of matrices and of tables share: settings, types, and how values are handed to the crate.
+
+use std::path::Path;
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
-use girih_tile::{DType, Kind};
-use parquet::basic::{self, LogicalType, Repetition, Type as Physical};
+use girih_tile::{DType, Error, Kind};
+use parquet::basic::{self, Compression, LogicalType, Repetition, Type as Physical};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::ByteArray;
 use parquet::errors::{ParquetError, Result};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::schema::types::Type;
 
-use crate::columnar::{PIECE, number_type};
+use crate::columnar::{PIECE, decimal_form, number_type};
 use crate::convert::widen;
 use crate::labels::as_text;
+
+pub const GROUP_ROWS: usize = 1 << 20;
+
+pub fn properties(page_bytes: usize) -> WriterPropertiesBuilder {
+    WriterProperties::builder()
+        .set_created_by(concat!("girih version ", env!("CARGO_PKG_VERSION")).into())
+        .set_compression(Compression::SNAPPY)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .set_data_page_size_limit(page_bytes)
+        .set_dictionary_page_size_limit(page_bytes)
+}
 
 pub fn element_type(name: &str, dtype: DType, repetition: Repetition) -> Result<Type> {
     let integer = LogicalType::integer(8 * dtype.size() as i8, dtype.kind() == Kind::Signed);
@@ -47,8 +62,7 @@ fn stored_as(data_type: &DataType) -> Option<DType> {
     match data_type {
         DataType::Date32 => Some(DType::I32),
         DataType::Timestamp(..) => Some(DType::I64),
-        DataType::Decimal32(..) | DataType::Decimal64(..) | DataType::Decimal128(..) | DataType::Decimal256(..) => None,
-        other => number_type(other),
+        other => number_type(other).filter(|_| decimal_form(other).is_none()),
     }
 }
 
@@ -108,4 +122,14 @@ fn aligned<T: bytemuck::Pod>(bytes: &[u8]) -> Vec<T> {
 
 pub fn mismatch() -> ParquetError {
     ParquetError::General("a column is not of the type that was declared".into())
+}
+
+pub fn failure(path: &Path, error: ParquetError) -> Error {
+    match error {
+        ParquetError::External(cause) => match cause.downcast::<std::io::Error>() {
+            Ok(error) => Error::io(path, *error),
+            Err(other) => Error::Internal(other.to_string()),
+        },
+        other => Error::Value(format!("{}: {other}", path.display())),
+    }
 }

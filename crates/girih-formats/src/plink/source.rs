@@ -6,7 +6,7 @@ use girih_tile::{
 };
 
 use super::{FORMAT, MAGIC};
-use crate::bounds::check_tile;
+use crate::bounds::{bytes_to_fill, check_tile};
 use crate::input::Input;
 
 const CALLS_IN_A_BYTE: usize = 4;
@@ -90,8 +90,7 @@ impl TileSource for BedSource {
     fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64> {
         check_tile(&Layout::dense(DType::F32, Region::whole(&self.shape), Order::ColumnMajor), tile)?;
         let (samples, variants) = (tile.region()[0], tile.region()[1]);
-        let not_dense = || Error::Internal("a tile is not dense in column-major order".into());
-        let calls = tile.as_bytes_mut(Order::ColumnMajor).ok_or_else(not_dense)?.as_chunks_mut().0;
+        let calls = bytes_to_fill(tile, Order::ColumnMajor)?.as_chunks_mut().0;
         if calls.is_empty() {
             return Ok(0);
         }
@@ -102,7 +101,7 @@ impl TileSource for BedSource {
                 let bytes = bytes_of(some_samples);
                 let mut piece = context.pool.take(DType::U8, [bytes, some_variants].into(), Order::ColumnMajor)?;
                 bytes_read += self.packed.read(&mut piece, context)?;
-                let stored = piece.as_bytes_mut(Order::ColumnMajor).ok_or_else(not_dense)?.chunks_exact(bytes.len());
+                let stored = bytes_to_fill(&mut piece, Order::ColumnMajor)?.chunks_exact(bytes.len());
                 for (variant, packed) in (some_variants.start..).zip(stored) {
                     let start = (variant - variants.start) * samples.len() + some_samples.start - samples.start;
                     decode(packed, some_samples.start % CALLS_IN_A_BYTE, &mut calls[start..][..some_samples.len()]);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use girih_tile::{Cancellation, Error, Result};
 
-/// Checksums, and the files that go with a PLINK `.bed`.
+/// The checkpoints of commands that can be resumed, checksums, and the files that go with a PLINK `.bed`.
 const COMPANIONS: &[&str] = &["checkpoint", "crc", "md5", "sha256", "bim", "fam", "nosex"];
 /// What lies beside the shards in a folder. A glob takes these if it matches them.
 const NOTES: &[&str] = &["md", "json", "yaml", "yml", "log"];

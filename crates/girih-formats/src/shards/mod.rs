@@ -19,6 +19,7 @@ use self::agreement::Agreement;
 pub use self::listing::natural_order;
 use self::run::Member;
 use self::shelf::Shelf;
+use crate::input::has_no_bytes;
 use crate::together::{self, COUNT, describe};
 use crate::{Contents, Data, Labels, OpenOptions, labels, text};
 
@@ -40,8 +41,7 @@ pub fn open_all(paths: &[&Path], options: &OpenOptions) -> Result<Contents> {
 /// [`open_all`] for what [`list_all`] has found.
 pub fn open_listed(files: Vec<PathBuf>, options: &OpenOptions) -> Result<Contents> {
     let first = files.first().ok_or_else(|| Error::Value("there are no files to open".into()))?.clone();
-    let has_no_bytes = |file: &PathBuf| file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == 0);
-    let (hollow, files): (Vec<_>, Vec<_>) = files.into_iter().partition(has_no_bytes);
+    let (hollow, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| has_no_bytes(file));
     let contents = match &files[..] {
         [] => crate::open(&first, options),
         [only] => crate::open(only, options),

@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use girih_tile::{Cancellation, Descriptor, Error, Result};
 
+use crate::panics::lock;
 use crate::{Contents, OpenOptions};
 
 const FEWEST_OPEN: usize = 16;
@@ -32,15 +33,13 @@ impl Shelf {
         Self { options: options.clone(), shards: Vec::new(), kept: Mutex::default() }
     }
 
-    /// Returns the shard's number.
-    pub fn add(&mut self, path: PathBuf, contents: Contents) -> usize {
+    pub fn add(&mut self, path: PathBuf, contents: Contents) {
         let (descriptor, contents) = (contents.descriptor.clone(), Arc::new(contents));
         self.shards.push(Shard { path, descriptor, open: Mutex::new(Arc::downgrade(&contents)) });
         // A pass starts with the first shards.
         if self.shards.len() <= self.capacity() {
             self.keep(contents);
         }
-        self.shards.len() - 1
     }
 
     pub fn descriptors(&self) -> impl ExactSizeIterator<Item = &Descriptor> {
@@ -53,7 +52,7 @@ impl Shelf {
 
     pub fn get(&self, number: usize, cancellation: &Cancellation) -> Result<Arc<Contents>> {
         let shard = &self.shards[number];
-        let mut open = shard.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = lock(&shard.open);
         let contents = match open.upgrade() {
             Some(contents) => contents,
             None => {
@@ -79,7 +78,7 @@ impl Shelf {
     }
 
     fn keep(&self, contents: Arc<Contents>) {
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&self.kept);
         kept.retain(|other| !Arc::ptr_eq(other, &contents));
         if kept.len() == self.capacity() {
             kept.pop_front();

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use girih_tile::{
-    Access, DType, Decoding, Descriptor, Error, IoContext, Layout, Order, Region, Result, Span, TileMut, TileSource,
-    promote,
+    Access, DType, Decoding, Descriptor, IoContext, Layout, Order, Region, Result, Span, TileMut, TileSource, promote,
 };
 
 use super::shelf::Shelf;
 use crate::Data;
-use crate::bounds::check_tile;
+use crate::bounds::{bytes_to_fill, check_tile, elements};
 use crate::convert::widen;
 
 /// What cannot be read in place goes through tiles of about a chunk, within these bounds.
@@ -130,8 +129,7 @@ impl Stack {
         let bytes_read = source.read(&mut staged, io)?;
         if source.dtype() != dtype {
             let mut wide = io.pool.take(dtype, inner, order)?;
-            let (stored, target) = staged.as_bytes_mut(order).zip(wide.as_bytes_mut(order)).ok_or_else(not_dense)?;
-            widen(source.dtype(), stored, dtype, target);
+            widen(source.dtype(), bytes_to_fill(&mut staged, order)?, dtype, bytes_to_fill(&mut wide, order)?);
             staged = wide;
         }
         self.shift(piece, &mut staged)?;
@@ -142,10 +140,10 @@ impl Stack {
     /// Makes a shard's offsets or entries those of the whole.
     fn shift(&self, piece: &Piece, tile: &mut TileMut) -> Result<()> {
         if self.part == Part::Offsets {
-            tile.as_mut_slice::<i64>().ok_or_else(not_dense)?.iter_mut().for_each(|offset| *offset += piece.base);
+            elements::<i64>(tile)?.iter_mut().for_each(|offset| *offset += piece.base);
         } else if self.part == Part::Entries {
             let fields = tile.region()[1];
-            for entry in tile.as_mut_slice::<i64>().ok_or_else(not_dense)?.chunks_exact_mut(fields.len()) {
+            for entry in elements::<i64>(tile)?.chunks_exact_mut(fields.len()) {
                 if fields.start == 0 {
                     entry[0] += piece.base;
                 }
@@ -164,10 +162,6 @@ impl Piece {
     fn within(&self, part: &Region) -> Region {
         part.with(0, Span::new(part[0].start - self.span.start, part[0].end - self.span.start))
     }
-}
-
-fn not_dense() -> Error {
-    Error::Internal("a tile for a shard is not dense".into())
 }
 
 fn combined_access(outlines: &[&Outline]) -> Access {

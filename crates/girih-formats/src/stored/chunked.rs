@@ -9,8 +9,8 @@ use girih_tile::{
 
 use super::boxes::part_in_block;
 use super::strided::{ReadAt, STRETCH_BYTES, Transfer, read_in_pieces};
-use super::{Buffer, Element, Place, bytes_to_fill, dense_strides, grid_of, offset_of, outside_any_plan};
-use crate::bounds::check_tile;
+use super::{Buffer, Element, Place, dense_strides, grid_of, offset_of, outside_any_plan};
+use crate::bounds::{bytes_to_fill, check_tile};
 use crate::codec::{self, Codec, Stages};
 
 /// The limit on a chunk that must be decoded as a whole.

@@ -1,13 +1,14 @@
 //! An array whose elements lie in a file with no gaps.
 
+use std::fs::File;
 use std::sync::Arc;
 
 use girih_tile::{
     Access, DType, DenseFile, Descriptor, Error, IoContext, Layout, Order, Region, Result, TileMut, TileSource,
 };
 
-use super::{Element, Place, bytes_to_fill};
-use crate::bounds::check_tile;
+use super::{Element, Place};
+use crate::bounds::{bytes_to_fill, check_tile};
 use crate::input::Input;
 
 /// Elements are put right in pieces of this size, so that a cancellation is seen between them.
@@ -15,7 +16,7 @@ const PIECE_BYTES: usize = 8 << 20;
 
 #[derive(Debug)]
 pub struct ContiguousSource {
-    place: Place,
+    descriptor: Descriptor,
     input: Arc<Input>,
     element: Element,
     elements: DenseFile,
@@ -37,10 +38,33 @@ impl ContiguousSource {
             let sizes = format!("the array ends at byte {end}, and the file at {}", input.bytes);
             return Err(place.error(format!("the file is truncated: {sizes}")));
         }
+        Self::in_file(place.descriptor(), input.clone(), (&input.file, offset), element, shape, order)
+    }
+
+    /// An array of `input` whose size is known to be right. Its elements may lie in another file, to which they are unpacked.
+    pub fn in_file(
+        descriptor: Descriptor,
+        input: Arc<Input>,
+        (file, offset): (&File, u64),
+        element: Element,
+        shape: &[usize],
+        order: Order,
+    ) -> Result<Self> {
         let whole = element.as_source(shape, order);
-        let file = input.file.try_clone().map_err(|error| Error::io(&input.path, error))?;
+        let file = file.try_clone().map_err(|error| Error::io(&input.path, error))?;
         let (path, dtype, shape) = (input.path.clone(), whole.dtype(), whole.shape().to_vec());
-        Ok(Self { place, input, element, elements: DenseFile { file, path, offset, dtype, shape, order }, whole })
+        Ok(Self { descriptor, input, element, elements: DenseFile { file, path, offset, dtype, shape, order }, whole })
+    }
+
+    /// How far into the file a read of `tile` goes.
+    pub fn end_of(&self, tile: &Layout) -> Result<u64> {
+        check_tile(&self.whole, tile)?;
+        if tile.region().volume() == 0 {
+            return Ok(0);
+        }
+        let along_axes = tile.region().iter().zip(self.whole.strides());
+        let last: usize = along_axes.map(|(span, &stride)| (span.end - 1) * stride as usize).sum();
+        Ok(self.elements.offset + ((last + 1) * self.elements.dtype.size()) as u64)
     }
 }
 
@@ -75,6 +99,6 @@ impl TileSource for ContiguousSource {
     }
 
     fn descriptor(&self) -> Option<Descriptor> {
-        Some(self.place.descriptor())
+        Some(self.descriptor.clone())
     }
 }

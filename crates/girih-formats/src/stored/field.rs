@@ -7,8 +7,8 @@ use girih_tile::{
 };
 
 use super::strided::Transfer;
-use super::{Field, Place, bytes_to_fill, dense_strides, offset_of};
-use crate::bounds::check_tile;
+use super::{Field, Place, dense_strides, offset_of};
+use crate::bounds::{bytes_to_fill, check_tile};
 
 /// Records are read in whole chunks, and at least this many bytes at once.
 const PIECE_BYTES: usize = 256 << 10;

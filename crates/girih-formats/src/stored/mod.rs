@@ -87,8 +87,3 @@ impl Buffer {
 pub fn outside_any_plan<T>(work: impl FnOnce(IoContext<'_>) -> T) -> T {
     work(IoContext { pool: &TilePool::new(&Budget::new(4 << 30), 0), cancellation: &Cancellation::default() })
 }
-
-/// The memory of a tile that a source is to fill.
-pub fn bytes_to_fill(tile: &mut TileMut, order: Order) -> Result<&mut [u8]> {
-    tile.as_bytes_mut(order).ok_or_else(|| Error::Internal("a tile is not dense in its source's order".into()))
-}

@@ -8,7 +8,7 @@ use arrow_schema::{DataType as Arrow, Schema, SchemaRef};
 use girih_tile::{DType, Error, Result};
 
 use super::{DataType, Field, MOST_DIGITS, TimeUnit};
-use crate::columnar::{fixed_cells, number_type};
+use crate::columnar::{decimal_form, fixed_cells, number_type};
 
 const UNITS: [(TimeUnit, arrow_schema::TimeUnit); 4] = [
     (TimeUnit::Seconds, arrow_schema::TimeUnit::Second),
@@ -39,17 +39,6 @@ pub fn data_type_of(stored: &Arrow) -> DataType {
             _ => data_type_of(values),
         },
         _ => number_type(stored).map_or_else(other, DataType::Number),
-    }
-}
-
-/// The precision and the scale.
-pub fn decimal_form(stored: &Arrow) -> Option<(u8, i8)> {
-    match *stored {
-        Arrow::Decimal32(precision, scale)
-        | Arrow::Decimal64(precision, scale)
-        | Arrow::Decimal128(precision, scale)
-        | Arrow::Decimal256(precision, scale) => Some((precision, scale)),
-        _ => None,
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::any::Any;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
 use girih_tile::{Error, Result};
+
+use crate::panics::lock;
 
 /// What an entry takes beside its value.
 const ENTRY_BYTES: usize = 256;
@@ -85,10 +87,6 @@ impl Cache {
             evicted.push(oldest);
         }
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

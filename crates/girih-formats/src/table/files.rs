@@ -1,6 +1,6 @@
 //! Opens files, folders and globs as one table.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use girih_tile::{Error, Result};
@@ -12,8 +12,9 @@ use super::parquet::ParquetShard;
 use super::shard::Shard;
 use super::stack::Stack;
 use super::{CsvOptions, TableSource, reopening};
-use crate::columnar::guarded;
 use crate::detect::{self, InputFormat};
+use crate::input::has_no_bytes;
+use crate::panics::guarded;
 use crate::{OpenOptions, list_all, together};
 
 /// Opens Parquet, Arrow IPC or delimited text. Shards stack in order, with their columns matched by name. Text is scanned
@@ -29,8 +30,6 @@ pub fn open(paths: &[PathBuf], options: &OpenOptions, csv: &CsvOptions) -> Resul
 
 pub fn open_listed(files: &[PathBuf], title: String, options: &OpenOptions, csv: &CsvOptions) -> Result<Stack> {
     let first = files.first().ok_or_else(|| Error::Value("there are no files to open".into()))?;
-    // A writer of text that has no rows for a shard writes nothing.
-    let has_no_bytes = |file: &Path| file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == 0);
     let (hollow, mut filled): (Vec<_>, Vec<_>) = files.iter().map(PathBuf::as_path).partition(|it| has_no_bytes(it));
     filled.extend(filled.is_empty().then_some(first.as_path()));
 

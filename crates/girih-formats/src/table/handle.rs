@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use girih_tile::{Cancellation, Descriptor, Result};
 
-use super::cache::lock;
 use crate::input::Input;
+use crate::panics::lock;
 use crate::{OpenOptions, detect};
 
 const FEWEST_OPEN: usize = 32;

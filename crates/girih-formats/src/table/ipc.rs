@@ -13,17 +13,16 @@ use super::shard::{Cost, Extent, Facts, Read, Shard};
 use super::storage::{convert, expand, is_as_stored};
 use super::{DataType, Field, StringBatch, Visit, data_type_of};
 use crate::OpenOptions;
-use crate::columnar::{Column, PIECE, guarded};
+use crate::columnar::{Column, PIECE};
 use crate::input::Input;
-use crate::ipc::batch::{Batch, Place};
+use crate::ipc::batch::{Batch, METADATA_BYTES, Place};
 use crate::ipc::buffer::{IDLE_BYTES, Reader};
+use crate::ipc::cells::{Cells, update_dictionary};
 use crate::ipc::index::{self, Dictionaries, Index, Survey};
-use crate::ipc::labels::{Cells, update_dictionary};
+use crate::panics::guarded;
 
 const STRING_BATCH_BYTES: usize = 1 << 20;
 const BYTES_PER_MICROSECOND: u64 = 800;
-/// A batch's metadata, stored and parsed, for each column of the table.
-const METADATA_BYTES: usize = 160;
 
 #[derive(Debug)]
 pub struct IpcShard {

@@ -15,7 +15,8 @@ use super::storage::{convert, expand};
 use super::vector::{Role, Selection, Vector};
 use super::{DataType, Field, StringBatch, Strings, TableSource, Visit, data_type_of};
 use crate::OpenOptions;
-use crate::columnar::{PIECE, not_dense};
+use crate::bounds::not_dense;
+use crate::columnar::PIECE;
 
 /// The keys of a dictionary are converted this many at a time.
 pub const PICKS: usize = 4 * PIECE;

@@ -4,9 +4,8 @@ use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType as Arrow;
 use girih_tile::DType;
 
-use super::arrow::decimal_form;
 use super::{DataType, data_type_of};
-use crate::columnar::decimal_value;
+use crate::columnar::{decimal_form, decimal_value};
 use crate::convert::widen;
 
 const MILLISECONDS_IN_A_DAY: i64 = 86_400_000;

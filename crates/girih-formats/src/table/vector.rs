@@ -11,8 +11,8 @@ use super::cache::Cache;
 use super::shard::{Read, Shard};
 use super::stack::Part;
 use super::{StringBatch, Strings, Visit};
-use crate::bounds::check_tile;
-use crate::columnar::{PIECE, not_dense};
+use crate::bounds::{bytes_to_fill, check_tile, not_dense};
+use crate::columnar::PIECE;
 
 /// What the vectors of one projection share.
 pub struct Selection {
@@ -109,7 +109,7 @@ impl TileSource for Vector {
     fn read(&self, tile: &mut TileMut, context: IoContext<'_>) -> Result<u64> {
         check_tile(&Layout::dense(self.dtype(), Region::whole(&self.shape), Order::RowMajor), tile)?;
         let (rows, size, mut bytes_read) = (tile.region()[0], self.dtype().size(), 0);
-        let mut rest = tile.as_bytes_mut(Order::RowMajor).ok_or_else(not_dense)?;
+        let mut rest = bytes_to_fill(tile, Order::RowMajor)?;
         for (part, rows) in self.selection.locate(rows) {
             context.cancellation.check()?;
             let target = rest.split_off_mut(..rows.len() * size).ok_or_else(not_dense)?;

@@ -1,6 +1,8 @@
 //! Keeps a label text in a spreadsheet, which would run `=1+1` and shorten `007` even between quotes. Such a label is
 //! written after an apostrophe, as a spreadsheet's user would type it, and the reader takes the apostrophe off again.
 
+use std::borrow::Cow;
+
 use super::cursor::Field;
 use super::number::{Cell, Spelling};
 
@@ -27,7 +29,7 @@ pub fn needs_guard(label: &str) -> bool {
 }
 
 /// Whether `text` starts with an apostrophe that is no part of the label.
-pub fn has_guard(text: &str) -> bool {
+fn has_guard(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
     // The writer also guards an empty corner and a last row named `Total`, which the reader would take for more.
     bare.len() < text.len()
@@ -75,14 +77,19 @@ pub fn names_totals(name: &[u8]) -> bool {
 
 /// The label that a field holds.
 pub fn name_of(field: &Field) -> String {
-    if !field.is_quoted {
-        return decode(field.text.trim_ascii());
+    text_of(if field.is_quoted { field.text } else { field.text.trim_ascii() }, field.is_quoted).into_owned()
+}
+
+/// UTF-8, or else Latin-1. Between quotes, a doubled quote is one, and the guard against spreadsheets is taken off.
+pub fn text_of(text: &[u8], is_quoted: bool) -> Cow<'_, str> {
+    let mut text = str::from_utf8(text).map_or_else(|_| decode(text).into(), Cow::Borrowed);
+    if is_quoted && text.contains('"') {
+        text = text.replace("\"\"", "\"").into();
     }
-    let mut name = decode(field.text).replace("\"\"", "\"");
-    if has_guard(&name) {
-        name.remove(0);
+    if is_quoted && text.starts_with('\'') && has_guard(&text) {
+        text.to_mut().remove(0);
     }
-    name
+    text
 }
 
 /// UTF-8, or else Latin-1, which keeps labels in any other encoding distinct.

@@ -3,8 +3,7 @@
 use crate::input::excerpt;
 
 /// Letter case matters, since `Na` is sodium.
-pub const MISSING: &[&str] =
-    &["NA", "N/A", "n/a", "na", "<NA>", "#N/A", "#NA", "NULL", "null", "None", "missing", "\\N"];
+const MISSING: &[&str] = &["NA", "N/A", "n/a", "na", "<NA>", "#N/A", "#NA", "NULL", "null", "None", "missing", "\\N"];
 const SPREADSHEET_ERRORS: &[&str] = &["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"];
 pub const NOT_A_NUMBER: &str = "is not a number";
 /// A number that must be respelled for the parser is copied to the stack.
@@ -51,14 +50,26 @@ impl Cell {
         match fast_float2::parse(text).ok().or_else(|| parse_respelled(text)) {
             Some(value) if f64::is_nan(value) => Self::Missing,
             Some(value) => Self::Number(value, spelling(text)),
-            None => match text {
-                b"true" | b"True" | b"TRUE" => Self::Number(1.0, Spelling::Other),
-                b"false" | b"False" | b"FALSE" => Self::Number(0.0, Spelling::Other),
-                _ if MISSING.iter().any(|marker| marker.as_bytes() == text) => Self::Missing,
-                _ => Self::Text,
+            None => match boolean(text) {
+                Some(value) => Self::Number(value.into(), Spelling::Other),
+                None if is_missing(text) => Self::Missing,
+                None => Self::Text,
             },
         }
     }
+}
+
+pub fn boolean(text: &[u8]) -> Option<bool> {
+    match text {
+        b"true" | b"True" | b"TRUE" => Some(true),
+        b"false" | b"False" | b"FALSE" => Some(false),
+        _ => None,
+    }
+}
+
+/// Whether this stands for no value in a column that is not text.
+pub fn is_missing(text: &[u8]) -> bool {
+    text.is_empty() || MISSING.iter().any(|word| word.as_bytes() == text)
 }
 
 /// The value of a field, or why it has none.

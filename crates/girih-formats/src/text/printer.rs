@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
-use girih_tile::{Cancellation, DType, Error, IoContext, Order, Region, Result};
+use girih_tile::{Cancellation, DType, IoContext, Order, Region, Result};
 
 use super::spelling::{MOST_NUMBER_BYTES, Number};
+use crate::bounds::elements;
 use crate::output::StagedFile;
 
 pub struct Printer<'a> {
@@ -26,7 +27,7 @@ impl Printer<'_> {
         print: impl FnOnce(&mut Printer) -> Result<()>,
     ) -> Result<u64> {
         let mut workspace = context.pool.take(DType::U8, Region::whole(&[Self::WORKSPACE_BYTES]), Order::RowMajor)?;
-        let buffer = workspace.as_mut_slice().ok_or_else(|| Error::Internal("a buffer is not dense".into()))?;
+        let buffer = elements(&mut workspace)?;
         let mut printer = Printer { staged, buffer, filled: 0, bytes_written: 0, cancellation: context.cancellation };
         print(&mut printer)?;
         printer.drain()?;

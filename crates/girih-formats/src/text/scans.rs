@@ -1,12 +1,13 @@
 //! What the scans of text files have found, so that opening one again, in this process or another, reads little of it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::index::Mark;
+use crate::panics::lock;
 
 /// Beyond this many in all, which take 3 MiB, every file keeps only half of its marks.
 const MOST_MARKS: usize = (1 << 17) + 2;
@@ -25,12 +26,13 @@ struct Known {
 
 impl Scans {
     pub(super) fn find<Summary: DeserializeOwned>(&self, key: &str) -> Option<(Vec<Mark>, Vec<Summary>)> {
-        let (marks, summaries) = self.lock().files.get(key).cloned()?;
+        let (marks, summaries) = lock(&self.0).files.get(key).cloned()?;
         Some((marks, serde_json::from_value(summaries).ok()?))
     }
 
     pub(super) fn note(&self, key: String, marks: &[Mark], summaries: &[impl Serialize]) {
-        let (Ok(summaries), Known { files, inner_marks }) = (serde_json::to_value(summaries), &mut *self.lock()) else {
+        let (Ok(summaries), Known { files, inner_marks }) = (serde_json::to_value(summaries), &mut *lock(&self.0))
+        else {
             return;
         };
         *inner_marks += marks.len().saturating_sub(2);
@@ -43,15 +45,11 @@ impl Scans {
             *inner_marks = files.values().map(|(marks, _)| marks.len().saturating_sub(2)).sum();
         }
     }
-
-    fn lock(&self) -> MutexGuard<'_, Known> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl std::fmt::Debug for Scans {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "Scans({} files)", self.lock().files.len())
+        write!(formatter, "Scans({} files)", lock(&self.0).files.len())
     }
 }
 

@@ -9,10 +9,10 @@ use girih_tile::{DType, Error, IoContext, Result};
 
 use super::CsvShard;
 use super::inference::Scanner;
-use super::values::{Instant, boolean, comma_float, decimal, float, integer, text_of, trimmed};
+use super::values::{Instant, comma_float, decimal, float, integer, trimmed};
 use crate::input::{Input, excerpt};
 use crate::table::{DataType, Field};
-use crate::text::{Cursor, Fault, Mark};
+use crate::text::{Cursor, Fault, Mark, boolean, text_of};
 
 /// One column of a block.
 pub struct Cells {

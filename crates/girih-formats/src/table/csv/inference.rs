@@ -4,9 +4,9 @@ use girih_tile::DType;
 use serde::{Deserialize, Serialize};
 
 use super::dialect::{Dialect, Piece};
-use super::values::{Instant, boolean, comma_float, float, integer, is_missing, signed, trimmed};
+use super::values::{Instant, comma_float, float, integer, signed, trimmed};
 use crate::table::{DataType, TimeUnit};
-use crate::text::{Cell, Cursor, Delimiter, Parsed, Records, Spelling};
+use crate::text::{Cell, Cursor, Delimiter, Parsed, Records, Spelling, boolean, is_missing};
 
 /// Sets of types have a bit for each. Where several fit, the lowest is taken.
 const BOOL: u16 = 1;

@@ -6,9 +6,9 @@ use std::ops::{Range, RangeInclusive};
 
 use super::CsvOptions;
 use super::dialect::{Comments, Dialect, MOST_RECORD_BYTES, first_line, is_marked, is_set_off, split, unfinished};
-use super::values::{integer, is_missing, is_typed, text_of};
+use super::values::{integer, is_typed};
 use crate::input::Input;
-use crate::text::{CANDIDATES, Delimiter, Fault, Parsed, content, trim};
+use crate::text::{CANDIDATES, Delimiter, Fault, Parsed, content, is_missing, text_of, trim};
 
 /// The head grows through these sizes until it has two records.
 const HEAD_BYTES: [usize; 3] = [64 << 10, 1 << 20, MOST_RECORD_BYTES];

@@ -21,7 +21,7 @@ use super::handle::Handle;
 use super::shard::{Cost, Extent, Facts, Read, Shard};
 use super::{DataType, Field, MOST_DIGITS, StringBatch, Visit};
 use crate::OpenOptions;
-use crate::columnar::not_dense;
+use crate::bounds::not_dense;
 use crate::input::Input;
 use crate::text::{BUFFER_BYTES, Fault, Index};
 

@@ -1,11 +1,9 @@
 //! What the text of a field can be read as.
 
-use std::borrow::Cow;
-
 use jiff::civil::{Date, date};
 
 use crate::table::TimeUnit;
-use crate::text::{Cell, MISSING, Spelling, decode, has_guard, trim};
+use crate::text::{Cell, Spelling, boolean, trim};
 
 const SECONDS_IN_A_DAY: i64 = 86_400;
 
@@ -28,34 +26,9 @@ pub fn trimmed(text: &[u8]) -> &[u8] {
     }
 }
 
-/// Whether this stands for a null in a column that is not text.
-pub fn is_missing(text: &[u8]) -> bool {
-    text.is_empty() || MISSING.iter().any(|word| word.as_bytes() == text)
-}
-
 pub fn is_typed(text: &[u8]) -> bool {
     let text = trim(text);
     float(text).is_some() || comma_float(text).is_some() || boolean(text).is_some() || Instant::of(text).is_some()
-}
-
-/// UTF-8, or else Latin-1. Between quotes, a doubled quote is one, and the guard against spreadsheets is taken off.
-pub fn text_of(text: &[u8], is_quoted: bool) -> Cow<'_, str> {
-    let mut text = str::from_utf8(text).map_or_else(|_| decode(text).into(), Cow::Borrowed);
-    if is_quoted && text.contains('"') {
-        text = text.replace("\"\"", "\"").into();
-    }
-    if is_quoted && text.starts_with('\'') && has_guard(&text) {
-        text.to_mut().remove(0);
-    }
-    text
-}
-
-pub fn boolean(text: &[u8]) -> Option<bool> {
-    match text {
-        b"true" | b"True" | b"TRUE" => Some(true),
-        b"false" | b"False" | b"FALSE" => Some(false),
-        _ => None,
-    }
 }
 
 #[inline]

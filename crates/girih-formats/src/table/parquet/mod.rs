@@ -4,7 +4,6 @@
 //! here, from any row of a page on and straight into a tile, which its readers cannot do.
 
 mod column;
-mod hybrid;
 mod page;
 mod reader;
 
@@ -23,9 +22,9 @@ use super::shard::{Cost, Extent, Facts, Read, Shard};
 use super::{Field, Visit};
 use crate::OpenOptions;
 use crate::input::Input;
-use crate::parquet::footer::{Chunk, check_total, parse};
+use crate::parquet::chunk::{Chunk, StoredChunk, bytes_to_decode};
 use crate::parquet::header::{Form, Header, PageKind};
-use crate::parquet::pages::{StoredChunk, bytes_to_decode};
+use crate::parquet::metadata::Metadata;
 
 const VALUES_PER_MICROSECOND: u64 = 1000;
 const UNPACKED_BYTES_PER_MICROSECOND: u64 = 1500;
@@ -60,23 +59,20 @@ struct Room {
 
 impl ParquetShard {
     pub fn open(input: &Input, file: Handle, options: &OpenOptions) -> Result<Self> {
-        let (metadata, data_end) = parse(input, options)?;
-        let (fields, columns) = column::columns(metadata.file_metadata());
+        let metadata = Metadata::read(input, options)?;
+        let (fields, columns) = column::columns(metadata.parsed.file_metadata());
         let empty = |column| Chunks { column, chunks: Vec::new(), cost: OnceLock::new() };
         let mut columns: Vec<_> = columns.into_iter().map(|column| column.map(empty)).collect();
-        let (mut groups, mut total) = (Vec::new(), 0usize);
-        for (number, group) in metadata.row_groups().iter().enumerate().filter(|(_, group)| group.num_rows() != 0) {
-            let end = usize::try_from(group.num_rows()).ok().and_then(|rows| rows.checked_add(total));
-            let end = end.ok_or_else(|| input.error(format!("row group {number} claims {} rows", group.num_rows())))?;
+        let mut groups = Vec::new();
+        metadata.for_each_group(|group| {
             for Chunks { column, chunks, .. } in columns.iter_mut().flatten() {
-                let (stored, name) = (group.column(column.position), &column.leaf.name);
-                let chunk = Chunk::new(stored, end - total, data_end)
-                    .map_err(|cause| input.error(format!("the column {name:?} in row group {number} {cause}")))?;
-                chunks.push((chunk, column.extent(stored.statistics(), end - total)));
+                let chunk = group.chunk(column.position, &column.leaf.name)?;
+                chunks
+                    .push((chunk, column.extent(group.parsed.column(column.position).statistics(), group.rows.len())));
             }
-            groups.push(Span::new(std::mem::replace(&mut total, end), end));
-        }
-        check_total(input, metadata.file_metadata().num_rows(), total)?;
+            groups.push(group.rows);
+            Ok(())
+        })?;
         Ok(Self { file, fields, columns, groups })
     }
 
@@ -88,8 +84,7 @@ impl ParquetShard {
         work(&reader).map(|()| reader.bytes_read.get())
     }
 
-    /// The largest dictionary and the largest page. The footer does not tell, so the headers in the largest chunks are
-    /// read. Damage is left for a read to report.
+    /// The largest dictionary and the largest page. The footer does not tell, so the headers in the largest chunks are read.
     fn survey(&self, Chunks { column, chunks, .. }: &Chunks) -> Result<[Room; 2]> {
         let whole = |chunk: &Chunk| {
             let unpacked = chunk.unpacked.max(chunk.stored) as usize;
@@ -104,13 +99,12 @@ impl ParquetShard {
                 rooms[1] = rooms[1].max(whole(chunk));
                 break;
             }
-            let (input, mut offset) = (self.file.get(&Cancellation::default())?, 0);
+            let input = self.file.get(&Cancellation::default())?;
             let stored = StoredChunk { input: &input, leaf: &column.leaf, chunk, first_row: 0 };
-            for _ in 0..allowed.min(SURVEYED_PAGES[1]) {
-                let Ok(header) = stored.header(offset) else { break };
+            for header in stored.headers().take(allowed.min(SURVEYED_PAGES[1])) {
                 let found = Room::of(column, bytes_to_decode(&column.leaf, chunk, header), header);
                 let most = &mut rooms[usize::from(header.kind != PageKind::Dictionary)];
-                (*most, offset, allowed) = (most.max(found), offset + header.stored as u64, allowed - 1);
+                (*most, allowed) = (most.max(found), allowed - 1);
             }
         }
         Ok(rooms)

@@ -11,11 +11,11 @@ use parquet::column::page::Page as Stored;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::column::Column;
-use super::hybrid::{self, Place};
 use crate::columnar::PIECE;
+use crate::parquet::chunk::{StoredChunk, cause_of};
 use crate::parquet::decoder::{self, Decoder, prefixed_length};
 use crate::parquet::header::Header;
-use crate::parquet::pages::{StoredChunk, cause_of};
+use crate::parquet::hybrid::{self, Place};
 use crate::table::shard::Extent;
 use crate::table::storage::expand;
 

@@ -7,12 +7,12 @@ use arrow_buffer::BooleanBuffer;
 use girih_tile::{Error, Result, Span};
 
 use super::column::Column;
-use super::hybrid::Runs;
 use super::page::{FALSE_CLAIM, Loader, Page, TOO_FEW, Values, are_within, with_size};
-use crate::columnar::{guarded, not_dense};
+use crate::bounds::not_dense;
+use crate::panics::{guarded, lock};
+use crate::parquet::chunk::{NO_DICTIONARY, StoredChunk};
 use crate::parquet::header::{Header, PageKind};
-use crate::parquet::pages::{NO_DICTIONARY, StoredChunk};
-use crate::table::cache::lock;
+use crate::parquet::hybrid::Runs;
 use crate::table::memory::{PICKS, at_least_one};
 use crate::table::shard::{Extent, Read};
 use crate::table::storage::expand;
@@ -35,9 +35,9 @@ pub struct Reader<'a> {
 }
 
 /// A page that has rows.
-pub struct Listed {
+struct Listed {
     offset: u64,
-    pub header: Header,
+    header: Header,
     /// The rows up to its end.
     end: usize,
 }
@@ -49,7 +49,7 @@ struct Portion {
     rows: Span,
 }
 
-pub fn list_pages(stored: &StoredChunk<'_>) -> Result<Vec<Listed>> {
+fn list_pages(stored: &StoredChunk<'_>) -> Result<Vec<Listed>> {
     let (mut pages, mut offset, mut end) = (Vec::new(), 0, 0);
     while end < stored.chunk.levels {
         let header = stored.header(offset)?;

@@ -10,19 +10,17 @@ use arrow_ipc::writer::StreamWriter;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use girih_tile::{DType, Error, Result, Span};
-use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::basic::{LogicalType, Repetition, Type as Physical};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::ByteArray;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
 use super::{Encoder, slices};
 use crate::columnar::PIECE;
-use crate::parquet::writing::{element_type, label_type, mismatch, write};
-use crate::parquet::{GROUP_ROWS, failure};
+use crate::parquet::writing::{GROUP_ROWS, element_type, failure, label_type, mismatch, properties, write};
 use crate::table::parquet::ARROW_SCHEMA;
 use crate::table::{DataType, Field, TimeUnit, arrow_schema, memory};
 
@@ -46,15 +44,7 @@ pub(super) fn start(file: File, path: &Path, fields: &[Field], memory: usize) ->
     let hint = KeyValue::new(ARROW_SCHEMA.into(), BASE64_STANDARD.encode(hint.get_ref()));
     // The rest is for a column's encoder, which holds the pages of a chunk until its dictionary is complete.
     let group_bytes = (memory / 2).clamp(*GROUP_BYTES.start(), *GROUP_BYTES.end());
-    let page_bytes = PAGE_BYTES.min(group_bytes / 8);
-    let properties = WriterProperties::builder()
-        .set_created_by(concat!("girih version ", env!("CARGO_PKG_VERSION")).into())
-        .set_compression(Compression::SNAPPY)
-        .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_offset_index_disabled(true)
-        .set_data_page_size_limit(page_bytes)
-        .set_dictionary_page_size_limit(page_bytes)
-        .set_key_value_metadata(Some(vec![hint]));
+    let properties = properties(PAGE_BYTES.min(group_bytes / 8)).set_key_value_metadata(Some(vec![hint]));
     let columns = fields.iter().zip(schema.fields()).map(|(field, arrow)| stored_type(field, arrow).map(Arc::new));
     let root = Type::group_type_builder("schema").with_fields(columns.collect::<Result<_, _>>().map_err(failed)?);
     let writer = SerializedFileWriter::new(file, Arc::new(root.build().map_err(failed)?), Arc::new(properties.build()));

@@ -2,7 +2,8 @@
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 
-use crate::parquet::header::varint;
+use super::header::varint;
+use crate::convert::little_endian;
 
 /// The start of a run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +35,10 @@ impl<'a> Runs<'a> {
         (width <= 32).then_some(Self { bytes, width: width.into(), place: from, run: Run::Repeated(0), next: from })
     }
 
+    pub fn of_flags(bytes: &'a [u8]) -> Self {
+        Self { bytes, width: 1, place: Place::default(), run: Run::Repeated(0), next: Place::default() }
+    }
+
     #[inline]
     fn advance(&mut self) -> Option<()> {
         let mut rest = self.bytes.get(self.next.offset..)?;
@@ -41,7 +46,7 @@ impl<'a> Runs<'a> {
         let (start, mut count) = (self.bytes.len() - rest.len(), header >> 1);
         let length = if header & 1 == 0 {
             let value = rest.get(..self.width.div_ceil(8))?;
-            self.run = Run::Repeated(value.iter().rfold(0, |value, &byte| value << 8 | u32::from(byte)));
+            self.run = Run::Repeated(little_endian(value) as u32);
             value.len()
         } else {
             // Some writers leave out the padding of the last run.
@@ -56,15 +61,34 @@ impl<'a> Runs<'a> {
     }
 
     /// Fills `target` with the values from position `first` on, which is not before the present run.
-    pub fn read(&mut self, mut first: usize, mut target: &mut [u32]) -> Option<()> {
+    pub fn read(&mut self, first: usize, target: &mut [u32]) -> Option<()> {
+        self.fill(first, target, |value| value, UNPACK[self.width])
+    }
+
+    /// The same for values of one bit.
+    pub fn read_flags(&mut self, first: usize, target: &mut [u8]) -> Option<()> {
+        let unpack = |bytes: &[u8], first: usize, part: &mut [u8]| {
+            part.iter_mut().zip(first..).for_each(|(flag, bit)| *flag = (bytes[bit / 8] >> (bit % 8)) & 1);
+        };
+        self.fill(first, target, |value| value as u8, unpack)
+    }
+
+    #[inline]
+    fn fill<T: Copy>(
+        &mut self,
+        mut first: usize,
+        mut target: &mut [T],
+        narrow: impl Fn(u32) -> T,
+        unpack: impl Fn(&[u8], usize, &mut [T]),
+    ) -> Option<()> {
         while !target.is_empty() {
             while self.next.first <= first {
                 self.advance()?;
             }
             let part = target.split_off_mut(..target.len().min(self.next.first - first))?;
             match self.run {
-                Run::Repeated(value) => part.fill(value),
-                Run::Packed(start) => UNPACK[self.width](&self.bytes[start..], first - self.place.first, part),
+                Run::Repeated(value) => part.fill(narrow(value)),
+                Run::Packed(start) => unpack(&self.bytes[start..], first - self.place.first, part),
             }
             first += part.len();
         }
@@ -74,7 +98,7 @@ impl<'a> Runs<'a> {
 
 /// The first `count` values, which have one bit each.
 pub fn bits(bytes: &[u8], count: usize) -> Option<BooleanBuffer> {
-    let (mut runs, mut bits) = (Runs::new(bytes, 1, Place::default())?, BooleanBufferBuilder::new(count));
+    let (mut runs, mut bits) = (Runs::of_flags(bytes), BooleanBufferBuilder::new(count));
     while bits.len() < count {
         runs.advance()?;
         let length = runs.next.first.min(count) - bits.len();
