@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type as Physical};
@@ -11,6 +11,9 @@ use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader}
 use parquet::data_type::{ByteArray, DataType, Int96};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
+
+use super::delta;
+use crate::panics::lock;
 
 pub struct Decoder {
     reader: ColumnReader,
@@ -74,14 +77,14 @@ impl Decoder {
 
     /// Takes the next page, once the last is used up. Returns the repetition levels of a list's page.
     pub fn feed(&mut self, mut page: Page) -> Result<Bytes> {
-        let mut repetitions = Bytes::new();
+        let (mut repetitions, count) = (Bytes::new(), page.num_values());
         let (buffer, levels_bytes, encoding) = match &mut page {
             Page::DictionaryPage { buf, .. } => (buf, 0, Encoding::PLAIN),
             Page::DataPage { buf, encoding, rep_level_encoding, def_level_encoding, .. } => {
                 if self.is_list {
                     repetitions = buf.split_to(prefixed_length(buf, *rep_level_encoding)?).slice(4..);
                 }
-                let is_needed = self.has_levels && self.pads_halves;
+                let is_needed = self.has_levels && (self.pads_halves || delta::has_counts(*encoding));
                 let levels_bytes = if is_needed { prefixed_length(buf, *def_level_encoding)? } else { 0 };
                 (buf, levels_bytes, *encoding)
             }
@@ -94,13 +97,16 @@ impl Decoder {
                 (buf, lengths[1], *encoding)
             }
         };
+        if delta::has_counts(encoding) && delta::greatest_count(&buffer[levels_bytes..], encoding) > count.into() {
+            return Err(damaged("it has more values than its header says"));
+        }
         match encoding {
             _ if !self.pads_halves => {}
             Encoding::PLAIN => *buffer = padded(buffer, levels_bytes),
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {}
             _ => return Err(damaged("its encoding is not among those that the footer lists")),
         }
-        self.feed.pages().push_back(page);
+        lock(&self.feed.0).push_back(page);
         Ok(repetitions)
     }
 
@@ -183,17 +189,11 @@ impl Values {
     }
 }
 
-impl Feed {
-    fn pages(&self) -> MutexGuard<'_, VecDeque<Page>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Iterator for Feed {
     type Item = Result<Page>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.pages().pop_front().map(Ok)
+        lock(&self.0).pop_front().map(Ok)
     }
 }
 
@@ -208,7 +208,7 @@ impl PageReader for Feed {
             num_levels: Some(page.num_values() as usize),
             is_dict: page.is_dictionary_page(),
         };
-        Ok(self.pages().front().map(describe))
+        Ok(lock(&self.0).front().map(describe))
     }
 
     fn skip_next_page(&mut self) -> Result<()> {
