@@ -77,7 +77,8 @@ impl Threads {
         let (price, count) = (&stage.price, stage.tasks.count);
         let can_join = price.held_bytes == 0.0
             && price.seconds < BRIEF_TASK_SECONDS * count as f64
-            && (price.shared_seconds == 0.0 || (flow.lanes == self.count && count >= MANY_TASKS * self.count))
+            && (!price.has_products() || flow.lanes == self.count)
+            && (price.shared_seconds == 0.0 || count >= MANY_TASKS * self.count)
             && self.nodes.is_none()
             && flow.lanes <= MOST_JOINED_LANES;
         match () {

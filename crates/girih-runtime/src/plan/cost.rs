@@ -95,6 +95,10 @@ impl Price {
         price
     }
 
+    pub fn has_products(&self) -> bool {
+        !self.products.is_empty()
+    }
+
     /// The most workspace that one of the products takes.
     pub fn workspace_bytes(&self, threads: usize) -> usize {
         self.products.iter().map(|product| product.workspace_bytes(threads)).max().unwrap_or(0)
