@@ -55,92 +55,126 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, const f32 *
       f32 v30 = input1[v29];
       f32 v31 = __builtin_sqrtf(v30);
       if (v36) {
-        i64 v39 = v16 * v7;
-        f32x8 v42 = ALL_f32x8(v22);
-        i64 v44 = v19 * v7;
-        f32x8 v47 = ALL_f32x8(v25);
-        i64 v49 = v18 * v7;
-        f32x8 v52 = ALL_f32x8(v28);
-        i64 v54 = v17 * v7;
-        f32x8 v57 = ALL_f32x8(v31);
+        i64 v38 = 4L * v7;
+        bool v39 = v32 <= 1024L;
+        i64 v40 = v39 ? v38 : 512L;
+        i64 v41 = 8L * v7;
+        bool v42 = v32 <= 256L;
+        i64 v43 = v42 ? v41 : v40;
+        i64 v44 = 32L * v7;
+        bool v45 = v32 <= 64L;
+        i64 v46 = v45 ? v44 : v43;
+        i64 v47 = 128L * v7;
+        bool v48 = v32 <= 16L;
+        i64 v49 = v48 ? v47 : v46;
+        i64 v51 = v16 * v7;
+        f32x8 v55 = ALL_f32x8(v22);
+        i64 v57 = v19 * v7;
+        f32x8 v61 = ALL_f32x8(v25);
+        i64 v63 = v18 * v7;
+        f32x8 v67 = ALL_f32x8(v28);
+        i64 v69 = v17 * v7;
+        f32x8 v73 = ALL_f32x8(v31);
         for (i64 v37 = v0; v37 < v35; v37 += 8) {
-          i64 v38 = v6 + v37;
-          i64 v40 = v38 + v39;
-          f32x8 v41 = *(f32x8_stored *)&input0[v40];
-          f32x8 v43 = v41 / v42;
-          i64 v45 = v38 + v44;
-          f32x8 v46 = *(f32x8_stored *)&input0[v45];
-          f32x8 v48 = v46 / v47;
-          i64 v50 = v38 + v49;
-          f32x8 v51 = *(f32x8_stored *)&input0[v50];
-          f32x8 v53 = v51 / v52;
-          i64 v55 = v38 + v54;
-          f32x8 v56 = *(f32x8_stored *)&input0[v55];
-          f32x8 v58 = v56 / v57;
-          i64 v59 = v9 + v37;
-          f32x8 v60 = *(f32x8_stored *)&output0[v59];
-          f32x8 v61 = max_f32x8(v60, v43);
-          f32x8 v62 = max_f32x8(v61, v48);
-          f32x8 v63 = max_f32x8(v62, v53);
-          f32x8 v64 = max_f32x8(v63, v58);
-          *(f32x8_stored *)&output0[v59] = v64;
+          i64 v50 = v6 + v37;
+          i64 v52 = v50 + v51;
+          i64 v53 = v52 + v49;
+          __builtin_prefetch(&input0[v53]);
+          f32x8 v54 = *(f32x8_stored *)&input0[v52];
+          f32x8 v56 = v54 / v55;
+          i64 v58 = v50 + v57;
+          i64 v59 = v58 + v49;
+          __builtin_prefetch(&input0[v59]);
+          f32x8 v60 = *(f32x8_stored *)&input0[v58];
+          f32x8 v62 = v60 / v61;
+          i64 v64 = v50 + v63;
+          i64 v65 = v64 + v49;
+          __builtin_prefetch(&input0[v65]);
+          f32x8 v66 = *(f32x8_stored *)&input0[v64];
+          f32x8 v68 = v66 / v67;
+          i64 v70 = v50 + v69;
+          i64 v71 = v70 + v49;
+          __builtin_prefetch(&input0[v71]);
+          f32x8 v72 = *(f32x8_stored *)&input0[v70];
+          f32x8 v74 = v72 / v73;
+          i64 v75 = v9 + v37;
+          f32x8 v76 = *(f32x8_stored *)&output0[v75];
+          f32x8 v77 = max_f32x8(v76, v56);
+          f32x8 v78 = max_f32x8(v77, v62);
+          f32x8 v79 = max_f32x8(v78, v68);
+          f32x8 v80 = max_f32x8(v79, v74);
+          *(f32x8_stored *)&output0[v75] = v80;
         }
       }
-      i64 v67 = v16 * v7;
-      i64 v71 = v19 * v7;
-      i64 v75 = v18 * v7;
-      i64 v79 = v17 * v7;
-      for (i64 v65 = v35; v65 < v1; v65 += 1) {
-        i64 v66 = v6 + v65;
-        i64 v68 = v66 + v67;
-        f32 v69 = input0[v68];
-        f32 v70 = v69 / v22;
-        i64 v72 = v66 + v71;
-        f32 v73 = input0[v72];
-        f32 v74 = v73 / v25;
-        i64 v76 = v66 + v75;
-        f32 v77 = input0[v76];
-        f32 v78 = v77 / v28;
-        i64 v80 = v66 + v79;
-        f32 v81 = input0[v80];
-        f32 v82 = v81 / v31;
-        i64 v83 = v9 + v65;
-        f32 v84 = output0[v83];
-        f32 v85 = v84 != v84 ? v84 + v84 : v84 > v70 ? v84 : v70;
-        f32 v86 = v85 != v85 ? v85 + v85 : v85 > v74 ? v85 : v74;
-        f32 v87 = v86 != v86 ? v86 + v86 : v86 > v78 ? v86 : v78;
-        f32 v88 = v87 != v87 ? v87 + v87 : v87 > v82 ? v87 : v82;
-        output0[v83] = v88;
+      i64 v83 = v16 * v7;
+      i64 v87 = v19 * v7;
+      i64 v91 = v18 * v7;
+      i64 v95 = v17 * v7;
+      for (i64 v81 = v35; v81 < v1; v81 += 1) {
+        i64 v82 = v6 + v81;
+        i64 v84 = v82 + v83;
+        f32 v85 = input0[v84];
+        f32 v86 = v85 / v22;
+        i64 v88 = v82 + v87;
+        f32 v89 = input0[v88];
+        f32 v90 = v89 / v25;
+        i64 v92 = v82 + v91;
+        f32 v93 = input0[v92];
+        f32 v94 = v93 / v28;
+        i64 v96 = v82 + v95;
+        f32 v97 = input0[v96];
+        f32 v98 = v97 / v31;
+        i64 v99 = v9 + v81;
+        f32 v100 = output0[v99];
+        f32 v101 = v100 != v100 ? v100 + v100 : v100 > v86 ? v100 : v86;
+        f32 v102 = v101 != v101 ? v101 + v101 : v101 > v90 ? v101 : v90;
+        f32 v103 = v102 != v102 ? v102 + v102 : v102 > v94 ? v102 : v94;
+        f32 v104 = v103 != v103 ? v103 + v103 : v103 > v98 ? v103 : v98;
+        output0[v99] = v104;
       }
     }
-    for (i64 v89 = v15; v89 < v3; v89 += 1) {
-      i64 v90 = v8 + v89;
-      f32 v91 = input1[v90];
-      f32 v92 = __builtin_sqrtf(v91);
+    for (i64 v105 = v15; v105 < v3; v105 += 1) {
+      i64 v106 = v8 + v105;
+      f32 v107 = input1[v106];
+      f32 v108 = __builtin_sqrtf(v107);
       if (v36) {
-        i64 v95 = v89 * v7;
-        f32x8 v98 = ALL_f32x8(v92);
-        for (i64 v93 = v0; v93 < v35; v93 += 8) {
-          i64 v94 = v6 + v93;
-          i64 v96 = v94 + v95;
-          f32x8 v97 = *(f32x8_stored *)&input0[v96];
-          f32x8 v99 = v97 / v98;
-          i64 v100 = v9 + v93;
-          f32x8 v101 = *(f32x8_stored *)&output0[v100];
-          f32x8 v102 = max_f32x8(v101, v99);
-          *(f32x8_stored *)&output0[v100] = v102;
+        i64 v110 = 4L * v7;
+        bool v111 = v32 <= 1024L;
+        i64 v112 = v111 ? v110 : 512L;
+        i64 v113 = 8L * v7;
+        bool v114 = v32 <= 256L;
+        i64 v115 = v114 ? v113 : v112;
+        i64 v116 = 32L * v7;
+        bool v117 = v32 <= 64L;
+        i64 v118 = v117 ? v116 : v115;
+        i64 v119 = 128L * v7;
+        bool v120 = v32 <= 16L;
+        i64 v121 = v120 ? v119 : v118;
+        i64 v123 = v105 * v7;
+        f32x8 v127 = ALL_f32x8(v108);
+        for (i64 v109 = v0; v109 < v35; v109 += 8) {
+          i64 v122 = v6 + v109;
+          i64 v124 = v122 + v123;
+          i64 v125 = v124 + v121;
+          __builtin_prefetch(&input0[v125]);
+          f32x8 v126 = *(f32x8_stored *)&input0[v124];
+          f32x8 v128 = v126 / v127;
+          i64 v129 = v9 + v109;
+          f32x8 v130 = *(f32x8_stored *)&output0[v129];
+          f32x8 v131 = max_f32x8(v130, v128);
+          *(f32x8_stored *)&output0[v129] = v131;
         }
       }
-      i64 v105 = v89 * v7;
-      for (i64 v103 = v35; v103 < v1; v103 += 1) {
-        i64 v104 = v6 + v103;
-        i64 v106 = v104 + v105;
-        f32 v107 = input0[v106];
-        f32 v108 = v107 / v92;
-        i64 v109 = v9 + v103;
-        f32 v110 = output0[v109];
-        f32 v111 = v110 != v110 ? v110 + v110 : v110 > v108 ? v110 : v108;
-        output0[v109] = v111;
+      i64 v134 = v105 * v7;
+      for (i64 v132 = v35; v132 < v1; v132 += 1) {
+        i64 v133 = v6 + v132;
+        i64 v135 = v133 + v134;
+        f32 v136 = input0[v135];
+        f32 v137 = v136 / v108;
+        i64 v138 = v9 + v132;
+        f32 v139 = output0[v138];
+        f32 v140 = v139 != v139 ? v139 + v139 : v139 > v137 ? v139 : v137;
+        output0[v138] = v140;
       }
     }
   }

@@ -58,84 +58,100 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
   bool v10 = v2 < v3;
   bool v11 = v9 & v10;
   if (v11) {
-    i64 v15 = v3 - v2;
-    i64 v17 = v15 & (-8L);
-    i64 v18 = v2 + v17;
-    bool v19 = v2 < v18;
-    i64 v79 = v19 ? v2 : v3;
-    for (i64 v12 = v0; v12 < v1; v12 += 1) {
-      i64 v13 = v8 + v12;
-      f64 v14 = output0[v13];
-      if (v19) {
-        f64x4 v20 = ALL_f64x4(0.0);
-        f64x4 v21 = v20;
-        f64x4 v22 = v20;
-        i64 v24 = v12 * v7;
-        i64 v25 = v6 + v24;
-        for (i64 v23 = v2; v23 < v18; v23 += 8) {
-          i64 v26 = v25 + v23;
-          f32x8 v27 = *(f32x8_stored *)&input0[v26];
-          f32x4 v28 = pick_f32x8_0_1_2_3(v27, v27);
-          f64x4 v29 = f64x4_from_f32x4(v28);
-          f32x4 v30 = pick_f32x8_4_5_6_7(v27, v27);
-          f64x4 v31 = f64x4_from_f32x4(v30);
-          f64x4 v32 = v21;
-          f64x4 v33 = v22;
-          f64x4 v34 = v32 + v29;
-          f64x4 v35 = v33 + v31;
-          v21 = v34;
-          v22 = v35;
+    i64 v16 = v3 - v2;
+    i64 v18 = v16 & (-8L);
+    i64 v19 = v2 + v18;
+    bool v20 = v2 < v19;
+    i64 v94 = v20 ? v2 : v3;
+    for (i64 v13 = v0; v13 < v1; v13 += 1) {
+      i64 v14 = v8 + v13;
+      f64 v15 = output0[v14];
+      if (v20) {
+        f64x4 v21 = ALL_f64x4(0.0);
+        f64x4 v22 = v21;
+        f64x4 v23 = v21;
+        i64 v25 = 2L * v7;
+        bool v26 = v16 <= 1024L;
+        i64 v27 = v26 ? v25 : 512L;
+        i64 v28 = 8L * v7;
+        bool v29 = v16 <= 256L;
+        i64 v30 = v29 ? v28 : v27;
+        i64 v31 = 32L * v7;
+        bool v32 = v16 <= 64L;
+        i64 v33 = v32 ? v31 : v30;
+        i64 v34 = 128L * v7;
+        bool v35 = v16 <= 16L;
+        i64 v36 = v35 ? v34 : v33;
+        i64 v37 = v13 * v7;
+        i64 v38 = v6 + v37;
+        for (i64 v24 = v2; v24 < v19; v24 += 8) {
+          i64 v39 = v38 + v24;
+          i64 v40 = v39 + v36;
+          __builtin_prefetch(&input0[v40]);
+          f32x8 v41 = *(f32x8_stored *)&input0[v39];
+          f32x4 v42 = pick_f32x8_0_1_2_3(v41, v41);
+          f64x4 v43 = f64x4_from_f32x4(v42);
+          f32x4 v44 = pick_f32x8_4_5_6_7(v41, v41);
+          f64x4 v45 = f64x4_from_f32x4(v44);
+          f64x4 v46 = v22;
+          f64x4 v47 = v23;
+          f64x4 v48 = v46 + v43;
+          f64x4 v49 = v47 + v45;
+          v22 = v48;
+          v23 = v49;
         }
-        bool v36 = v18 < v3;
-        if (v36) {
-          i64 v37 = v3 - 8L;
-          i64 v44 = v25 + v37;
-          f32x8 v45 = *(f32x8_stored *)&input0[v44];
-          f32x4 v46 = pick_f32x8_0_1_2_3(v45, v45);
-          f64x4 v47 = f64x4_from_f32x4(v46);
-          f32x4 v48 = pick_f32x8_4_5_6_7(v45, v45);
-          f64x4 v49 = f64x4_from_f32x4(v48);
-          f64x4 v50 = v21;
-          f64x4 v51 = v22;
-          f64x4 v52 = v50 + v47;
-          f64x4 v53 = v51 + v49;
-          i64x4 v54 = ALL_i64x4(v18);
-          i64x4 v55 = (i64x4){0L, 1L, 2L, 3L};
-          i64x4 v56 = (i64x4){4L, 5L, 6L, 7L};
-          i64x4 v57 = ALL_i64x4(v37);
-          i64x4 v58 = v55 + v57;
-          i64x4 v59 = v56 + v57;
-          i64x4 v60 = (i64x4)(v54 <= v58);
-          i64x4 v61 = (i64x4)(v54 <= v59);
-          f64x4 v62 = select_f64x4(v60, v52, v50);
-          f64x4 v63 = select_f64x4(v61, v53, v51);
-          v21 = v62;
-          v22 = v63;
+        bool v50 = v19 < v3;
+        if (v50) {
+          i64 v51 = v3 - 8L;
+          i64 v58 = v38 + v51;
+          i64 v59 = v58 + v36;
+          __builtin_prefetch(&input0[v59]);
+          f32x8 v60 = *(f32x8_stored *)&input0[v58];
+          f32x4 v61 = pick_f32x8_0_1_2_3(v60, v60);
+          f64x4 v62 = f64x4_from_f32x4(v61);
+          f32x4 v63 = pick_f32x8_4_5_6_7(v60, v60);
+          f64x4 v64 = f64x4_from_f32x4(v63);
+          f64x4 v65 = v22;
+          f64x4 v66 = v23;
+          f64x4 v67 = v65 + v62;
+          f64x4 v68 = v66 + v64;
+          i64x4 v69 = ALL_i64x4(v19);
+          i64x4 v70 = (i64x4){0L, 1L, 2L, 3L};
+          i64x4 v71 = (i64x4){4L, 5L, 6L, 7L};
+          i64x4 v72 = ALL_i64x4(v51);
+          i64x4 v73 = v70 + v72;
+          i64x4 v74 = v71 + v72;
+          i64x4 v75 = (i64x4)(v69 <= v73);
+          i64x4 v76 = (i64x4)(v69 <= v74);
+          f64x4 v77 = select_f64x4(v75, v67, v65);
+          f64x4 v78 = select_f64x4(v76, v68, v66);
+          v22 = v77;
+          v23 = v78;
         }
-        f64x4 v64 = v21;
-        f64x4 v65 = v22;
-        f64x4 v66 = v64 + v65;
-        f64x4 v68 = pick_f64x4_2_3_0_1(v66, v66);
-        f64x4 v70 = v66 + v68;
-        f64x4 v72 = pick_f64x4_1_0_3_2(v70, v70);
-        f64x4 v74 = v70 + v72;
-        f64 v76 = v74[0];
-        f64 v77 = v14;
-        f64 v78 = v77 + v76;
-        v14 = v78;
+        f64x4 v79 = v22;
+        f64x4 v80 = v23;
+        f64x4 v81 = v79 + v80;
+        f64x4 v83 = pick_f64x4_2_3_0_1(v81, v81);
+        f64x4 v85 = v81 + v83;
+        f64x4 v87 = pick_f64x4_1_0_3_2(v85, v85);
+        f64x4 v89 = v85 + v87;
+        f64 v91 = v89[0];
+        f64 v92 = v15;
+        f64 v93 = v92 + v91;
+        v15 = v93;
       }
-      i64 v81 = v12 * v7;
-      i64 v82 = v6 + v81;
-      for (i64 v80 = v2; v80 < v79; v80 += 1) {
-        i64 v83 = v82 + v80;
-        f32 v84 = input0[v83];
-        f64 v85 = (f64)v84;
-        f64 v86 = v14;
-        f64 v87 = v86 + v85;
-        v14 = v87;
+      i64 v96 = v13 * v7;
+      i64 v97 = v6 + v96;
+      for (i64 v95 = v2; v95 < v94; v95 += 1) {
+        i64 v98 = v97 + v95;
+        f32 v99 = input0[v98];
+        f64 v100 = (f64)v99;
+        f64 v101 = v15;
+        f64 v102 = v101 + v100;
+        v15 = v102;
       }
-      f64 v88 = v14;
-      output0[v13] = v88;
+      f64 v103 = v15;
+      output0[v14] = v103;
     }
   }
   return 0;

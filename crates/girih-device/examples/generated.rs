@@ -1,6 +1,6 @@
 //! Times common kernels on one tile that fits in cache, or with `--memory` on each tile of a large matrix.
 //!
-//! `cargo run -p girih-device --example throughput -- [NAME...] [COLUMNS...] [--quick] [--memory] [--source]`
+//! `cargo run -p girih-device --example generated -- [NAME...] [COLUMNS...] [--quick] [--memory] [--source]`
 
 #[path = "../tests/compiled/case.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
