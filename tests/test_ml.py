@@ -278,15 +278,17 @@ def test_truncated_svd(store):
     check_near(ours.inverse_transform(ours.transform(store(X))), peer.inverse_transform(peer.transform(X)), 1e-9)
 
 
-@pytest.mark.parametrize("dominant", [1, 1e4])
+@pytest.mark.parametrize("dominant", [1, 30])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_components_of_a_nearly_flat_spectrum(dtype, dominant):
     """Iteration on the Gram matrix needs its filter here, with or without a few far larger values."""
-    rows, columns, count = 1200, 900, 8
+    rows, columns, count = 9000, 400, 8
     left, right = np.linalg.qr(normal(rows, columns) - normal(rows, columns).mean(0))[0], normal(columns, columns)
-    values = 0.999 ** np.arange(columns) * np.where(np.arange(columns) < 2, dominant**0.5, 1)
+    values = 0.999 ** np.arange(columns) * np.where(np.arange(columns) < 2, dominant, 1)
     X = ((left * values) @ (right := np.linalg.qr(right)[0])).astype(dtype)
     model = gr.ml.PCA(count).fit(X)
-    exact = dtype == "float64"
-    np.testing.assert_allclose(model.explained_variance_ * (rows - 1), values[:count] ** 2, 1e-10 if exact else 1e-3)
-    check_near(np.abs((model.components_ * right[:count]).sum(1)), np.ones(count), 1e-6 if exact else 0.1)
+    runs = {stage["name"]: stage["runs"] for stage in gr.last_run().to_dict()["stages"]}
+    assert any("symmetric product of 9000" in name for name in runs)
+    assert sum(count for name, count in runs.items() if name.startswith("eigh")) < 25
+    check_near(np.sqrt(model.explained_variance_ * (rows - 1)), values[:count], 1e-11 if dtype == "float64" else 1e-6)
+    check_near(np.abs((model.components_ * right[:count]).sum(1)), np.ones(count), 1e-8 if dtype == "float64" else 0.01)

@@ -61,7 +61,7 @@ def files(tmp_path_factory):
         ("gram wide.npy --rows --memory 8MB", "g.npy", "stage-?"),
         ("gram wide.npy --rows --memory 24MB", "g.csv", "stage-?"),
         ("gram tall.npy --memory 24MB", "g.npy", "stage-?"),
-        ("pca tall.npy -k 5 --memory 64MB", "result", "node-*"),
+        ("pca tall.npy -k 40 --memory 64MB", "result", "node-*"),
         ("svd sparse.npz -k 4 --method randomized --max-passes 6 --memory 32MB", "result", "stage-?"),
         ("kmeans points.npy -k 200 --max-iter 80 --tol 0", "result", "loop-*[0-9]"),
         ("pairs rows.npy --top-k 3 --memory 32MB", "p.parquet", "stage-?"),

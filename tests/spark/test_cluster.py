@@ -334,7 +334,7 @@ def test_spills_are_private_and_a_dead_drivers_are_cleared(spark, tmp_path):
         for folder in (second, tmp_path / "link"):
             with gr.options(spill_dir=folder):
                 (x + 2).persist()
-        assert not any(folder.exists() for folder in dead)
+        assert dead and not any(folder.exists() for folder in dead)
         assert_array_equal(kept, normal(40_000, 20) + 1)
 
 

@@ -1,5 +1,7 @@
 //! The driver's side of a cluster. The engine calls an object of `girih.spark._cluster`, from any of its threads.
 
+use std::ffi::OsString;
+use std::os::fd::{IntoRawFd, RawFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -182,4 +184,11 @@ impl Scattering {
     fn feeds(&self) -> Vec<&Py<PyAny>> {
         objects(&self.0.feeds)
     }
+}
+
+/// A folder for a driver's spills, and a descriptor to close once it is removed. If the process dies first, a later one clears it.
+#[pyfunction]
+pub fn spill_folder(py: Python<'_>, parent: PathBuf) -> PyResult<(OsString, RawFd)> {
+    let (folder, claim) = py.detach(|| girih::internal::private_folder_in(&parent))?;
+    Ok((folder.into(), claim.into_raw_fd()))
 }

@@ -36,7 +36,7 @@ mod _girih {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::cluster::{Cluster, Gathering, Scattering};
+    use crate::cluster::{Cluster, Gathering, Scattering, spill_folder};
     #[pymodule_export]
     use crate::creation::{arange, concat, eye, number, ones, result_type, scalar, sparse, stack, zeros};
     #[pymodule_export]

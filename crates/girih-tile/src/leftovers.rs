@@ -4,9 +4,9 @@
 //! tells the machine, since a lock on shared storage may not be seen from another.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirEntry, File};
+use std::fs::{self, DirEntry, File, Permissions};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
@@ -27,6 +27,14 @@ pub fn hidden() -> tempfile::Builder<'static, 'static> {
 /// Marks a file or a folder as in use, while `handle` is open. Where there are no locks, nothing is ever cleared.
 pub fn claim(handle: &File) {
     let _ = handle.lock();
+}
+
+/// A new hidden folder that only its owner can enter, and the handle that claims it. The caller must remove it.
+pub fn private_folder_in(parent: &Path) -> io::Result<(PathBuf, File)> {
+    clear(parent);
+    let folder = hidden().permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?;
+    let handle = File::open(folder.path()).inspect(claim)?;
+    Ok((folder.keep(), handle))
 }
 
 /// Each process looks once, since the folder may have many shards.

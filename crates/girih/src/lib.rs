@@ -71,6 +71,7 @@ struct Manual;
 pub mod internal {
     pub use girih_formats::{StagedFile, is_shard_of, natural_order, stamps};
     pub use girih_runtime::Checkpoint;
+    pub use girih_tile::leftovers::private_folder_in;
     pub use girih_tile::{Canvas, Kind, Layout, Order, Region, Tile, format_bytes};
 
     pub use crate::array::{BINARY_FUNCTIONS, UNARY_FUNCTIONS};

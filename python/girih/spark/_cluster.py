@@ -6,7 +6,6 @@ import itertools
 import logging
 import os
 import shutil
-import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -150,10 +149,10 @@ class Cluster:
 
     def _new_folder(self, parent: str, needs_proof: bool) -> str | None:
         try:
-            folder = tempfile.mkdtemp(prefix="girih-", dir=parent)
+            folder, claim = _girih.spill_folder(parent)
         except OSError as error:
-            raise ClusterError(f"{parent}: cannot spill here ({error.strerror}); set the `spill_dir` option") from None
-        remove = weakref.finalize(self.shared, _remove, folder, os.getpid())
+            raise ClusterError(f"{parent}: cannot spill here ({error}); set the `spill_dir` option") from None
+        remove = weakref.finalize(self.shared, _remove, folder, claim, os.getpid())
         if needs_proof:
             answers = mapped(together(self.context, [], 2 * self.slots()), partial(_executor.sees, folder))
             if b"n" in self._job().start("look for shared storage", 1, lambda: (answers.collect(), None)).finish()[0]:
@@ -167,6 +166,7 @@ def _unseen(folder: str) -> str:
     return f"the executors cannot see {folder}"
 
 
-def _remove(folder: str, process: int) -> None:
+def _remove(folder: str, claim: int, process: int) -> None:
     if os.getpid() == process:
         shutil.rmtree(folder, ignore_errors=True)
+        os.close(claim)

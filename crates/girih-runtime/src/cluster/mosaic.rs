@@ -4,15 +4,14 @@
 //! runs twice, can damage nothing.
 
 use std::any::Any;
-use std::fs::{File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use girih_tile::{
     Access, Budget, Cancellation, DType, DenseFile, Error, IoContext, Layout, Order, Region, Result, Span, SpillFile,
-    TileMut, TilePool, TileSource, leftovers,
+    TileMut, TilePool, TileSource,
 };
 use serde::{Deserialize, Serialize};
 
@@ -75,18 +74,16 @@ pub(super) struct Folder {
     cluster: Arc<dyn Cluster>,
     /// A child made by `fork` must leave its parent's files alone.
     process: u32,
-    /// Tells a later driver that this one is alive.
-    _claim: File,
 }
 
 impl Folder {
     pub fn create(parent: &Path, cluster: Arc<dyn Cluster>) -> Result<Self> {
-        leftovers::clear(parent);
-        let failed = |error| Error::io(parent, error);
-        let folder =
-            leftovers::hidden().permissions(Permissions::from_mode(0o700)).tempdir_in(parent).map_err(failed)?;
-        let claim = File::open(folder.path()).inspect(leftovers::claim).map_err(failed)?;
-        Ok(Self { path: folder.keep(), cluster, process: std::process::id(), _claim: claim })
+        let folder = tempfile::Builder::new().prefix("job-").tempdir_in(parent);
+        Ok(Self {
+            path: folder.map_err(|error| Error::io(parent, error))?.keep(),
+            cluster,
+            process: std::process::id(),
+        })
     }
 }
 
