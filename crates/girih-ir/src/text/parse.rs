@@ -11,11 +11,14 @@ use crate::{
 };
 
 const SINKS: [&str; 7] = ["write", "fold", "keyed_fold", "append", "scan", "scatter", "whole"];
+/// The descent recurses on blocks.
+const MOST_DEPTH: usize = 64;
 
 /// Reads the text that [`Program`] prints. A value may have any name after its `%`, and a name means its latest
 /// definition. Scopes and types are left to [`verify`](crate::verify).
 pub fn parse(text: &str) -> Result<Program> {
-    let mut parser = Parser { tokens: Tokens::new(text), program: Program::default(), names: FxHashMap::default() };
+    let mut parser =
+        Parser { tokens: Tokens::new(text), program: Program::default(), names: FxHashMap::default(), depth: 0 };
     parser.contents(Program::ROOT)?;
     parser.tokens.take("the end of the text", |token| token.is_empty().then_some(()))?;
     Ok(parser.program)
@@ -25,6 +28,7 @@ struct Parser<'a> {
     tokens: Tokens<'a>,
     program: Program,
     names: FxHashMap<&'a str, Value>,
+    depth: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -105,7 +109,12 @@ impl<'a> Parser<'a> {
         if self.tokens.peek() == "(" {
             self.enclosed(["(", ")"], |parser| parser.parameter(block))?;
         }
+        if self.depth == MOST_DEPTH {
+            return Err(self.tokens.error(format_args!("blocks are nested more than {MOST_DEPTH} deep")));
+        }
+        self.depth += 1;
         self.after("{")?.contents(block)?;
+        self.depth -= 1;
         Ok(block)
     }
 

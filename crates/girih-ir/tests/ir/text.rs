@@ -95,6 +95,7 @@ fn errors_give_the_line() {
         ("%a, %b = eigh %n", "the first operand has too few axes"),
         ("%a = pattern [%n] (%i) { fold %i kept [1]", "expected an axis of the domain, found `1`"),
         ("%a = pattern [%n] (%i) { write %i", "expected a sink or `}`, found the end of the text"),
+        (&"if %n { ".repeat(100_000), "blocks are nested more than 64 deep"),
         ("}", "expected the end of the text, found `}`"),
     ] {
         assert_eq!(parse(&format!("parameter %n\n\n{text}")).unwrap_err().to_string(), format!("line 3: {message}"));
