@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_ipc::{CompressionType, Message, MessageHeader, RecordBatch};
 use arrow_schema::{DataType, UnionMode};
+use flatbuffers::VerifierOptions;
 use girih_tile::{Error, Result};
 
 use super::CONTINUATION;
@@ -45,11 +46,16 @@ impl Envelope {
 
     /// Also returns where the message ends.
     pub fn message(&self, input: &Input) -> Result<(Message<'_>, u64)> {
-        let message = arrow_ipc::root_as_message(&self.metadata);
+        let message = arrow_ipc::root_as_message_with_opts(&limits_of(&self.metadata), &self.metadata);
         let message = message.map_err(|_| damage(input, self.offset, "its metadata is damaged"))?;
         let length = u64::try_from(message.bodyLength()).ok().filter(|&length| length <= input.bytes - self.body);
         Ok((message, self.body + length.ok_or_else(|| damage(input, self.offset, "the file ends within it"))?))
     }
+}
+
+/// Many fields may point to one long name, of which each would get a copy. So the size with those copies is bounded.
+pub fn limits_of(metadata: &[u8]) -> VerifierOptions {
+    VerifierOptions { max_apparent_size: 8 * metadata.len() + (16 << 20), ..VerifierOptions::default() }
 }
 
 pub fn damage(input: &Input, offset: u64, cause: impl Display) -> Error {

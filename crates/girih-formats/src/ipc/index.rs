@@ -8,7 +8,7 @@ use arrow_schema::DataType;
 use girih_tile::{Result, Span};
 
 use super::FILE_MAGIC;
-use super::batch::{Batch, Envelope, MOST_METADATA_BYTES, Place, damage};
+use super::batch::{Batch, Envelope, MOST_METADATA_BYTES, Place, damage, limits_of};
 use crate::OpenOptions;
 use crate::columnar::{Choice, Column, Kind, number_type};
 use crate::input::Input;
@@ -122,7 +122,7 @@ impl Index {
         let (mut bytes, start) = (vec![0; length as usize], input.bytes - 10 - length);
         input.read_at(&mut bytes, start)?;
         let damaged = || input.error(format!("the footer at byte {start} is damaged"));
-        let footer = arrow_ipc::root_as_footer(&bytes).map_err(|_| damaged())?;
+        let footer = arrow_ipc::root_as_footer_with_opts(&limits_of(&bytes), &bytes).map_err(|_| damaged())?;
         let mut survey = self.take_schema(footer.schema().ok_or_else(damaged)?, options)?;
         for block in [footer.dictionaries(), footer.recordBatches()].into_iter().flatten().flatten() {
             let envelope = Envelope::read(&input, u64::try_from(block.offset()).map_err(|_| damaged())?)?;

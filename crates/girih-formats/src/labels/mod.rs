@@ -62,7 +62,7 @@ pub fn in_memory(schema: SchemaRef, batches: Vec<RecordBatch>) -> Arc<dyn Labels
     })
 }
 
-pub fn from_batch(batch: RecordBatch) -> Arc<dyn Labels> {
+fn from_batch(batch: RecordBatch) -> Arc<dyn Labels> {
     in_memory(batch.schema(), vec![batch])
 }
 

@@ -81,7 +81,10 @@ impl StoredChunk<'_> {
 
     pub fn header(&self, offset: u64) -> Result<Header> {
         let header = Header::read(self.input, self.chunk.start + offset, self.chunk.stored - offset)?;
-        let is_possible = |header: &Header| header.unpacked as u64 <= self.chunk.unpacked.max(self.chunk.stored);
+        let is_possible = |header: &Header| {
+            let by_codec = (header.stored as u64).saturating_mul(most_growth(self.chunk.compression));
+            header.unpacked as u64 <= self.chunk.unpacked.max(self.chunk.stored).min(by_codec)
+        };
         header.filter(is_possible).ok_or_else(|| self.damage(offset, "its header is damaged, or the column ends early"))
     }
 
@@ -109,6 +112,17 @@ impl StoredChunk<'_> {
         let reader = alone.and_then(|alone| SerializedPageReader::new(Arc::new(Bytes::from(stored)), &alone, 0, None));
         let page = reader.and_then(|mut reader| reader.get_next_page()).map_err(|error| self.damage(offset, error))?;
         Ok((page.ok_or_else(|| self.damage(offset, "it is empty"))?, lease))
+    }
+}
+
+/// No page unpacks to more than this many times its size. The crate allocates whatever a header claims.
+fn most_growth(compression: Compression) -> u64 {
+    match compression {
+        Compression::SNAPPY => 32,
+        Compression::LZ4 | Compression::LZ4_RAW => 256,
+        Compression::GZIP(_) => 1032,
+        Compression::ZSTD(_) => 1 << 15,
+        _ => u64::MAX,
     }
 }
 

@@ -12,6 +12,7 @@ use parquet::data_type::{ByteArray, DataType, Int96};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
 
+use super::delta;
 use crate::panics::lock;
 
 pub struct Decoder {
@@ -76,14 +77,14 @@ impl Decoder {
 
     /// Takes the next page, once the last is used up. Returns the repetition levels of a list's page.
     pub fn feed(&mut self, mut page: Page) -> Result<Bytes> {
-        let mut repetitions = Bytes::new();
+        let (mut repetitions, count) = (Bytes::new(), page.num_values());
         let (buffer, levels_bytes, encoding) = match &mut page {
             Page::DictionaryPage { buf, .. } => (buf, 0, Encoding::PLAIN),
             Page::DataPage { buf, encoding, rep_level_encoding, def_level_encoding, .. } => {
                 if self.is_list {
                     repetitions = buf.split_to(prefixed_length(buf, *rep_level_encoding)?).slice(4..);
                 }
-                let is_needed = self.has_levels && self.pads_halves;
+                let is_needed = self.has_levels && (self.pads_halves || delta::has_counts(*encoding));
                 let levels_bytes = if is_needed { prefixed_length(buf, *def_level_encoding)? } else { 0 };
                 (buf, levels_bytes, *encoding)
             }
@@ -96,6 +97,9 @@ impl Decoder {
                 (buf, lengths[1], *encoding)
             }
         };
+        if delta::has_counts(encoding) && delta::greatest_count(&buffer[levels_bytes..], encoding) > count.into() {
+            return Err(damaged("it has more values than its header says"));
+        }
         match encoding {
             _ if !self.pads_halves => {}
             Encoding::PLAIN => *buffer = padded(buffer, levels_bytes),

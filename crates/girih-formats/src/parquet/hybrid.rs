@@ -2,7 +2,7 @@
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 
-use super::header::varint;
+use super::thrift::varint;
 use crate::convert::little_endian;
 
 /// The start of a run.

@@ -1,12 +1,14 @@
 //! Parses the footer, and checks the row groups that it lists.
 
+use std::fmt::Display;
+
 use girih_tile::{Error, Result, Span, format_bytes};
 use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy, RowGroupMetaData,
 };
 
-use super::MAGIC;
 use super::chunk::Chunk;
+use super::{MAGIC, thrift};
 use crate::OpenOptions;
 use crate::input::Input;
 
@@ -15,6 +17,11 @@ const MOST_FOOTER_BYTES: usize = 256 << 20;
 const PARSED_GROWTH: usize = 12;
 /// What parsing may take under any memory limit.
 const FREE_BYTES: usize = 32 << 20;
+/// The crate recurses into groups, and so would overflow the stack.
+const MOST_DEPTH: usize = 100;
+/// Each leaf holds the names of all the groups around it. This many copies are made of them, and each takes so much more.
+const NAME_COPIES: usize = 3;
+const NAME_BYTES: usize = 32;
 
 pub struct Metadata<'a> {
     input: &'a Input,
@@ -80,17 +87,60 @@ fn parse(input: &Input, options: &OpenOptions) -> Result<(ParquetMetaData, u64)>
     if length > MOST_FOOTER_BYTES {
         return Err(input.error(format!("the footer has {size}, and Girih reads those of up to 256 MiB")));
     }
-    if options.memory > 0 && length * PARSED_GROWTH > options.memory.saturating_add(FREE_BYTES) {
-        let (path, needed) = (input.path.display(), format_bytes((length * PARSED_GROWTH) as u64));
-        return Err(Error::MemoryLimit(format!(
+    let check_room = |needed: usize| {
+        if options.memory == 0 || needed <= options.memory.saturating_add(FREE_BYTES) {
+            return Ok(());
+        }
+        let (path, needed) = (input.path.display(), format_bytes(needed as u64));
+        Err(Error::MemoryLimit(format!(
             "{path}: parsing its footer of {size} needs {needed} of memory; raise the `memory` option"
-        )));
-    }
+        )))
+    };
+    check_room(length * PARSED_GROWTH)?;
     let (mut bytes, start) = (vec![0; length], input.bytes - 8 - length as u64);
     input.read_at(&mut bytes, start)?;
+    let damaged = |cause: &dyn Display| input.error(format!("the footer at byte {start} is damaged: {cause}"));
+    let (depth, path_bytes) = measure_schema(&bytes).ok_or_else(|| damaged(&"its schema cannot be read"))?;
+    if depth > MOST_DEPTH {
+        return Err(input.error(format!("the schema nests its groups beyond the limit of {MOST_DEPTH} levels")));
+    }
+    check_room(path_bytes.saturating_mul(NAME_COPIES))?;
     let skipping = ParquetMetaDataOptions::new()
         .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
     let parsed = ParquetMetaDataReader::decode_metadata_with_options(&bytes, Some(&skipping));
-    Ok((parsed.map_err(|error| input.error(format!("the footer at byte {start} is damaged: {error}")))?, start))
+    Ok((parsed.map_err(|error| damaged(&error))?, start))
+}
+
+/// How deep its groups are nested, as far as the limit, and the bytes in the paths of all its leaves.
+fn measure_schema(mut rest: &[u8]) -> Option<(usize, usize)> {
+    thrift::seek(&mut rest, 2, thrift::LIST)?;
+    // The children that each open group still lacks, and the bytes in its path.
+    let (mut open, mut depth, mut all) = (Vec::<(i64, usize)>::new(), 0, 0usize);
+    for _ in 0..thrift::start_list(&mut rest)?.0 {
+        let (mut name, mut children) = (0, 0);
+        thrift::walk(&mut rest, &mut |path, value| {
+            match path {
+                [4] => name = usize::try_from(u32::try_from(value).ok()?).ok()?,
+                [5] => children = value,
+                _ => {}
+            }
+            Some(())
+        })?;
+        let bytes = open.last_mut().map_or(0, |(lacking, above)| {
+            *lacking -= 1;
+            *above + name + NAME_BYTES
+        });
+        if children > 0 {
+            open.push((children, bytes));
+            depth = depth.max(open.len());
+        } else {
+            all = all.saturating_add(bytes);
+        }
+        while open.pop_if(|(lacking, _)| *lacking == 0).is_some() {}
+        if depth > MOST_DEPTH {
+            break;
+        }
+    }
+    Some((depth, all))
 }

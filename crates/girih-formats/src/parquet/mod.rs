@@ -8,6 +8,7 @@
 
 pub mod chunk;
 pub mod decoder;
+mod delta;
 mod footer;
 pub mod header;
 pub mod hybrid;
@@ -18,6 +19,7 @@ mod pages;
 mod sink;
 mod source;
 mod spool;
+mod thrift;
 pub mod writing;
 
 use std::sync::Arc;

@@ -3,6 +3,7 @@
 mod chunked;
 mod chunked_damage;
 mod compressed;
+mod costly;
 mod detection;
 mod libsvm;
 mod matrix_market;

@@ -1,8 +1,8 @@
 //! Works out from the first lines of a text its separator, its comments and its header.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
-use std::ops::{Range, RangeInclusive};
+use std::collections::{HashMap, HashSet};
+use std::ops::{Range, RangeFrom, RangeInclusive};
 
 use super::CsvOptions;
 use super::dialect::{Comments, Dialect, MOST_RECORD_BYTES, first_line, is_marked, is_set_off, split, unfinished};
@@ -132,11 +132,16 @@ impl<'a> Head<'a> {
             rows = self.rows(start, separator, false);
         }
         let Some(width) = rows.first().map(|row| row.fields.len()) else { return self.without_rows(start, separator) };
-        let (mut top, mut is_commented_header) = (judge(&rows), false);
+        let (mut top, mut is_commented_header, mut marked) = (judge(&rows), false, 0);
         // The marked lines just above may be rows or a header, such as `#id,name`.
         while let Some(row) = self.marked_row_above(start, &rows[0], separator, top) {
             is_commented_header = is_set_off(&self.text[row.bytes.clone()]);
             rows.insert(0, row);
+            marked += 1;
+            // Judging each of a million lines against all below it would never end.
+            if marked > MOST_RECORDS {
+                rows.truncate(MOST_TITLES);
+            }
             top = if is_commented_header { Top::Names } else { judge(&rows) };
         }
         if self.options.header.is_none() && top != Top::Data {
@@ -207,9 +212,12 @@ impl<'a> Head<'a> {
         }
         names[..stated.len()].clone_from_slice(stated);
         let mut taken: HashSet<_> = stated.iter().cloned().collect();
+        // Where the search for each name stopped, or many columns of one name would take quadratic time.
+        let mut counts = HashMap::<String, RangeFrom<usize>>::new();
         for (position, name) in names.iter_mut().enumerate().skip(stated.len()) {
             let wanted = if name.is_empty() { format!("column_{}", position + 1) } else { name.clone() };
-            let others = (0..).map(|count| format!("{wanted}_duplicated_{count}"));
+            let others =
+                counts.entry(wanted.clone()).or_insert(0..).map(|count| format!("{wanted}_duplicated_{count}"));
             *name = [wanted.clone()].into_iter().chain(others).find(|it| !taken.contains(it)).unwrap_or_default();
             taken.insert(name.clone());
         }

@@ -13,6 +13,7 @@ use parquet::file::statistics::Statistics;
 use crate::columnar::decimal_value;
 use crate::convert::widen;
 use crate::ipc::CONTINUATION;
+use crate::ipc::batch::limits_of;
 use crate::parquet::leaf::Leaf;
 use crate::table::shard::Extent;
 use crate::table::storage::{convert, each};
@@ -68,7 +69,8 @@ fn arrow_hints(file: &FileMetaData) -> Option<Schema> {
     let pair = file.key_value_metadata()?.iter().find(|pair| pair.key == ARROW_SCHEMA)?;
     let bytes = BASE64_STANDARD.decode(pair.value.as_ref()?).ok()?;
     let message = if bytes.starts_with(CONTINUATION) { bytes.get(8..)? } else { &bytes };
-    arrow_ipc::convert::try_fb_to_schema(arrow_ipc::root_as_message(message).ok()?.header_as_schema()?).ok()
+    let message = arrow_ipc::root_as_message_with_opts(&limits_of(message), message).ok()?;
+    arrow_ipc::convert::try_fb_to_schema(message.header_as_schema()?).ok()
 }
 
 fn hinted(meaning: Arrow, hint: Option<&Arrow>) -> Arrow {
