@@ -234,7 +234,8 @@ def parquet_seeds():
     yield seed(tables[6], store_schema=True)
     yield seed(pa.Table.from_pandas(tables[1].to_pandas().set_index("b")))
     vector = {"type": 1, "size": None, "indices": None, "values": [1.0, 2.0]}
-    yield seed(pa.table({"features": [vector, {"type": 0, "size": 2, "indices": [1], "values": [3.0]}]}))
+    vectors = pa.table({"features": [vector, {"type": 0, "size": 2, "indices": [1], "values": [3.0]}]})
+    yield written("x.parquet", lambda path: pq.write_table(vectors, path), "columns=features.values")
 
 
 def arrow_seeds():

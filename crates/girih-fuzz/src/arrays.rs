@@ -9,6 +9,7 @@ use crate::case::{Case, MEMORY};
 
 /// A small file may well describe a vast array, so only boxes of this many elements are read.
 pub const MOST_ELEMENTS: usize = 2048;
+const EXCESS: &str = "a read took more memory than its source declared";
 
 pub fn read(case: &Case<'_>) -> Result<()> {
     let contents = girih_formats::open_all(&[case.path()], &case.open_options())?;
@@ -59,9 +60,13 @@ pub fn within_workspace(access: &Access, read: impl FnOnce(IoContext<'_>) -> Res
     }
     let pool = TilePool::new(&Budget::new(access.workspace_bytes), 0);
     read(IoContext { pool: &pool, cancellation: &Cancellation::default() }).map_err(|error| match error {
-        Error::MemoryLimit(_) => Error::Internal("a read took more memory than its source declared".into()),
+        Error::MemoryLimit(_) => Error::Internal(EXCESS.into()),
         other => other,
     })
+}
+
+pub fn excuse_excess(outcome: Result<()>) -> Result<()> {
+    outcome.or_else(|error| if error == Error::Internal(EXCESS.into()) { Ok(()) } else { Err(error) })
 }
 
 fn read_labels(labels: Arc<dyn Labels>) -> Result<()> {

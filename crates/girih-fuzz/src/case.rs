@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use girih_formats::OpenOptions;
 
 const MARK: &[u8] = b"\n@@ ";
-const MOST_FILES: usize = 32;
+const MOST_FILES: usize = 64;
 /// The limit that the readers are given, and the most that a read may ask for.
 pub const MEMORY: usize = 32 << 20;
 

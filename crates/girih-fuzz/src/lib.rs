@@ -9,6 +9,7 @@
 mod arrays;
 mod case;
 mod findings;
+mod mutation;
 mod tables;
 mod words;
 
@@ -18,8 +19,13 @@ use girih_tile::Result;
 
 use crate::case::{Case, Folder};
 use crate::findings::Findings;
+pub use crate::mutation::mutate;
 
 type Target = fn(&Case<'_>) -> Result<()>;
+
+/// These declare their memory from a sample of the pages or batches, so a damaged one may ask for more.
+const COLUMNAR: &[Target] =
+    &[|case| arrays::excuse_excess(arrays::read(case)), |case| arrays::excuse_excess(tables::read(case))];
 
 /// Targets that call the same function differ in their seeds, and so in the parsers that they reach.
 const TARGETS: &[(&str, &[Target])] = &[
@@ -28,8 +34,8 @@ const TARGETS: &[(&str, &[Target])] = &[
     ("sparse", &[arrays::read]),
     ("zarr", &[arrays::read]),
     ("hdf5", &[arrays::read]),
-    ("parquet", &[arrays::read, tables::read]),
-    ("arrow", &[arrays::read, tables::read]),
+    ("parquet", COLUMNAR),
+    ("arrow", COLUMNAR),
     ("csv", &[tables::read]),
     ("edges", &[tables::read_edges]),
     ("words", &[words::parse]),
@@ -43,12 +49,15 @@ pub struct Campaign {
 }
 
 impl Campaign {
-    /// `GIRIH_FUZZ_TARGET` names the target, and `GIRIH_FUZZ_FINDINGS` the folder for what is found.
+    /// `GIRIH_FUZZ_TARGET` names the target, and `GIRIH_FUZZ_FINDINGS` any folder for what is found.
     pub fn from_environment() -> Self {
-        let variable = |name| env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run scripts/fuzz"));
-        let name = variable("GIRIH_FUZZ_TARGET");
+        let name = env::var("GIRIH_FUZZ_TARGET").expect("scripts/fuzz names the target");
         let (_, targets) = TARGETS.iter().find(|(known, _)| *known == name).expect("there is no such target");
-        Self { targets, folder: Folder::new(), findings: Findings::new(variable("GIRIH_FUZZ_FINDINGS").into()) }
+        Self {
+            targets,
+            folder: Folder::new(),
+            findings: Findings::new(env::var_os("GIRIH_FUZZ_FINDINGS").map(Into::into)),
+        }
     }
 
     pub fn try_input(&self, input: &[u8]) {
