@@ -12,7 +12,7 @@ use crate::{
 
 const SINKS: [&str; 7] = ["write", "fold", "keyed_fold", "append", "scan", "scatter", "whole"];
 /// The descent recurses on blocks.
-const MOST_DEPTH: usize = 128;
+const MOST_DEPTH: usize = 64;
 
 /// Reads the text that [`Program`] prints. A value may have any name after its `%`, and a name means its latest
 /// definition. Scopes and types are left to [`verify`](crate::verify).
