@@ -169,6 +169,13 @@ def test_c_patterns(c, body, expected):
     assert patterns(c(body)) == expected
 
 
+def test_the_target_of_an_increment_is_found_once(c):
+    """Twice would take a time that doubles with each level, and move `j` by 2 a round."""
+    nested = "k[" * 28 + "i" + "]++" * 28
+    assert patterns(c(f"for (i = 0; i < n; i++) a[i] = {nested};")) == "sequential"
+    assert patterns(c("j = 0; for (i = 0; i < n; i++) { b[i] = a[j++]++; a[i] += 1; }")) == "map"
+
+
 def test_a_dependence_has_both_accesses_and_its_vectors(python):
     outer, inner = python("for i in range(2, n):\n for j in range(m):\n  t = A[i - 2, j + 1]\n  A[i, j] = t * t")
     assert outer["dependence"] == {

@@ -73,17 +73,7 @@ impl<'a> Translator<'a> {
             }
             "conditional_expression" if node.child_by_field_name("consequence").is_some() => self.conditional(node)?,
             "comma_expression" => self.effect(node.field("left")).and_then(|()| self.value(node.field("right")))?,
-            "update_expression" if node.field("argument").start_byte() == node.start_byte() => {
-                let before = match self.value(node.field("argument"))? {
-                    Value::Number(value, ty) => {
-                        Value::Number(self.saved(value, self.file.text(node.field("argument")), place), ty)
-                    }
-                    Value::Pointer(array, index, ty) => {
-                        Value::Pointer(array, index.into_iter().map(|at| self.saved(at, text, place)).collect(), ty)
-                    }
-                };
-                self.change(node).map(|_| before)?
-            }
+            "update_expression" if node.field("argument").start_byte() == node.start_byte() => self.postfix(node)?,
             "assignment_expression" | "update_expression" => {
                 self.change(node).map(|(location, to)| self.load(&location, to))?
             }
@@ -158,6 +148,23 @@ impl<'a> Translator<'a> {
         }
         self.store(&location, value, target);
         Ok((location, target))
+    }
+
+    /// `x++` or `x--`, as a value. Finding `x` may have effects, so that is done once.
+    fn postfix(&mut self, node: Node<'a>) -> Result<Value> {
+        let (target, place) = (node.field("argument"), self.place(node));
+        let location = self.location(target)?;
+        let before = match self.load(&location, target) {
+            Value::Number(value, ty) => Value::Number(self.saved(value, self.file.text(target), place), ty),
+            Value::Pointer(array, index, ty) => {
+                let saved = index.into_iter().map(|at| self.saved(at, self.file.text(node), place));
+                Value::Pointer(array, saved.collect(), ty)
+            }
+        };
+        let (own, one) = (self.load(&location, target), Value::Number(Expression::Integer(1), Type::Integer(4)));
+        let after = self.binary(&node.field("operator").kind()[..1], own, one, node);
+        self.store(&location, after, target);
+        Ok(before)
     }
 
     fn cast(&mut self, node: Node<'a>) -> Result<Value> {
