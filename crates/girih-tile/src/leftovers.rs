@@ -4,12 +4,14 @@
 //! tells the machine, since a lock on shared storage may not be seen from another.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirEntry, File, Permissions};
+use std::fs::{self, DirEntry, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
+
+use crate::programs::named_private_folder;
 
 const SUFFIX: &str = ".partial";
 /// One that is empty, and younger, may be about to be locked.
@@ -32,7 +34,7 @@ pub fn claim(handle: &File) {
 /// A new hidden folder that only its owner can enter, and the handle that claims it. The caller must remove it.
 pub fn private_folder_in(parent: &Path) -> io::Result<(PathBuf, File)> {
     clear(parent);
-    let folder = hidden().permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?;
+    let folder = named_private_folder(parent, &mut hidden())?;
     let handle = File::open(folder.path()).inspect(claim)?;
     Ok((folder.keep(), handle))
 }

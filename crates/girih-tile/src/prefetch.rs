@@ -1,6 +1,7 @@
 //! Hints to the processor about memory that will soon be read.
 
-pub(crate) const CACHE_LINE: usize = 64;
+/// In bytes.
+pub const CACHE_LINE: usize = 64;
 
 /// Asks for the line at any `address` to be brought into the first-level cache if `NEAR`, or else the second.
 #[inline(always)]

@@ -36,7 +36,11 @@ pub fn is_executable(program: &Path) -> bool {
 
 /// A temporary folder for a program's files, which no other user can enter.
 pub fn private_folder(parent: &Path, prefix: &str) -> io::Result<TempDir> {
-    tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir_in(parent)
+    named_private_folder(parent, tempfile::Builder::new().prefix(prefix))
+}
+
+pub(crate) fn named_private_folder(parent: &Path, name: &mut tempfile::Builder<'_, '_>) -> io::Result<TempDir> {
+    name.permissions(Permissions::from_mode(0o700)).tempdir_in(parent)
 }
 
 /// Runs `command` on `input`, with its temporary files in `folder`. A cancellation kills it and all that it has started,

@@ -137,17 +137,22 @@ impl<'a> Translator<'a> {
 
     /// An assignment, an increment or a decrement. Gives what it changed.
     fn change(&mut self, node: Node<'a>) -> Result<(Location, Node<'a>)> {
-        let (symbol, target) =
-            (node.field("operator").kind(), node.child_by_field_name("left").unwrap_or_else(|| node.field("argument")));
-        let one = Ok(Value::Number(Expression::Integer(1), Type::Integer(4)));
-        let mut value = node.child_by_field_name("right").map_or(one, |right| self.value(right))?;
+        let target = node.child_by_field_name("left").unwrap_or_else(|| node.field("argument"));
+        let operand = node.child_by_field_name("right").map(|right| self.value(right)).transpose()?;
         let location = self.location(target)?;
+        self.apply(node, &location, target, operand);
+        Ok((location, target))
+    }
+
+    /// Does what the operator of `node` says to a location. An increment or a decrement has no operand.
+    fn apply(&mut self, node: Node<'a>, location: &Location, target: Node<'a>, operand: Option<Value>) {
+        let symbol = node.field("operator").kind();
+        let mut value = operand.unwrap_or(Value::Number(Expression::Integer(1), Type::Integer(4)));
         if symbol != "=" {
-            let own = self.load(&location, target);
+            let own = self.load(location, target);
             value = self.binary(&symbol[..symbol.len() - 1], own, value, node);
         }
-        self.store(&location, value, target);
-        Ok((location, target))
+        self.store(location, value, target);
     }
 
     /// `x++` or `x--`, as a value. Finding `x` may have effects, so that is done once.
@@ -161,9 +166,7 @@ impl<'a> Translator<'a> {
                 Value::Pointer(array, saved.collect(), ty)
             }
         };
-        let (own, one) = (self.load(&location, target), Value::Number(Expression::Integer(1), Type::Integer(4)));
-        let after = self.binary(&node.field("operator").kind()[..1], own, one, node);
-        self.store(&location, after, target);
+        self.apply(node, &location, target, None);
         Ok(before)
     }
 

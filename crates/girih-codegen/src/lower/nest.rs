@@ -118,49 +118,35 @@ impl Lowerer<'_> {
         bounds: Bounds,
         is_long: bool,
     ) -> Result<()> {
-        let width = match &nest.schedule.runs[depth] {
-            Run::Serial | Run::Unrolled => 1,
-            Run::Jammed(copies) => *copies,
-            Run::Gang(gang) => gang.lanes.into(),
-        };
-        let (index, length) =
-            (nest.index(self.program, depth), self.binary(BinaryOp::Subtract, bounds.end, bounds.start));
-        self.open_loops.push(OpenLoop { index, length, width, takes_turns: false });
-        self.all_rounds(nest, feeds, depth, bounds, is_long)?;
-        self.open_loops.pop();
-        Ok(())
-    }
-
-    fn all_rounds(
-        &mut self,
-        nest: Nest<'_>,
-        feeds: &mut [Feed<'_>],
-        depth: usize,
-        bounds: Bounds,
-        is_long: bool,
-    ) -> Result<()> {
-        let (rest, is_long) = match nest.schedule.runs[depth] {
-            Run::Serial => (bounds, is_long),
+        let (run, length) = (&nest.schedule.runs[depth], self.binary(BinaryOp::Subtract, bounds.end, bounds.start));
+        let index = nest.index(self.program, depth);
+        self.open_loops.push(OpenLoop { index, length, width: run.width(), takes_turns: false });
+        let singly = match *run {
+            Run::Serial => Some((bounds, is_long)),
             Run::Unrolled => {
                 let rounds = bounds.end.as_index().expect("an unrolled loop has a known extent");
-                return (0..rounds).try_for_each(|position| self.round(nest, feeds, depth, position.into(), 1));
+                (0..rounds).try_for_each(|position| self.round(nest, feeds, depth, position.into(), 1))?;
+                None
             }
             Run::Jammed(copies) => {
                 let (groups, rest) = self.split(bounds, copies);
                 self.in_stretches(groups, is_long, |this, stretch| {
                     this.repeat(stretch, copies, |this, first| this.round(nest, feeds, depth, first, copies))
                 })?;
-                if let Some((start, end)) = rest.start.as_index().zip(rest.end.as_index()).filter(|(at, end)| at < end)
-                {
-                    return self.round(nest, feeds, depth, rest.start, end - start);
+                match rest.start.as_index().zip(rest.end.as_index()).filter(|(start, end)| start < end) {
+                    Some((start, end)) => self.round(nest, feeds, depth, rest.start, end - start).map(|()| None)?,
+                    None => Some((rest, false)),
                 }
-                (rest, false)
             }
-            Run::Gang(ref gang) => (self.gang_loop(nest, feeds, depth, gang, bounds, is_long)?, false),
+            Run::Gang(ref gang) => Some((self.gang_loop(nest, feeds, depth, gang, bounds, is_long)?, false)),
         };
-        self.in_stretches(rest, is_long, |this, stretch| {
-            this.repeat(stretch, 1, |this, position| this.round(nest, feeds, depth, position, 1))
-        })
+        if let Some((rest, is_long)) = singly {
+            self.in_stretches(rest, is_long, |this, stretch| {
+                this.repeat(stretch, 1, |this, position| this.round(nest, feeds, depth, position, 1))
+            })?;
+        }
+        self.open_loops.pop();
+        Ok(())
     }
 
     /// So many neighbouring rounds of a loop, as one.

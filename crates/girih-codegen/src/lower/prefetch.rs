@@ -9,7 +9,7 @@ use super::Lowerer;
 use super::emit::Place;
 use crate::loops::{Operand, Statement};
 
-pub(super) const CACHE_LINE: i64 = 64;
+pub(super) const CACHE_LINE: i64 = girih_tile::CACHE_LINE as i64;
 /// How far ahead a stream is asked for along a long row, and at most across short ones.
 const BYTES_ALONG: i64 = 2048;
 const BYTES_ACROSS: i64 = 8192;

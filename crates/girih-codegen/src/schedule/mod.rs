@@ -64,6 +64,17 @@ pub(crate) enum Run {
     Gang(Gang),
 }
 
+impl Run {
+    /// The rounds that are taken at once.
+    pub fn width(&self) -> i64 {
+        match self {
+            Self::Serial | Self::Unrolled => 1,
+            Self::Jammed(copies) => *copies,
+            Self::Gang(gang) => gang.lanes.into(),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct SinkLevels {
     /// Where the key is tested, or an append's items get their positions.

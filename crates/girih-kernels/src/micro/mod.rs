@@ -29,8 +29,8 @@ pub(crate) const DOT_ROWS: usize = 4;
 /// The most vectors across a product with sparse rows, and the most columns where they cannot be loaded as vectors.
 pub(crate) const GATHERED_VECTORS: usize = 8;
 pub(crate) const GATHERED_SCALARS: usize = 4;
-/// The bytes in the widest vector of any target, and in a cache line.
-pub(crate) const LINE: usize = 64;
+/// The bytes in the widest vector of any target, which fills a cache line.
+pub(crate) const LINE: usize = girih_tile::CACHE_LINE;
 
 /// A product whose sums all fit in registers.
 pub(crate) struct Block {

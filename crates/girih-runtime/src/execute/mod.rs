@@ -48,6 +48,9 @@ use crate::{Destination, Monitor, Outcome, Report, Settings, StageReport, Stored
 const GRACE_BYTES: usize = 16 << 20;
 /// How often a waiting caller looks for a cancellation and reports progress.
 const POLL: Duration = Duration::from_millis(50);
+/// How long the caller and its helpers look out for one another before they sleep. Waking a thread can take as long as a
+/// brief stage, and can put it on the waker's own core.
+const VIGIL: Duration = Duration::from_millis(1);
 
 /// Writes to the sinks among `destinations`, but does not [`commit`] them.
 pub(crate) fn execute(

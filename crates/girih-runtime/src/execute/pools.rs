@@ -2,16 +2,15 @@
 
 use std::cell::Cell;
 use std::ops::Deref;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use girih_tile::{Error, PerProcess, Result};
 use rayon::{ThreadPool, Yield};
 
+use super::VIGIL;
 use super::topology::Topology;
 
 const MOST_IDLE_POOLS: usize = 6;
-/// Waking a thread can take as long as a brief stage, so one that is kept awake looks out for work this long after its last.
-const VIGIL: Duration = Duration::from_millis(1);
 
 /// Pools that no run is using, and whether each is pinned.
 static IDLE: PerProcess<Vec<(ThreadPool, bool)>> = PerProcess::new();

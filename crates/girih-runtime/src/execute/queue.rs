@@ -2,18 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use girih_tile::{Error, Result};
 
-use super::POLL;
 use super::lane::{Lane, Output, Shared};
 use super::topology::next_task;
+use super::{POLL, VIGIL};
 use crate::plan::Flow;
-
-/// How long a lane looks out for another before it sleeps, where the caller is one. A thread that is woken can be put on
-/// the waker's own core.
-const VIGIL: Duration = Duration::from_millis(1);
 
 /// Takes the output of each task in order. It is also called with `None` now and then while it waits.
 pub(super) type Commit<'a> = &'a mut dyn FnMut(Option<Output>) -> Result<()>;
@@ -37,6 +33,12 @@ struct State {
     committed: usize,
     finished: BTreeMap<usize, Output>,
     error: Option<Error>,
+}
+
+impl State {
+    fn awaits(&self, task: usize) -> bool {
+        self.error.is_none() && !self.finished.contains_key(&task)
+    }
 }
 
 impl<'a> Queue<'a> {
@@ -110,22 +112,12 @@ impl<'a> Queue<'a> {
         self.state().error.take().map_or(Ok(()), Err)
     }
 
-    /// While the next output is not there, the caller runs tasks itself if it has a lane.
     pub fn commit_all(&self, flow: Flow, commit: Commit<'_>) {
         self.report(crate::without_panics(|| {
             let (mut task, mut own) = (0, self.is_joined.then(|| Lane::new(self.shared, 0, flow)));
             while task < self.shared.stage.tasks.count {
-                let is_awaited = |state: &mut State| state.error.is_none() && !state.finished.contains_key(&task);
-                if let Some(lane) = &mut own {
-                    while is_awaited(&mut self.state())
-                        && let Some(next) = self.draw(0, false)
-                    {
-                        self.run(lane, next)?;
-                    }
-                }
-                self.watch_while(is_awaited);
-                let waited = self.output_came.wait_timeout_while(self.state(), POLL, is_awaited);
-                let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+                own.as_mut().map_or(Ok(()), |lane| self.work_while_awaited(lane, task))?;
+                let mut state = self.wait_for(task);
                 if state.error.is_some() {
                     break;
                 }
@@ -138,6 +130,23 @@ impl<'a> Queue<'a> {
             }
             Ok(())
         }));
+    }
+
+    /// Runs tasks on the caller's lane, while any is due and the output of `task` has not come.
+    fn work_while_awaited(&self, lane: &mut Lane<'_>, task: usize) -> Result<()> {
+        while self.state().awaits(task)
+            && let Some(next) = self.draw(0, false)
+        {
+            self.run(lane, next)?;
+        }
+        Ok(())
+    }
+
+    /// Gives up after a [`POLL`].
+    fn wait_for(&self, task: usize) -> MutexGuard<'_, State> {
+        self.watch_while(|state| state.awaits(task));
+        let waited = self.output_came.wait_timeout_while(self.state(), POLL, |state| state.awaits(task));
+        waited.unwrap_or_else(PoisonError::into_inner).0
     }
 
     /// Keeps the first error, and stops everyone.
