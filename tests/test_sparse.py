@@ -316,3 +316,22 @@ def test_constant_columns_spoil_only_their_own_correlations(layout, memory):
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
 def test_the_variance_of_an_infinity_is_nan_wherever_it_stands(store):
     assert np.isnan(gr.var(gr.asarray(store(np.where(np.eye(3), np.inf, 1.0))), axis=0).compute()).all()
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
+@pytest.mark.parametrize(("memory", "method"), [(None, "turn"), (400_000, "sort")])
+def test_a_small_matrix_is_turned_at_one_go(dtype, memory, method):
+    matrix = sp.csr_array(D.astype(dtype))
+    with gr.options(memory=memory):
+        turned = gr.asarray(matrix).T.compute()
+    assert any(method in stage["name"] for stage in gr.last_run().to_dict()["stages"])
+    for vector in ("indptr", "indices", "data"):
+        assert np.array_equal(getattr(turned, vector), getattr(matrix.T.tocsr(), vector))
+
+
+def test_a_sparse_result_is_as_scipy_would_make_it():
+    result = (gr.asarray(sp.csr_array(D)) * 2).compute()
+    made = sp.csr_array((result.data, result.indices, result.indptr), shape=D.shape)
+    assert (type(result), vars(result).keys(), repr(result)) == (type(made), vars(made).keys(), repr(made))
+    result.check_format()
+    check_near((result @ result.T).toarray(), 4 * D @ D.T)

@@ -26,6 +26,9 @@ pub enum Sparse {
     /// Takes two matrices by rows, the offsets that their counts give, and the product's entries and columns. Gives its
     /// indices, ascending in each row and of this type, and its values.
     Entries(DType),
+    /// Takes a matrix by rows, one more than its columns, and its entries. Gives the same matrix by columns: int64 offsets,
+    /// ascending indices of this type, and values.
+    Turned(DType),
 }
 
 /// How the operands of a node make up a matrix.
@@ -95,6 +98,7 @@ impl Sparse {
             Self::Product([left, right], _) => (left.array_count() + right.array_count(), 3),
             Self::Counts => (4, 2),
             Self::Entries(_) => (7, 2),
+            Self::Turned(_) => (3, 2),
         }
     }
 
@@ -111,6 +115,7 @@ impl Sparse {
             Self::Product([left, right], dtype) => format!("sparse_matmul {} {} {dtype}", left.name(), right.name()),
             Self::Counts => "product_counts".into(),
             Self::Entries(dtype) => format!("product_entries {dtype}"),
+            Self::Turned(dtype) => format!("turn {dtype}"),
         }
     }
 
@@ -143,6 +148,11 @@ impl Sparse {
                 let types = [index, dtype].map(|dtype| Type::array(dtype, &extents[..1]));
                 let fits = matches!(dtype, DType::F32 | DType::F64 | DType::I64) && arrays[6].dtype == DType::I64;
                 (fits && is_positions(&&types[0])).then(|| types.into())
+            }
+            Self::Turned(index) => {
+                let vectors = [(DType::I64, 0), (index, 1), (Storage::BY_ROWS.dtype(&arrays)?, 1)];
+                let types = vectors.map(|(dtype, extent)| Type::array(dtype, &extents[extent..=extent]));
+                is_positions(&&types[1]).then(|| types.into_iter().collect())
             }
         }
     }

@@ -35,7 +35,7 @@ pub use product::{multiply, multiply_stacks, multiply_symmetric, workspace_bytes
 pub use sort::{Best, first_in_block, first_in_block_bytes, sort, sort_bytes};
 pub use sparse::{
     Chosen, Factor, Outline, ProductOutline, Rates, Selector, count_product, dense_seconds, densify, fill_product,
-    multiply_selected, sparse_product_bytes,
+    multiply_selected, sparse_product_bytes, turn,
 };
 
 /// What a kernel may use besides its operands.

@@ -51,6 +51,16 @@ pub(super) fn apply(sparse: Sparse, operands: &[Tile], outputs: &mut [TileMut]) 
                 outputs[1].set(&[entry], sum.cast(arrays[2].dtype()));
             }
         }
+        Sparse::Turned(index) => {
+            let turned = entries(Storage::BY_ROWS.transposed(), arrays, [0; 2]);
+            for column in 0..extents[0] {
+                outputs[0].set(&[column], (turned.partition_point(|entry| entry.0 < column) as i64).into());
+            }
+            for (entry, (_, row, value)) in turned.into_iter().enumerate() {
+                outputs[1].set(&[entry], Scalar::from_integer(index, row as i128));
+                outputs[2].set(&[entry], value);
+            }
+        }
     }
 }
 

@@ -214,6 +214,7 @@ impl<'a> Parser<'a> {
             "lines" => Sparse::Lines,
             "densify" => Sparse::Densify(self.storage()?),
             "sparse_matmul" => Sparse::Product([self.storage()?, self.storage()?], self.dtype()?),
+            "turn" => Sparse::Turned(self.dtype()?),
             "product_counts" => Sparse::Counts,
             "product_entries" => Sparse::Entries(self.dtype()?),
             _ => return Ok(None),

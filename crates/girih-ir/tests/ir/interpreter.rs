@@ -123,14 +123,25 @@ fn sparse_matrices() {
         %gram = sparse_matmul by_rows dense float64 %so, %si, %sv, %filled, %two, %two, %three
         %counts = product_counts %so, %si, %to, %ti, %two, %two
         %indices, %values = product_entries int32 %so, %si, %sv, %to, %ti, %tv, %ends, %two, %two
-        yield %lines, %filled, %gram, %counts, %indices, %values";
+        %uo, %ui, %uv = turn int32 %so, %si, %sv, %four, %three
+        yield %lines, %filled, %gram, %counts, %indices, %values, %uo, %ui, %uv";
     let s = [array(&[0i32, 2, 3], &[3]), array(&[2i64, 1, 0], &[3]), array(&[3.0, 2.0, 4.0], &[3])];
     let t = [array(&[0i64, 1, 2, 3], &[4]), array(&[1i32, 0, 0], &[3]), array(&[4.0, 2.0, 3.0], &[3])];
     let arguments = [&[2, 3, 4].map(size)[..], &s, &t, &[array(&[0i64, 1, 2], &[3])]].concat();
     let printed = crate::program(text).to_string();
     check(
         run(&printed, &arguments),
-        &[&[0, 0, 1], &[4, 4, 2, 2, 3, 3], &[13, 13, 16, 16], &[1, 1], &[0, 1], &[13, 16]],
+        &[
+            &[0, 0, 1],
+            &[4, 4, 2, 2, 3, 3],
+            &[13, 13, 16, 16],
+            &[1, 1],
+            &[0, 1],
+            &[13, 16],
+            &[0, 1, 2, 3],
+            &[1, 0, 0],
+            &[4, 2, 3],
+        ],
     );
 }
 

@@ -29,6 +29,7 @@ mod structured;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod turn;
 
 use girih_tile::{DType, Error, Result, SparseTile, Tile, TileMut};
 
@@ -38,6 +39,7 @@ use self::job::{Job, Operand, Route};
 pub use self::outline::{Outline, ProductOutline};
 pub use self::rates::Rates;
 pub use self::structured::{count_product, fill_product, sparse_product_bytes};
+pub use self::turn::turn;
 use crate::instructions::InstructionSet;
 use crate::product::kernels_for;
 use crate::{Context, Update};

@@ -214,6 +214,7 @@ impl<'a> Run<'a> {
                 outputs
             }
             Work::Named(named) => self.named(*named, node, share)?,
+            Work::Turn => self.turn(node)?,
             Work::Serial(kernel) => self.serial(id, kernel)?,
             _ => vec![self.value(node.inputs[0]).clone()],
         };

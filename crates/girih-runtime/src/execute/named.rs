@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use girih_ir::{Named, NamedNodes};
-use girih_tile::{Cancellation, Error, Order, Result, TileMut, TilePool};
+use girih_tile::{Cancellation, Error, Order, Region, Result, SparseTile, TileMut, TilePool};
 
 use super::{POLL, Run, Share, pools};
 use crate::graph::{ArrayId, Node};
@@ -32,15 +32,30 @@ impl Run<'_> {
             true => solve(),
             false => abandonable(solve, self.monitor.cancellation, || self.show_progress(&name, share, 0.0)),
         }?;
-        let seconds = start.elapsed().as_secs_f64();
-        self.report.add_stage(StageReport {
-            name,
-            runs: 1,
-            seconds,
-            compute_seconds: seconds,
-            ..StageReport::default()
+        Ok(self.finish_whole(name, start, results))
+    }
+
+    pub(super) fn turn(&mut self, node: &Node) -> Result<Vec<Stored>> {
+        let (start, graph) = (Instant::now(), &self.plan.graph);
+        let [offsets, indices, values] = [0, 1, 2].map(|at| self.tile(node.inputs[at]).clone());
+        let region = Region::whole(&[offsets.shape()[0], graph[node.outputs[0]].shape[0]].map(|ends| ends - 1));
+        let name = format!("turn of {}", indices.shape()[0]);
+        let [first, second, third] = [0, 1, 2].map(|at| {
+            let array = &graph[node.outputs[at]];
+            TileMut::unset(array.dtype, array.whole(), Order::RowMajor, &self.budget)
         });
-        Ok(results.into_iter().map(TileMut::freeze).map(Stored::Memory).collect())
+        let (matrix, mut outputs) = (
+            SparseTile { region, by_columns: false, offsets, indices, values, background: None },
+            [first?, second?, third?],
+        );
+        girih_kernels::turn(&matrix, &mut outputs)?;
+        Ok(self.finish_whole(name, start, outputs.into()))
+    }
+
+    fn finish_whole(&mut self, name: String, start: Instant, outputs: Vec<TileMut>) -> Vec<Stored> {
+        let seconds = start.elapsed().as_secs_f64();
+        self.report.add_stage(StageReport { name, runs: 1, seconds, compute_seconds: seconds, ..Default::default() });
+        outputs.into_iter().map(TileMut::freeze).map(Stored::Memory).collect()
     }
 }
 

@@ -105,6 +105,8 @@ pub(crate) enum Work {
     Sparse(Sparse),
     /// A pass of a product whose result is sparse, and has so many columns.
     Rows(Sparse, usize),
+    /// Stores a sparse matrix the other way round, in one step and in memory.
+    Turn,
     Loop(Box<Loop>),
 }
 
@@ -294,7 +296,7 @@ impl Node {
     /// Whether it can be run on a box of its extents.
     pub fn is_tiled(&self) -> bool {
         match self.work {
-            Work::Argument(_) | Work::Carried | Work::Scalar(_) | Work::Serial(_) | Work::Loop(_) => false,
+            Work::Argument(_) | Work::Carried | Work::Scalar(_) | Work::Serial(_) | Work::Turn | Work::Loop(_) => false,
             Work::Named(_) => !self.extents.is_empty(),
             _ => true,
         }

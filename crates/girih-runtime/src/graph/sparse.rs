@@ -40,6 +40,10 @@ impl Builder<'_> {
                 let symmetric = first == second && left == right.transposed();
                 (Work::Product(Product { factors, symmetric }), factors.into_iter().zip(Product::AXES).collect())
             }
+            Sparse::Turned(_) => {
+                let inputs = inputs.into_iter().map(|input| self.in_memory(input)).collect();
+                return Ok(self.node(Work::Turn, inputs));
+            }
             Sparse::Lines | Sparse::Counts | Sparse::Entries(_) => {
                 let right = match sparse {
                     Sparse::Counts => 2..4,

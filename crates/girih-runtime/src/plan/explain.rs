@@ -112,7 +112,9 @@ fn peak_bytes(steps: &[Step], threads: usize) -> usize {
 fn describe_steps(plan: &Plan, steps: &[Step], threads: usize, indent: &str, lines: &mut Vec<String>) {
     for step in steps {
         match &step.kind {
-            StepKind::Whole(node) if matches!(plan.graph[*node].work, Work::Named(_) | Work::Serial(_)) => {
+            StepKind::Whole(node)
+                if matches!(plan.graph[*node].work, Work::Named(_) | Work::Serial(_) | Work::Turn) =>
+            {
                 lines.push(format!("{indent}{}", describe_node(plan, *node, None)));
             }
             StepKind::Whole(_) => {}
@@ -241,6 +243,7 @@ fn kind(node: &Node) -> &'static str {
         Work::Sparse(_) => "densify",
         Work::Rows(Sparse::Counts, _) => "count entries",
         Work::Rows(..) => "sparse product",
+        Work::Turn => "turn",
         Work::Product(_) => "product",
         Work::Join(_) => "join",
         Work::View(_) => "view",

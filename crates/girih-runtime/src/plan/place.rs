@@ -146,6 +146,9 @@ impl Placer<'_> {
             let (matrix, problem) = (&self.graph[node.inputs[0]], Problem::of(named, node, self.graph));
             peak = peak.saturating_add(problem.workspace_bytes()).saturating_add(self.graph.output_bytes(id));
             self.require(peak, || format!("{} of a matrix ({})", problem.title(), describe(matrix)))?;
+        } else if let Work::Turn = node.work {
+            peak = peak.saturating_add(self.graph.output_bytes(id));
+            self.require(peak, || "turning a sparse matrix".into())?;
         }
         node.outputs.iter().for_each(|&array| self.put(array, Place::Memory));
         Ok((StepKind::Whole(id), peak))

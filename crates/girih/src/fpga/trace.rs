@@ -76,7 +76,7 @@ pub fn trace<E: From<Error>>(
     };
     let results = program(&examples.iter().enumerate().map(stand_in).collect::<Vec<_>>())?;
     // What the function captures becomes part of the design, so a query behind it must run, and give no stand-ins.
-    let site = Site { memory: Settings::current()?.memory(), top_level: true, adds_repeats: false, is_run: true };
+    let site = Site { memory: Settings::current()?.memory(), top_level: true, is_run: true, ..Site::default() };
     let (program, arguments) = lower(&Array::terms(results.iter())?, site)?;
     let mut inputs = Vec::new();
     let parameter = |stored| match stored {

@@ -197,7 +197,14 @@ enum Purpose {
 impl Purpose {
     fn site(self) -> Result<Site> {
         let (adds_repeats, is_run) = (self == Self::Run { adds_repeats: true }, self != Self::Explain);
-        Ok(Site { memory: Settings::current()?.runtime.memory, top_level: true, adds_repeats, is_run })
+        let runtime = &Settings::current()?.runtime;
+        Ok(Site {
+            memory: runtime.memory,
+            top_level: true,
+            has_cluster: runtime.cluster.is_some(),
+            adds_repeats,
+            is_run,
+        })
     }
 }
 

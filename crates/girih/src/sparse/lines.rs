@@ -3,8 +3,8 @@
 use girih_ir::{BinaryOp, Sparse};
 use girih_tile::{DType, Result};
 
-use super::{Matrix, array, index_dtype, term};
-use crate::array::{Aggregate, Side, by_halves, sort_together};
+use super::{Matrix, array, term};
+use crate::array::{Aggregate, Side, by_halves};
 use crate::terms::{Domain, Extent, Groups, Kind, Monoid, Term, Type, tabulate};
 
 /// The line of each entry. A fold with these keys becomes a loop over each line's own entries.
@@ -59,17 +59,6 @@ impl Matrix {
             let [start, end] = bounds(&self.offsets, &line[0]);
             end.minus(&start)
         })
-    }
-
-    /// The same matrix, with its rows or its columns as lines. That takes a sort, unless they are so already.
-    pub fn with_lines_along(self, axis: usize) -> Result<Self> {
-        if axis == self.line_axis() {
-            return Ok(self);
-        }
-        let lines = self.places(1 - axis)?.converted(index_dtype(&self.shape[1 - axis]))?;
-        let sorted = sort_together(vec![self.indices.clone(), lines, self.values.clone()], false);
-        let (offsets, _) = offsets_of(&self.counts(axis)?, &self.shape[axis])?;
-        Ok(Self { by_columns: axis == 1, offsets, indices: sorted[1].clone(), values: sorted[2].clone(), ..self })
     }
 
     /// For each line, the least of the `ranks` that its absent places have, or their number if it has none. Without

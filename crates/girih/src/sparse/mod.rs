@@ -14,6 +14,7 @@ mod maps;
 mod products;
 mod reductions;
 mod selection;
+mod turning;
 mod vectors;
 
 use girih_ir::{BinaryOp, Sparse, Storage};
@@ -207,7 +208,7 @@ pub(crate) fn densified(term: &Term, site: Site) -> Result<Term> {
     // Sinks and most patterns go by rows, and each tile of those would read all the columns.
     let [height, width] = matrix.guess.lengths;
     if height * width * matrix.dtype().size() as f64 > TURNED_SHARE * site.memory as f64 && height > width.min(64.0) {
-        matrix = matrix.with_lines_along(0)?;
+        matrix = matrix.with_lines_along_at(0, site)?;
     }
     let (storage, mut operands) = matrix.operands()?;
     operands.extend(matrix.shape.iter().map(Extent::value));

@@ -161,9 +161,11 @@ fn sparse_product(left: Matrix, right: Matrix, guess: Guess, dtype: DType) -> Re
             let (left, right) = without_unused_inner(left?, right?)?;
             let Guess { lengths: [inner, columns], entries } = right.guess;
             let workspace = girih_runtime::sparse_product_bytes(columns as usize, entries as usize) as f64;
-            match site.top_level && right.bytes() + 24.0 * inner + 2.0 * workspace < site.memory as f64 / 3.0 {
-                true => by_rows(left.with_lines_along(0)?, right.with_lines_along(0)?, guess),
-                false => by_sorting(left.with_lines_along(1)?, &right.with_lines_along(0)?, guess),
+            let fits = right.bytes() + 24.0 * inner + 2.0 * workspace < site.memory as f64 / 3.0;
+            let right = right.with_lines_along_at(0, site)?;
+            match site.top_level && fits {
+                true => by_rows(left.with_lines_along_at(0, site)?, right, guess),
+                false => by_sorting(left.with_lines_along_at(1, site)?, &right, guess),
             }
         },
     ))

@@ -13,6 +13,8 @@ pub struct Site {
     pub memory: usize,
     /// Whether no pattern is around it.
     pub top_level: bool,
+    /// Whether the work is for a cluster, whose data should not pass through the driver.
+    pub has_cluster: bool,
     /// Whether a sparse file has turned out to repeat an entry.
     pub adds_repeats: bool,
     /// Whether the program will be run. Only then may a method compute anything.

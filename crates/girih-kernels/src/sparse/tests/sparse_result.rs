@@ -36,8 +36,16 @@ fn reference(left: &Rows, right: &Rows) -> Rows {
 fn both_passes_agree_with_the_reference_in_any_window() {
     for seed in 0..400 {
         let random = &mut Random::new(seed);
-        let (rows, depth, most) =
-            random.pick(&[(0, 3, 2), (5, 1, 3), (20, 30, 4), (12, 40, 30), (4, 3000, 20), (700, 100, 12)]);
+        let (rows, depth, most) = random.pick(&[
+            (0, 3, 2),
+            (5, 1, 3),
+            (20, 30, 4),
+            (12, 40, 30),
+            (4, 3000, 20),
+            (700, 100, 12),
+            (300, 300, 7),
+            (200, 50, 19),
+        ]);
         let columns = random.pick(&[1, 9, 300, 20_000, 40_000, 3_000_000_000]);
         let (left, right) = (random_rows(rows, most, depth, random), random_rows(depth, most, columns, random));
         let (dtype, threads) = (random.pick(&[DType::F32, DType::F64, DType::I64]), random.pick(&[1, 3]));
@@ -66,6 +74,50 @@ fn both_passes_agree_with_the_reference_in_any_window() {
         let got =
             indices.freeze().to_f64_vec().into_iter().map(|index| index as usize).zip(values.freeze().to_f64_vec());
         assert!(got.eq(entries.skip(window.start).take(window.len())), "seed {seed}");
+    }
+}
+
+#[test]
+fn long_lines_among_short_ones_are_not_lost() {
+    let random = &mut Random::new(0);
+    let (mut left, mut right) = (random_rows(3000, 3, 500, random), random_rows(500, 4, 400, random));
+    for (number, length) in [31, 32, 33, 64, 127, 128, 129, 400].into_iter().enumerate() {
+        right[7 * number] = (0..length).map(|column| (column, 1.0)).collect();
+        left[300 * number] = vec![(7 * number, 2.0)];
+        left[300 * number + 1] = (0..length).map(|term| (term + 60, 1.0)).collect();
+    }
+    let want = by_rows(DType::F64, &reference(&left, &right), 400);
+    let (left, right) = (by_rows(DType::F64, &left, 500), by_rows(DType::F64, &right, 400));
+    let mut counts = zeros(DType::I64, [left.lines()], Order::RowMajor);
+    within(usize::MAX, 1, |context| count_product(&mut counts, &left, &right, context)).unwrap();
+    let lengths: Vec<_> = want.offsets.to_f64_vec().windows(2).map(|ends| ends[1] - ends[0]).collect();
+    assert_eq!(counts.freeze().to_f64_vec(), lengths);
+    let [mut indices, mut values] =
+        [DType::I32, DType::F64].map(|dtype| zeros(dtype, [want.entries()], Order::RowMajor));
+    within(usize::MAX, 1, |context| fill_product(&mut indices, &mut values, &want.offsets, &left, &right, context))
+        .unwrap();
+    assert_eq!(indices.freeze().to_f64_vec(), want.indices.to_f64_vec());
+    assert_eq!(values.freeze().to_f64_vec(), want.values.to_f64_vec());
+}
+
+#[test]
+fn a_matrix_is_turned_unless_an_entry_is_outside_it() {
+    let rows = random_rows(40, 6, 30, &mut Random::new(1));
+    let mut columns = vec![Vec::new(); 30];
+    for (row, entries) in rows.iter().enumerate() {
+        entries.iter().for_each(|&(column, value)| columns[column].push((row, value)));
+    }
+    for dtype in [DType::I8, DType::F16, DType::F32, DType::F64] {
+        let turned = |width: usize| {
+            let matrix = by_rows(dtype, &rows, width);
+            let vectors =
+                [(DType::I64, Span::new(0, width + 1)), (DType::I32, matrix.entries()), (dtype, matrix.entries())];
+            let mut outputs = vectors.map(|(dtype, span)| zeros(dtype, [span], Order::RowMajor));
+            turn(&matrix, &mut outputs).map(|()| outputs.map(|output| output.freeze().to_f64_vec()))
+        };
+        let want = by_rows(dtype, &columns, 40);
+        assert_eq!(turned(30).unwrap(), [want.offsets, want.indices, want.values].map(|own| own.to_f64_vec()));
+        assert!(matches!(turned(20), Err(Error::Value(_))));
     }
 }
 
