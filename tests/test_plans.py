@@ -157,3 +157,15 @@ def test_a_plan_shows_the_tier_that_stands_in_for_a_missing_compiler(monkeypatch
     assert ", native" in repr(gr.explain(large))
     monkeypatch.setenv("CC", "no-such-compiler")
     assert ", quick" in repr(gr.explain(large)) and ", native" not in repr(gr.explain(large))
+
+
+@pytest.mark.parametrize("shifts", [[(1, 0), (-1, 0), (1, 1), (-1, 1)], [(0, 0), (3, 1)]])
+def test_a_chain_of_rolls_is_planned_a_few_steps_at_a_time(shifts):
+    def smoothed(xp, x):
+        for _ in range(200):
+            x = sum(xp.roll(x, shift, axis=axis) for shift, axis in shifts) / len(shifts)
+        return x
+
+    values = normal(32, 32)
+    check_near(smoothed(gr, gr.asarray(values)).compute(), smoothed(np, values))
+    assert sum(stage["runs"] for stage in gr.last_run().to_dict()["stages"]) >= 200 / 6

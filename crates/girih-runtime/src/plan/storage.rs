@@ -12,7 +12,7 @@ const MOST_LOCAL_LINKS: usize = 24;
 const MOST_LOCAL_REDUCTIONS: usize = 4;
 
 /// The most boxes of one array that such a chain may need for one box of its end. They multiply with each node that
-/// reads an array in several places.
+/// reads an array in several places, and wherever several parts of joins come from one array.
 const MOST_BOXES: usize = 64;
 
 /// Fewer rows than this give threads too little to share.
@@ -45,6 +45,7 @@ impl Storage {
         let mut storage =
             Self { stored: vec![false; count], accumulates: vec![false; count], allowance, spread, promised: 0 };
         let (mut chains, mut boxes) = (vec![(0, 0); count], vec![1; count]);
+        let (forks, mut paths) = (joined_parts(graph), vec![1usize; count]);
         for id in graph.node_ids().filter(|&id| graph[id].is_needed) {
             let node = &graph[id];
             let reduces = node.reduced().next().is_some();
@@ -56,6 +57,8 @@ impl Storage {
             let behind = |same: &[ArrayId]| (same.len(), boxes[graph[same[0]].producer.0]);
             let spread = inputs.chunk_by(|a, b| a == b).map(behind).max_by_key(|(reads, each)| reads * each);
             let (reads, each) = spread.unwrap_or((1, 1));
+            let ways = node.inputs.iter().map(|&input| paths[graph[input].producer.0]).max().unwrap_or(1);
+            let onward = ways.saturating_mul(forks[id.0].max(1));
             storage.accumulates[id.0] = match node.is_keyed() {
                 true => graph.accumulator_bytes(id) <= storage.most_accumulated_bytes(),
                 false => node.has_partial_results() && storage.is_better_accumulated(graph, id),
@@ -67,7 +70,9 @@ impl Storage {
                 || node.kept.is_empty()
                 || chain.0 >= MOST_LOCAL_LINKS
                 || chain.1 >= MOST_LOCAL_REDUCTIONS
-                || each > 1 && reads * each >= MOST_BOXES;
+                || each > 1 && reads * each >= MOST_BOXES
+                || ways > 1 && onward >= MOST_BOXES;
+            paths[id.0] = if storage.stored[id.0] { 1 } else { onward };
             boxes[id.0] = if storage.stored[id.0] { 1 } else { reads * each };
             chains[id.0] = if storage.stored[id.0] { (0, 0) } else { chain };
         }
@@ -161,6 +166,19 @@ impl Storage {
             _ => Arrangement::dense(Order::RowMajor, rank),
         }
     }
+}
+
+/// For each node, how many parts of joins it is, or is the source of. Each part is computed by itself, with all behind it.
+fn joined_parts(graph: &Graph) -> Vec<usize> {
+    let mut parts = vec![0; graph.nodes.len()];
+    for join in graph.nodes.iter().filter(|node| node.is_needed && matches!(node.work, Work::Join(_))) {
+        for &part in &join.inputs {
+            for &array in [&part].into_iter().chain(&graph.producer(part).inputs) {
+                parts[graph[array].producer.0] += 1;
+            }
+        }
+    }
+    parts
 }
 
 /// Whether a single element of a fold's result takes most of the work of them all, as where each item is an array that a loop
