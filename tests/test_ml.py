@@ -292,3 +292,12 @@ def test_components_of_a_nearly_flat_spectrum(dtype, dominant):
     assert sum(count for name, count in runs.items() if name.startswith("eigh")) < 25
     check_near(np.sqrt(model.explained_variance_ * (rows - 1)), values[:count], 1e-11 if dtype == "float64" else 1e-6)
     check_near(np.abs((model.components_ * right[:count]).sum(1)), np.ones(count), 1e-8 if dtype == "float64" else 0.01)
+
+
+@pytest.mark.parametrize("shape", [(60, 6), (6, 60), (3000, 400)])
+@pytest.mark.parametrize("scale", [1e-18, 1e-25])
+def test_pca_of_float32_too_small_to_square(shape, scale):
+    values = normal(*shape) * np.linspace(1, 3, shape[1]) ** 3
+    tiny, plain = (gr.ml.PCA(2).fit((values * own).astype("f4")) for own in (scale, 1))
+    np.testing.assert_allclose(tiny.singular_values_.astype(float) / scale, plain.singular_values_, rtol=1e-3)
+    np.testing.assert_allclose(tiny.explained_variance_ratio_, plain.explained_variance_ratio_, rtol=1e-3)

@@ -15,6 +15,8 @@ use crate::{Array, DType, Explanation, Result};
 const FIRST_ROWS: usize = 256;
 /// The guess is too poor if correcting for it shrinks a column's sum of squares by more than this factor.
 const MOST_CANCELLATION: f64 = 16.0;
+/// Below this, the float32 products of the fainter columns underflow.
+const LEAST_FLOAT32_VARIANCE: f64 = 1e-28;
 /// Components of wide data with less than this share of the first one's variance come out visibly skew.
 const FAINT: f64 = 1e-4;
 
@@ -93,6 +95,10 @@ impl Spectrum {
             let [values, is_finite, is_inexact] = computed([values, is_finite, is_inexact])?;
             if !is_finite.item()?.is_true() {
                 return Err(not_finite("PCA", data));
+            }
+            let greatest = values.to_vec::<f64>()[0];
+            if dtype == DType::F32 && rows >= columns && greatest < LEAST_FLOAT32_VARIANCE * rows as f64 {
+                return Self::of(&data.astype(DType::F64), request);
             }
             if is_last_try || !is_inexact.item()?.is_true() {
                 let (mut values, mut vectors, mut beyond) = (values.to_vec::<f64>(), matrix, 0.0);
