@@ -112,6 +112,14 @@ def test_a_changed_input_is_refused_until_the_job_starts_again(job, tmp_path):
     check_finished(tmp_path, X[::-1])
 
 
+def test_other_content_with_the_same_size_and_time_is_refused(job, tmp_path):
+    (arguments, X, _), path = job, tmp_path / "x.npy"
+    modified = path.stat().st_mtime_ns
+    np.save(path, X[::-1])
+    os.utime(path, ns=(modified, modified))
+    assert "x.npy: this has changed" in girih(*arguments, "--resume", status=1)[1]
+
+
 def test_each_store_counts_whole_and_nothing_beside_them_does(tmp_path):
     stores = [tmp_path / f"{name}.zarr" for name in "ab"]
     arrays = [zarr.create_array(path, data=normal(700, 9000).astype("f4"), chunks=(100, 3000)) for path in stores]
