@@ -5,6 +5,8 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import girih as gr
@@ -142,6 +144,38 @@ def test_a_table_of_mixed_columns_is_not_copied():
         table = pd.DataFrame(columns, copy=False)
     """
     run_within(16, "gr.ml.PCA(2).fit(table)", setup=setup)
+
+
+@pytest.mark.parametrize("step", ["head(99)", "filter(gr.col('c1') > 7).select(t.columns[::2])", "sort('c0')"])
+def test_a_table_of_thousands_of_columns(step, tmp_path):
+    columns = {f"c{n}": np.arange(50.0) + n for n in range(4000)}
+    pq.write_table(pa.table(columns), tmp_path / "wide.parquet")
+    work = f"t = gr.table.open(arguments[0]); t.{step}.save(arguments[1])"
+    run_within(16, work, tmp_path / "wide.parquet", tmp_path / "out.parquet", setup="import pyarrow")
+    saved, first = pq.read_table(tmp_path / "out.parquet"), 7 if "filter" in step else 0
+    assert saved.num_columns == (2000 if first else 4000)
+    assert all(np.array_equal(saved[name], columns[name][first:]) for name in saved.column_names)
+
+
+def test_neither_plans_nor_row_groups_pile_up_over_many_batches(tmp_path):
+    columns = {f"c{n}": np.arange(9000.0) % (n + 2) for n in range(500)}
+    table = pa.table(
+        columns | {"name": pa.array([None if n % 7 == 0 else f"row {n}" for n in range(9000)], pa.large_string())}
+    )
+    pq.write_table(table, tmp_path / "wide.parquet")
+    work = "gr.table.open(arguments[0]).save(arguments[1])"
+    run_within(16, work, tmp_path / "wide.parquet", tmp_path / "out.parquet", setup="import pyarrow")
+    assert pq.read_table(tmp_path / "out.parquet").equals(table)
+    assert pq.read_metadata(tmp_path / "out.parquet").num_row_groups < 8
+
+
+def test_too_many_columns_are_refused(tmp_path):
+    table = gr.table.from_arrow(pa.table({f"c{n}": np.zeros(10) for n in range(5000)}))
+    with gr.options(memory="16MB"):
+        with pytest.raises(gr.MemoryLimitError, match=r"5000 columns needs at least 32\.0 MB"):
+            table.save(tmp_path / "out.arrow")
+        assert table.select("c7").compute().num_rows == 10
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_mapped_file_is_streamed(large_file):

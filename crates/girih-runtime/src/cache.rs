@@ -19,6 +19,8 @@ use crate::{Settings, Stored};
 const MOST_NODES: usize = 50_000;
 /// The least that an entry counts for.
 const LEAST_NODES: usize = 200;
+/// What a plan's stage counts for, beside its nodes.
+const NODES_FOR_A_STAGE: usize = 20;
 /// The cache that a core has to itself, on most processors. It is fixed, so that every machine adds in one order.
 const CHIP_BYTES: usize = 256 << 10;
 
@@ -40,13 +42,14 @@ pub(crate) fn structure(
     let hints = Hints::new(arguments.iter().map(size), settings.memory, CHIP_BYTES);
     let (digest, nodes) = (digest(&(&program, settings.fusion)), program.node_count());
     let make = |_: &_| Structure::new(program, settings.fusion, &hints, cancellation);
-    Ok(STRUCTURES.get_or_make(digest, nodes, |known| known.assumptions.hold(&hints), make)?.0)
+    Ok(STRUCTURES.get_or_make(digest, |_| nodes, |known| known.assumptions.hold(&hints), make)?.0)
 }
 
 /// The plan, and whether it had to be made.
 pub(crate) fn plan(phase: &Phase, request: Request, cancellation: &Cancellation) -> Result<(Arc<Plan>, bool)> {
     let make = |(_, request): &(_, Request)| Plan::new(phase, request, cancellation);
-    PLANS.get_or_make((phase.digest, request), phase.program.node_count(), |_| true, make)
+    let weigh = |plan: &Plan| phase.program.node_count() + NODES_FOR_A_STAGE * plan.stage_count();
+    PLANS.get_or_make((phase.digest, request), weigh, |_| true, make)
 }
 
 /// The same in every process.
@@ -88,7 +91,7 @@ impl<K: Hash + Eq, V> Recent<K, V> {
     fn get_or_make(
         &'static self,
         key: K,
-        nodes: usize,
+        weigh: impl FnOnce(&V) -> usize,
         suits: impl Fn(&V) -> bool,
         make: impl FnOnce(&K) -> Result<V>,
     ) -> Result<(Arc<V>, bool)> {
@@ -101,6 +104,7 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         }
         drop(entries);
         let value = Arc::new(make(&key)?);
+        let nodes = weigh(&value);
         if nodes <= MOST_NODES {
             let mut entries = self.0.lock();
             entries.push(Entry { hash, key, weight: nodes.max(LEAST_NODES), value: value.clone() });

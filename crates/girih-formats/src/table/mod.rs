@@ -24,7 +24,7 @@ pub use self::arrow::{arrow_schema, data_type_of, numbers_to_arrow};
 pub use self::csv::CsvOptions;
 pub use self::files::open;
 pub use self::memory::{from_batches, strings_of};
-pub use self::reopening::reopen;
+pub use self::reopening::{reopen, take_own_options};
 pub use self::sink::{TableSink, create};
 pub use self::source::{ColumnSource, Condition, Projection, StringBatch, Strings, TableSource, Values, Visit, Within};
 pub use self::types::{DataType, Field, MOST_DIGITS, TimeUnit};

@@ -50,8 +50,23 @@ fn csv_options(descriptor: &Descriptor) -> Result<CsvOptions> {
 
 /// `parts` has the positions of those that are read.
 pub fn of_selection(table: &Descriptor, columns: &[usize], parts: &[usize]) -> Descriptor {
-    let runs: Vec<_> = parts.chunk_by(|this, next| this + 1 == *next).map(|run| [run[0], run.len()]).collect();
-    with(table.clone(), [(PROJECTED, format!("{columns:?}")), (PARTS, format!("{runs:?}"))])
+    with(table.clone(), [(PROJECTED, as_runs(columns)), (PARTS, as_runs(parts))])
+}
+
+/// The first and the count of each run of consecutive positions, since every vector's descriptor repeats them.
+fn as_runs(positions: &[usize]) -> String {
+    let runs = positions.chunk_by(|this, next| this + 1 == *next).map(|run| [run[0], run.len()]);
+    format!("{:?}", Vec::from_iter(runs))
+}
+
+fn from_runs(descriptor: &Descriptor, name: &str) -> Result<Vec<usize>> {
+    let runs: Vec<[usize; 2]> = option(descriptor, name)?;
+    Ok(runs.into_iter().flat_map(|[first, count]| first..first + count).collect())
+}
+
+/// Takes the options that tell a vector from the others of its projection. They belong at the end of those that are left.
+pub fn take_own_options(vector: &mut Descriptor) -> Vec<(String, String)> {
+    vector.options.extract_if(.., |(name, _)| [PLACE, VALIDITY].contains(&&**name)).collect()
 }
 
 pub fn of_vector(selection: &Descriptor, place: usize, is_validity: bool) -> Descriptor {
@@ -80,8 +95,7 @@ fn projection(selection: Descriptor, options: &OpenOptions) -> Result<Projection
     if table.descriptor != Some(without(&selection, [PROJECTED, PARTS])) {
         return Err(Error::format(selection.path, "this is not the table that was opened: its files were changed"));
     }
-    let (columns, runs): (Vec<usize>, Vec<[usize; 2]>) = (option(&selection, PROJECTED)?, option(&selection, PARTS)?);
-    let parts: Vec<_> = runs.into_iter().flat_map(|[first, count]| first..first + count).collect();
+    let (columns, parts) = (from_runs(&selection, PROJECTED)?, from_runs(&selection, PARTS)?);
     let (projection, mut reopened) = (table.select(&columns, &parts)?, REOPENED.lock());
     reopened.insert(0, (selection, projection.clone()));
     reopened.truncate(MOST_REOPENED);

@@ -98,6 +98,12 @@ impl Plan {
         seconds
     }
 
+    pub fn stage_count(&self) -> usize {
+        let mut count = 0;
+        for_each_stage(&self.steps, 0, &mut |_, _| count += 1);
+        count
+    }
+
     pub fn stage(&self, number: usize) -> Option<&Stage> {
         let mut found = None;
         for_each_stage(&self.steps, 0, &mut |stage, _| found = found.or((stage.number == number).then_some(stage)));

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Storage;
 use super::reach::Reach;
@@ -66,6 +66,51 @@ enum Waiting {
     Root(Reach),
 }
 
+/// The bytes that a node scans, and the node. The least goes first.
+type Turn = (usize, NodeId);
+
+#[derive(Default)]
+struct Ready {
+    all: BTreeSet<Turn>,
+    /// The roots that would share each array. Some may have had their turn.
+    readers: FxHashMap<ArrayId, Vec<Turn>>,
+}
+
+/// The roots that may join a group. Only those that share an array are tried, since a table has thousands that do not.
+#[derive(Default)]
+struct Others {
+    turns: BTreeSet<Turn>,
+    arrays: FxHashSet<ArrayId>,
+}
+
+impl Ready {
+    fn insert(&mut self, graph: &Graph, id: NodeId, waiting: &Waiting) {
+        let Waiting::Root(reach) = waiting else {
+            self.all.insert((0, id));
+            return;
+        };
+        let turn = (reach.scan_bytes(graph).saturating_add(1), id);
+        self.all.insert(turn);
+        shared_arrays(graph, reach).for_each(|array| self.readers.entry(array).or_default().push(turn));
+    }
+}
+
+impl Others {
+    /// Adds those that come after a `member` and share an array with it.
+    fn add(&mut self, graph: &Graph, reach: &Reach, Ready { all, readers }: &mut Ready, member: Turn) {
+        for array in shared_arrays(graph, reach).filter(|&array| self.arrays.insert(array)) {
+            let readers = readers.entry(array).or_default();
+            readers.retain(|turn| all.contains(turn));
+            self.turns.extend(readers.iter().filter(|&&turn| turn > member));
+        }
+    }
+}
+
+/// The first output of a node stands for all.
+fn shared_arrays<'a>(graph: &'a Graph, reach: &'a Reach) -> impl Iterator<Item = ArrayId> + 'a {
+    reach.shareable(graph).map(|(array, _)| graph.producer(array).outputs[0])
+}
+
 impl Scheduler<'_> {
     /// Schedules the stored nodes among `nodes` that have this depth.
     fn block(&self, nodes: Range<usize>, depth: usize) -> Vec<Scheduled> {
@@ -77,12 +122,7 @@ impl Scheduler<'_> {
         let mut waiting: FxHashMap<_, _> = nodes.map(NodeId).filter(is_mine).map(|id| (id, self.prepare(id))).collect();
         let mut consumers = FxHashMap::<NodeId, Vec<NodeId>>::default();
         let mut missing = FxHashMap::<NodeId, usize>::default();
-        // Ordered by the bytes to scan, then by position.
-        let mut ready = BTreeSet::new();
-        let priority = |id: NodeId, waiting: &Waiting| match waiting {
-            Waiting::Alone(_) => (0, id),
-            Waiting::Root(reach) => (reach.scan_bytes(graph).saturating_add(1), id),
-        };
+        let mut ready = Ready::default();
         for (&id, entry) in &waiting {
             let (Waiting::Alone(Scheduled { needs, .. }) | Waiting::Root(Reach { needs, .. })) = entry;
             for producer in needs.iter().map(|&array| graph[array].producer).filter(|node| waiting.contains_key(node)) {
@@ -90,12 +130,12 @@ impl Scheduler<'_> {
                 *missing.entry(id).or_default() += 1;
             }
             if !missing.contains_key(&id) {
-                ready.insert(priority(id, entry));
+                ready.insert(graph, id, entry);
             }
         }
 
         let mut order = Vec::new();
-        while let Some((bytes, first)) = ready.pop_first() {
+        while let Some((bytes, first)) = ready.all.pop_first() {
             let mut done = vec![first];
             order.push(match waiting.remove(&first).expect("a node is ready once") {
                 Waiting::Alone(scheduled) => scheduled,
@@ -105,16 +145,24 @@ impl Scheduler<'_> {
                     let is_open = !self.frugal && !self.stays_alone(first);
                     // A much longer scan gains little from this one, and may yet find better company.
                     let most_bytes = bytes.saturating_mul(MOST_SCAN_RATIO);
-                    ready.retain(|&(bytes, id)| {
-                        let Waiting::Root(other) = &waiting[&id] else { return true };
-                        let joins = is_open && bytes <= most_bytes && !self.stays_alone(id);
-                        let joins = joins && self.join(&mut group, id, other);
-                        if joins {
+                    let mut others = Others::default();
+                    if is_open {
+                        others.add(graph, &reach, &mut ready, (bytes, first));
+                    }
+                    while let Some(turn @ (bytes, id)) = others.turns.pop_first()
+                        && bytes <= most_bytes
+                        && group.roots.len() < MOST_ROOTS
+                    {
+                        if let Waiting::Root(other) = &waiting[&id]
+                            && !self.stays_alone(id)
+                            && self.join(&mut group, id, other)
+                        {
+                            ready.all.remove(&turn);
+                            others.add(graph, other, &mut ready, turn);
                             done.push(id);
                             needs.extend(&other.needs);
                         }
-                        !joins
-                    });
+                    }
                     needs.extend(reach.needs);
                     Scheduled { kind: ScheduledKind::Group(self.finish(group)), needs }
                 }
@@ -123,7 +171,7 @@ impl Scheduler<'_> {
                 let count = missing.entry(consumer).or_default();
                 *count -= 1;
                 if *count == 0 {
-                    ready.insert(priority(consumer, &waiting[&consumer]));
+                    ready.insert(graph, consumer, &waiting[&consumer]);
                 }
             }
         }
@@ -204,7 +252,7 @@ impl Scheduler<'_> {
         let shared = axes.iter().flatten().count();
         let leads_alike = cuttable.first().is_some_and(|&axis| axes[axis] == Some(0));
         let lines_up = leads_alike || shared > 0 && (shared == cuttable.len() || shared == group.extents.len());
-        if !(group.roots.is_empty() || lines_up && group.roots.len() < MOST_ROOTS) {
+        if !(group.roots.is_empty() || lines_up) {
             return false;
         }
         for &axis in &cuttable {

@@ -11,7 +11,10 @@ use serde::{Deserialize, Serialize};
 /// For the vectors of one projection.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct TableRecipe {
-    vectors: Vec<Descriptor>,
+    /// What their descriptors have in common, which grows with the columns and the files.
+    shared: Descriptor,
+    /// The other options of each.
+    vectors: Vec<Vec<(String, String)>>,
     /// So that no executor goes through all of a text file to find its own rows.
     scans: Scans,
 }
@@ -51,8 +54,10 @@ impl TableSource for Opened {
                 vectors.push(numbers);
             }
         }
-        if let Some(descriptors) = vectors.iter().map(|vector| vector.descriptor()).collect() {
-            let recipe = Arc::new(TableRecipe { vectors: descriptors, scans: self.scans.clone() });
+        let mut shared = None;
+        let own = vectors.iter().map(|vector| Some(table::take_own_options(shared.insert(vector.descriptor()?))));
+        if let (Some(own), Some(shared)) = (own.collect(), shared) {
+            let recipe = Arc::new(TableRecipe { shared, vectors: own, scans: self.scans.clone() });
             for (position, vector) in vectors.into_iter().enumerate() {
                 *vector = girih_runtime::remembered(vector.clone(), (recipe.clone(), position), self.spill_dir.clone());
             }
@@ -65,7 +70,8 @@ impl TableRecipe {
     pub fn reopen(self, options: OpenOptions) -> Result<Vec<Arc<dyn TileSource>>> {
         let options = OpenOptions { scans: self.scans, ..options };
         let foreign = || Err(Error::Internal("a recipe names a vector that is no table's".into()));
-        self.vectors.iter().map(|vector| table::reopen(vector, &options).unwrap_or_else(foreign)).collect()
+        let whole = |own| Descriptor { options: [self.shared.options.clone(), own].concat(), ..self.shared.clone() };
+        self.vectors.into_iter().map(|own| table::reopen(&whole(own), &options).unwrap_or_else(foreign)).collect()
     }
 }
 

@@ -13,13 +13,16 @@ use girih_tile::{DType, Error, Order, Result, Span, Tile, format_bytes};
 use super::plan::Operation;
 use super::rows::{Column, Frame, Steps, measure_aligned, source, stored};
 use super::{DataType, Field, Table};
-use crate::{Array, Options, Settings, as_one_call, compute};
+use crate::{Array, Options, Settings, as_one_call};
 
 /// A batch, and what a file's writer holds, each take at most one part in so many of the memory limit.
 const BATCH_SHARE: usize = 8;
 const MOST_BATCH_ROWS: usize = 1 << 20;
 /// What a string is taken to need until it has been measured.
 const GUESSED_STRING_BYTES: usize = 32;
+/// What it takes to describe a column, however few its rows. That counts against the limit from so many columns on.
+const COLUMN_BYTES: usize = 8000;
+const FREE_COLUMNS: usize = 3000;
 
 /// A table's rows in order, a batch at a time, from [`Table::batches`].
 pub struct Batches {
@@ -27,6 +30,7 @@ pub struct Batches {
     frame: Frame,
     next: usize,
     rows: usize,
+    column_bytes: usize,
 }
 
 impl Table {
@@ -43,7 +47,7 @@ impl Table {
     /// # Ok::<(), girih::Error>(())
     /// ```
     pub fn compute(&self) -> Result<RecordBatch> {
-        as_one_call(|| {
+        beside(self.column_bytes()?, || {
             let steps = &Steps::new(true);
             let batch = to_arrow(self.frame(true, steps)?, self.schema(), usize::MAX, steps)?;
             Ok(batch.expect("no size is too large"))
@@ -53,7 +57,7 @@ impl Table {
     /// Runs the query and keeps its rows, in memory if there is room and otherwise in spill files.
     pub fn persist(&self) -> Result<Self> {
         let steps = &Steps::new(true);
-        let frame = as_one_call(|| self.frame(true, steps)?.kept(steps))?;
+        let frame = beside(self.column_bytes()?, || self.frame(true, steps)?.kept(steps))?;
         Ok(Self::of(Operation::Kept(frame), self.node().fields.clone(), &[]))
     }
 
@@ -65,7 +69,8 @@ impl Table {
 
     /// Runs the query's groups, joins and sorts now, and the rest as each batch is asked for. None is empty.
     pub fn batches(&self) -> Result<Batches> {
-        as_one_call(|| {
+        let column_bytes = self.column_bytes()?;
+        beside(column_bytes, || {
             let steps = &Steps::new(true);
             let mut frame = self.frame(true, steps)?;
             // A large pool is put in the order of the rows once, and not searched for each batch.
@@ -80,7 +85,7 @@ impl Table {
             let row_bytes =
                 |field: &Field| 1 + if field.data_type == DataType::String { GUESSED_STRING_BYTES } else { 16 };
             let rows = batch_bytes()? / self.schema().iter().map(row_bytes).sum::<usize>().max(1);
-            Ok(Batches { table: self.clone(), frame, next: 0, rows: rows.clamp(1, MOST_BATCH_ROWS) })
+            Ok(Batches { table: self.clone(), frame, next: 0, rows: rows.clamp(1, MOST_BATCH_ROWS), column_bytes })
         })
     }
 
@@ -99,6 +104,24 @@ impl Table {
         Settings::current()?.cancellation.check()?;
         sink.commit()
     }
+
+    /// What the query's columns take of the limit. Fails if that is more than half.
+    fn column_bytes(&self) -> Result<usize> {
+        let (columns, limit) = (self.greatest_width(), Settings::current()?.memory());
+        let bytes = columns.saturating_sub(FREE_COLUMNS) * COLUMN_BYTES;
+        if 2 * bytes > limit {
+            let [needed, limit] = [(2 * bytes).next_multiple_of(1_000_000), limit].map(|own| format_bytes(own as u64));
+            return Err(Error::MemoryLimit(format!(
+                "a query on {columns} columns needs at least {needed} of memory, but the limit is {limit}; select fewer, \
+                 or raise the `memory` option"
+            )));
+        }
+        Ok(bytes)
+    }
+}
+
+fn beside<T>(reserved: usize, work: impl FnOnce() -> T) -> T {
+    as_one_call(|| Options::new().reserve(reserved).scope(work))
 }
 
 fn batch_bytes() -> Result<usize> {
@@ -117,7 +140,7 @@ impl Iterator for Batches {
     fn next(&mut self) -> Option<Self::Item> {
         while self.next < self.frame.rows {
             let span = Span::new(self.next, self.frame.rows.min(self.next + self.rows));
-            let batch = as_one_call(|| {
+            let batch = beside(self.column_bytes, || {
                 let most = if span.len() == 1 { usize::MAX } else { batch_bytes()? };
                 to_arrow(self.frame.part(span), self.table.schema(), most, &Steps::new(true))
             });
@@ -207,7 +230,7 @@ fn in_memory(arrays: Vec<Array>, steps: &Steps) -> Result<Vec<Tile>> {
              {STREAM_OR_RAISE}"
         )));
     }
-    let mut computed = if others.is_empty() { Vec::new() } else { compute(&others)? }.into_iter();
+    let mut computed = steps.compute(&others)?.into_iter();
     let tile =
         |array| at_hand(array).unwrap_or_else(|| computed.next().expect("the others are computed").tile().clone());
     Ok(arrays.iter().map(tile).collect())

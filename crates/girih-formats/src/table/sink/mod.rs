@@ -3,6 +3,7 @@
 mod csv;
 mod ipc;
 mod parquet;
+mod spool;
 
 use std::fs::File;
 use std::path::Path;

@@ -1,4 +1,6 @@
 //! Writes Parquet. Batches are held until they make a row group, which is then encoded a column at a time.
+//!
+//! The footer stays in memory, and grows with the groups. Once it has some size, a group gathers more batches on disk.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -18,6 +20,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
+use super::spool::Spool;
 use super::{Encoder, slices};
 use crate::columnar::PIECE;
 use crate::parquet::writing::{GROUP_ROWS, element_type, failure, label_type, mismatch, properties, write};
@@ -26,15 +29,28 @@ use crate::table::{DataType, Field, TimeUnit, arrow_schema, memory};
 
 const GROUP_BYTES: std::ops::RangeInclusive<usize> = 256 << 10..=128 << 20;
 const PAGE_BYTES: usize = 256 << 10;
+/// What the writer keeps for the footer of each column in each row group.
+const CHUNK_BYTES: usize = 1000;
+/// The footer may take this much beyond the memory limit, and so many times the writer's share of it.
+const FREE_FOOTER_BYTES: usize = 20 << 20;
+const FOOTER_SHARES: usize = 3;
+/// Groups are gathered on disk once so many chunks have been written, in at most so many pieces.
+const FEW_CHUNKS: usize = 2000;
+const MOST_PIECES: usize = 1 << 19;
 
 struct ParquetEncoder {
     path: PathBuf,
     writer: SerializedFileWriter<File>,
     types: Vec<DataType>,
     group_bytes: usize,
+    most_groups: usize,
     held: Vec<RecordBatch>,
-    held_rows: usize,
     held_bytes: usize,
+    /// The batches of the same group that came before those held.
+    spool: Option<Spool>,
+    spooled_bytes: usize,
+    /// Of all the group's batches.
+    rows: usize,
 }
 
 pub(super) fn start(file: File, path: &Path, fields: &[Field], memory: usize) -> Result<Box<dyn Encoder>> {
@@ -53,9 +69,14 @@ pub(super) fn start(file: File, path: &Path, fields: &[Field], memory: usize) ->
         writer: writer.map_err(failed)?,
         types: fields.iter().map(|field| field.data_type.clone()).collect(),
         group_bytes,
+        most_groups: memory.saturating_mul(FOOTER_SHARES).saturating_add(FREE_FOOTER_BYTES)
+            / CHUNK_BYTES
+            / fields.len(),
         held: Vec::new(),
-        held_rows: 0,
         held_bytes: 0,
+        spool: None,
+        spooled_bytes: 0,
+        rows: 0,
     }))
 }
 
@@ -74,21 +95,55 @@ fn stored_type(Field { name, data_type, .. }: &Field, arrow: &arrow_schema::Fiel
 }
 
 impl ParquetEncoder {
-    fn write_group(&mut self) -> Result<(), ParquetError> {
-        if self.held.is_empty() {
+    /// Frees the memory of the batches that are held.
+    fn make_room(&mut self) -> Result<()> {
+        let is_small = self.spooled_bytes + 2 * self.group_bytes <= *GROUP_BYTES.end()
+            && self.spool.as_ref().map_or(0, Spool::pieces) < MOST_PIECES;
+        match is_small && (self.writer.flushed_row_groups().len() + 1) * self.types.len() > FEW_CHUNKS {
+            true => self.spool_held().map_err(|error| failure(&self.path, error)),
+            false => self.flush(),
+        }
+    }
+
+    fn spool_held(&mut self) -> Result<(), ParquetError> {
+        if !self.held.is_empty() {
+            let spool = self.spool.take().map_or_else(|| Spool::beside(&self.path), Ok)?;
+            self.spool.insert(spool).add(&std::mem::take(&mut self.held))?;
+            self.spooled_bytes += std::mem::take(&mut self.held_bytes);
+        }
+        Ok(())
+    }
+
+    /// Ends the row group.
+    fn flush(&mut self) -> Result<()> {
+        if self.held.is_empty() && self.spool.is_none() {
             return Ok(());
         }
+        if self.writer.flushed_row_groups().len() >= self.most_groups {
+            return Err(Error::MemoryLimit(format!(
+                "{}: the footer for {} columns in {} row groups is too much for the memory limit; raise the \
+                 `memory` option, or write an .arrow file",
+                self.path.display(),
+                self.types.len(),
+                self.most_groups + 1,
+            )));
+        }
+        self.write_group().map_err(|error| failure(&self.path, error))
+    }
+
+    fn write_group(&mut self) -> Result<(), ParquetError> {
         let mut group = self.writer.next_row_group()?;
         for (column, data_type) in self.types.iter().enumerate() {
             let mut writer = group.next_column()?.ok_or_else(mismatch)?;
-            for array in self.held.iter().map(|batch| batch.column(column)) {
-                for rows in Span::new(0, array.len()).chunks(PIECE) {
-                    write_piece(writer.untyped(), data_type, array, rows)?;
-                }
-            }
+            let mut write = |array: &ArrayRef| {
+                let mut pieces = Span::new(0, array.len()).chunks(PIECE);
+                pieces.try_for_each(|rows| write_piece(writer.untyped(), data_type, array, rows))
+            };
+            self.spool.iter().try_for_each(|spool| spool.read(column, &mut write))?;
+            self.held.iter().try_for_each(|batch| write(batch.column(column)))?;
             writer.close()?;
         }
-        (self.held, self.held_rows, self.held_bytes) = (Vec::new(), 0, 0);
+        (self.held, self.held_bytes, self.spool, self.spooled_bytes, self.rows) = (Vec::new(), 0, None, 0, 0);
         group.close().map(drop)
     }
 }
@@ -132,19 +187,38 @@ impl Encoder for ParquetEncoder {
         // A slice keeps all of its buffers alive, and even one row has its arrays' descriptions.
         let bytes = batch.get_array_memory_size();
         for slice in slices(batch, self.group_bytes, GROUP_ROWS) {
-            if self.held_bytes + bytes > self.group_bytes || self.held_rows + slice.num_rows() > GROUP_ROWS {
-                self.write_group().map_err(|error| failure(&self.path, error))?;
+            if self.rows + slice.num_rows() > GROUP_ROWS {
+                self.flush()?;
+            } else if self.held_bytes + bytes > self.group_bytes {
+                self.make_room()?;
             }
-            (self.held_rows, self.held_bytes) = (self.held_rows + slice.num_rows(), self.held_bytes + bytes);
+            (self.rows, self.held_bytes) = (self.rows + slice.num_rows(), self.held_bytes + bytes);
             self.held.push(slice);
         }
         if self.held_bytes > self.group_bytes {
-            self.write_group().map_err(|error| failure(&self.path, error))?;
+            self.make_room()?;
         }
         Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        self.write_group().and_then(|()| self.writer.finish().map(drop)).map_err(|error| failure(&self.path, error))
+        self.flush()?;
+        self.writer.finish().map(drop).map_err(|error| failure(&self.path, error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_footer_that_would_pass_the_limit_is_refused() {
+        let field = |number| Field::new(format!("c{number}"), DataType::Null);
+        let fields = Vec::from_iter((0..=FREE_FOOTER_BYTES / CHUNK_BYTES).map(field));
+        let (folder, nulls) = (tempfile::tempdir().unwrap(), Arc::new(arrow_array::NullArray::new(1)) as ArrayRef);
+        let batch = RecordBatch::try_new(arrow_schema(&fields), vec![nulls; fields.len()]).unwrap();
+        let mut sink = start(tempfile::tempfile().unwrap(), &folder.path().join("t.parquet"), &fields, 0).unwrap();
+        sink.write(&batch).unwrap();
+        assert!(matches!(sink.finish(), Err(Error::MemoryLimit(text)) if text.contains("the footer for")));
     }
 }

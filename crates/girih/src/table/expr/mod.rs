@@ -163,7 +163,7 @@ impl Expr {
 
 impl fmt::Debug for Expr {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Expr({:?})", binding::name_of(self))
+        write!(formatter, "<an expression whose column is named {:?}>", binding::name_of(self))
     }
 }
 

@@ -73,6 +73,11 @@ impl Table {
         Self(self.0.inputs()[position].clone())
     }
 
+    /// The most columns that any step of the query has to make.
+    pub(super) fn greatest_width(&self) -> usize {
+        needs(self, true).iter().map(|(_, need)| need.wanted().count()).max().unwrap_or(0)
+    }
+
     /// Runs the query's steps, and gives its rows. Without `is_ordered`, they may come in any order.
     pub(super) fn frame(&self, is_ordered: bool, steps: &Steps) -> Result<Frame> {
         let plan = needs(self, is_ordered);

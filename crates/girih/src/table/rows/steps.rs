@@ -1,5 +1,6 @@
 //! The computations that a query runs before its last plan.
 
+use std::borrow::Borrow;
 use std::cell::Cell;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use crate::array::{compress, sort_together};
 use crate::patterns::{scatter, tabulate};
 use crate::run::{Rehearsal, held_bytes, spilled};
 use crate::terms::{Kind, Term};
-use crate::{Array, Settings, compute, persist};
+use crate::{Array, HostArray, Settings, compute, persist};
 
 /// What a query keeps in memory may take one part in so many of the limit. The rest is for its plans.
 const KEPT_SHARE: usize = 3;
@@ -20,6 +21,8 @@ const NEVER_SPILLED_BYTES: usize = 1 << 14;
 
 /// What one sort or one fold of groups carries at most. The memory and the code that they take grow with it.
 pub const MOST_CARRIED: usize = 16;
+/// What one plan gives at most. A plan lies outside the memory limit, and a table may have thousands of columns.
+const MOST_PLANNED: usize = 256;
 
 /// From a key and other vectors to new ones.
 type RowWise<'a> = &'a dyn Fn(&Array, &[Array]) -> Result<Vec<Array>>;
@@ -68,7 +71,8 @@ impl Steps {
         };
         self.count.update(|count| count + usize::from(!wanted.is_empty()));
         let kept = match self.is_run && !wanted.is_empty() {
-            true => within_share(persist(&wanted)?)?,
+            true => (wanted.chunks(MOST_PLANNED))
+                .try_fold(Vec::new(), |kept, some| within_share([kept, persist(some)?].concat()))?,
             false => wanted.iter().map(stand_in).collect::<Result<_>>()?,
         };
         let replaced =
@@ -82,7 +86,12 @@ impl Steps {
         if !self.is_run || scalars.is_empty() {
             return scalars.iter().map(|scalar| scalar.check().map(|_| guess as i128)).collect();
         }
-        compute(scalars)?.iter().map(|scalar| Ok(scalar.item()?.as_integer())).collect()
+        self.compute(scalars)?.iter().map(|scalar| Ok(scalar.item()?.as_integer())).collect()
+    }
+
+    /// Any number of arrays, in memory.
+    pub fn compute(&self, arrays: &[impl Borrow<Array>]) -> Result<Vec<HostArray>> {
+        Ok(arrays.chunks(MOST_PLANNED).map(compute).collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The value of a scalar that is not negative.
@@ -96,8 +105,13 @@ impl Steps {
         if vectors.is_empty() {
             return Ok((self.number(mask.sum(..), length)?, Vec::new()));
         }
-        let lazy: Vec<_> = compress(&Array::terms(vectors)?, mask.term()?)?.into_iter().map(Array::new).collect();
-        let kept = self.keep_about(&lazy, length)?;
+        // Every plan must see the very same mask.
+        let mask = if vectors.len() > MOST_PLANNED { self.keep_one(mask.clone())? } else { mask.clone() };
+        let some = |vectors: &[Array]| {
+            let lazy = compress(&Array::terms(vectors)?, mask.term()?)?;
+            self.keep_about(&Vec::from_iter(lazy.into_iter().map(Array::new)), length)
+        };
+        let kept = vectors.chunks(MOST_PLANNED).map(some).collect::<Result<Vec<_>>>()?.concat();
         Ok((kept[0].shape()?[0], kept))
     }
 
