@@ -463,6 +463,21 @@ def test_many_tiles_in_place(name, device):
     assert sum(gr.last_run().to_dict()["tiles"].values()) > (device == "cpu")
 
 
+@pytest.mark.parametrize(("dtype", "columns"), [("float64", 2051), ("float32", 4096), ("int16", 8203)])
+def test_a_result_larger_than_the_cache_is_written_whatever_its_alignment(dtype, columns):
+    def blend(A, B):
+        for i in range(1, A.shape[0]):
+            for j in range(1, A.shape[1] - 1):
+                B[i, j] = A[i - 1, j] + A[i, j + 1]
+
+    A = (np.arange(2200 * columns) % 1009).astype(dtype).reshape(2200, columns)
+    B, expected = np.full_like(A, -1), np.full_like(A, -1)
+    with gr.options(tier="native"):
+        gr.parallel(blend)(A, B)
+    expected[1:, 1:-1] = A[:-1, 1:-1] + A[1:, 2:]
+    assert np.array_equal(B, expected)
+
+
 def test_the_threads_change_no_bit():
     a = normal(300_000)
     results = set()

@@ -25,12 +25,14 @@ pub struct Specialisation {
     pub bounds: Vec<Option<i64>>,
     /// The axes of the domain that are very short. This is a hint and not a promise, and [`specialise`] works it out.
     pub short_axes: Vec<usize>,
+    /// A hint that the outputs are not in cache, and would leave it before they are read.
+    pub streams_outputs: bool,
 }
 
 impl Specialisation {
     /// The same, without what it says of extents.
     pub fn for_any_sizes(&self) -> Self {
-        Self { scalars: Vec::new(), bounds: Vec::new(), short_axes: Vec::new(), ..self.clone() }
+        Self { scalars: Vec::new(), bounds: Vec::new(), short_axes: Vec::new(), streams_outputs: false, ..self.clone() }
     }
 
     pub fn unit_axis(&self, array: usize) -> Option<usize> {
@@ -85,6 +87,8 @@ pub fn specialise(kernel: &Kernel, offer: &Specialisation) -> Specialisation {
         scalars: kernel.scalar_parameters().iter().enumerate().map(small_extent).collect(),
         bounds: kernel.scalar_parameters().iter().enumerate().map(bound).collect(),
         paged: offer.paged.clone(),
+        streams_outputs: offer.streams_outputs
+            && kernel.pattern().sinks.iter().all(|sink| sink.kind == SinkKind::Write),
         has_all_keys: offer.has_all_keys
             && kernel.pattern().sinks.iter().any(|sink| matches!(sink.kind, SinkKind::KeyedFold { .. })),
     }

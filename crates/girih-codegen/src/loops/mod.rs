@@ -37,6 +37,8 @@ pub struct Signature {
     pub words: Vec<(Variable, Word)>,
     /// What each [`Fault::Complaint`] means.
     pub complaints: Vec<Complaint>,
+    /// Whether vectors should be stored to the outputs past the cache, which saves reading what they replace.
+    pub streams_outputs: bool,
 }
 
 /// Elements of one type, addressed by one offset.

@@ -45,6 +45,7 @@ pub fn lower(kernel: &Kernel, specialisation: &Specialisation, target: &Target) 
         true => lowerer.whole(kernel, &outputs)?,
         false => lowerer.nest(kernel.pattern(), &bounds, &outputs)?,
     }
+    lowerer.signature.streams_outputs = specialisation.streams_outputs;
     Ok(lowerer.finish())
 }
 

@@ -79,6 +79,10 @@ impl<'a> Printer<'a> {
         let list = |items: Vec<String>| items.iter().map(|item| format!("{item}, ")).collect::<String>();
         self.line(&expand(c::HEADER, DType::I32, &[list(parameters)]));
         self.body(function);
+        if self.signature.streams_outputs {
+            let fence = self.fence();
+            self.line(&format!("  {fence}();"));
+        }
         self.line(&expand(c::FOOTER, DType::I32, &[ENTRY_POINT.into(), list(arguments)]));
     }
 
@@ -144,7 +148,13 @@ impl<'a> Printer<'a> {
             }
             Statement::Store { buffer, offset, value } => {
                 let place = self.elements(*buffer, *offset, value.dtype(), value.lanes());
-                self.line(&format!("{place} = {};", self.operand(*value)));
+                let is_output = matches!(self.signature.buffers[buffer.0].storage, Storage::Tile(TileId::Output(_)));
+                let streamed =
+                    (self.signature.streams_outputs && is_output).then(|| self.stream(value.dtype(), value.lanes()));
+                match (streamed.flatten(), self.operand(*value)) {
+                    (Some(function), value) => self.line(&format!("{function}(&{place}, {value});")),
+                    (None, value) => self.line(&format!("{place} = {value};")),
+                }
             }
             Statement::Prefetch { buffer, offset } => {
                 self.line(&format!("__builtin_prefetch(&{});", self.element(*buffer, *offset)))

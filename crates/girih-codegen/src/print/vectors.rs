@@ -47,6 +47,23 @@ impl Printer<'_> {
         }
     }
 
+    /// A function that stores such a vector past the cache if its address is aligned. Short ones would not fill a line in time.
+    pub(super) fn stream(&mut self, dtype: DType, lanes: u8) -> Option<String> {
+        let bytes = Some(usize::from(lanes) * dtype.size()).filter(|bytes| [32, 64].contains(bytes))?;
+        let (ty, words) = (self.vector_type(dtype, lanes), self.named_type("c64", bytes / 8));
+        let plainly = format!("(*({ty}_stored *)a = b, 0)");
+        let if_aligned = |store: String| format!("(u64)a % {bytes} ? {plainly} : ({store}, 0)");
+        let in_gcc = if_aligned(format!("$0(({words} *)a, ({words})b)"));
+        let in_clang = ("__AVX__", "__builtin_nontemporal_store".into(), if_aligned(format!("$0(b, ({ty} *)a)")));
+        let ways = [x86(bytes, false, &format!("movntdq{}", 8 * bytes), &in_gcc), Some(in_clang)];
+        Some(self.function_of(format!("stream_{ty}"), "int", &["void *", &ty], &ways, &plainly))
+    }
+
+    /// A function after which other threads see what was streamed.
+    pub(super) fn fence(&mut self) -> String {
+        self.function_of("end_streams".into(), "int", &[], &[x86(32, false, "sfence", "$0(), 0")], "0")
+    }
+
     pub(super) fn vector(&mut self, expression: &Expression, Variable { dtype, lanes, .. }: Variable) -> String {
         let ty = self.vector_type(dtype, lanes);
         let mut operands = Vec::new();

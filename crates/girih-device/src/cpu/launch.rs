@@ -60,7 +60,7 @@ impl CompiledKernel for CpuKernel {
 
 impl CpuKernel {
     fn check_promises(&self, launch: &Launch<'_>) -> Result<()> {
-        let Specialisation { unit_axes, scalars, paged, has_all_keys, bounds, short_axes: _ } =
+        let Specialisation { unit_axes, scalars, paged, has_all_keys, bounds, short_axes: _, streams_outputs: _ } =
             &self.key.specialisation;
         let pages_hold = (0..launch.paged.len()).filter(|&at| launch.paged[at].is_some()).eq(paged.iter().copied());
         let keys_hold = !has_all_keys

@@ -9,10 +9,10 @@ use girih_device::Specialisation;
 use girih_ir::{Kernel, Op, Program, SinkKind};
 use rustc_hash::FxHashMap;
 
-use super::{Place, Step, Storage, for_each_stage, paged};
+use super::{Place, Stage, Step, Storage, for_each_stage, paged};
 use crate::Tier;
-use crate::graph::{ArrayId, Graph, NodeId, Work};
-use crate::request::Request;
+use crate::graph::{ArrayId, Graph, Node, NodeId, Purpose, Work};
+use crate::request::{Request, Wish};
 
 /// The interpreter takes about as long over this many operations as all the rest of a small call does. It pays that in every
 /// call, whereas the quick tier takes a millisecond once, for all sizes.
@@ -21,6 +21,8 @@ const MOST_INTERPRETED: f64 = 800.0;
 const STARTING_OPERATIONS: f64 = 60e6;
 /// ... and the compiling of each operation in the kernel after this many more.
 const COMPILING_OPERATIONS: f64 = 1e6;
+/// More than most processors' last cache keeps for a program.
+const UNCACHED_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub(crate) struct Routines {
@@ -83,7 +85,8 @@ impl Routines {
                     stage.offload.as_ref().is_some_and(|offload| !offload.offer.has_host && offload.takes(id));
                 let operations = if is_spare { operations.min(STARTING_OPERATIONS) } else { operations };
                 let (paged, has_all_keys) = (paged(graph, places, id).collect(), storage.accumulates[id.0]);
-                let offer = Specialisation { paged, has_all_keys, ..facts(id, arrays) };
+                let streams_outputs = only_paints_far(graph, stage, id);
+                let offer = Specialisation { paged, has_all_keys, streams_outputs, ..facts(id, arrays) };
                 let position = add(&mut routines.all, kernel.clone(), offer, operations);
                 routines.of_node.insert(id, position);
 
@@ -119,6 +122,15 @@ impl Routine {
             self.specialisation = self.specialisation.for_any_sizes();
         }
     }
+}
+
+/// Whether the node's results are large, and go nowhere but into the caller's memory. New memory is in cache, since the
+/// system has just cleared it.
+fn only_paints_far(graph: &Graph, stage: &Stage, id: NodeId) -> bool {
+    let is_user = |other: &&Node| other.inputs.iter().any(|input| graph[id].outputs.contains(input));
+    let paints = |user: &Node| matches!(user.work, Work::Store(Purpose::Result(_, Wish::Sink { is_direct: true, .. })));
+    let mut users = stage.nodes.iter().map(|&other| &graph[other]).filter(is_user).peekable();
+    graph.output_bytes(id) > UNCACHED_BYTES && users.peek().is_some() && users.all(paints)
 }
 
 /// The operations in a kernel's code, with its maths functions written out.
