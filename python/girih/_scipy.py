@@ -44,12 +44,11 @@ def as_result(result: Computed) -> Any:
         return np.asarray(result)
     shape, vectors = parts
     offsets, indices, values = map(np.asarray, vectors)
-    state = {"data": values, "indices": indices, "indptr": offsets, "_shape": tuple(shape)}
     if (rest := _rest_of_state()) is None or offsets.dtype != indices.dtype:
         return scipy_sparse().csr_array((values, indices, offsets), shape=tuple(shape), copy=False)
     # It is made as `pickle` would make it. The constructor's checks take as long as a small product.
     matrix = object.__new__(scipy_sparse().csr_array)
-    vars(matrix).update(rest, **state)
+    vars(matrix).update(rest, data=values, indices=indices, indptr=offsets, _shape=tuple(shape))
     return matrix
 
 
@@ -57,9 +56,8 @@ def as_result(result: Computed) -> Any:
 def _rest_of_state() -> dict[str, Any] | None:
     """What a new `csr_array` holds beside its vectors and its shape, or `None` if that is not what is expected."""
     state = vars(scipy_sparse().csr_array(([1.0], [0], [0, 1]), shape=(1, 1)))
-    return (
-        {"maxprint": state["maxprint"]} if set(state) == {"data", "indices", "indptr", "_shape", "maxprint"} else None
-    )
+    is_known = set(state) == {"data", "indices", "indptr", "_shape", "maxprint"}
+    return {"maxprint": state["maxprint"]} if is_known else None
 
 
 def returnable(node: Node) -> Node:

@@ -45,7 +45,8 @@ impl Storage {
         let mut storage =
             Self { stored: vec![false; count], accumulates: vec![false; count], allowance, spread, promised: 0 };
         let (mut chains, mut boxes) = (vec![(0, 0); count], vec![1; count]);
-        let (forks, mut paths) = (joined_parts(graph), vec![1usize; count]);
+        // How often the joins behind each node are gone through on the way to its consumers.
+        let (forks, mut paths) = (joined_parts(graph), vec![0usize; count]);
         for id in graph.node_ids().filter(|&id| graph[id].is_needed) {
             let node = &graph[id];
             let reduces = node.reduced().next().is_some();
@@ -57,7 +58,8 @@ impl Storage {
             let behind = |same: &[ArrayId]| (same.len(), boxes[graph[same[0]].producer.0]);
             let spread = inputs.chunk_by(|a, b| a == b).map(behind).max_by_key(|(reads, each)| reads * each);
             let (reads, each) = spread.unwrap_or((1, 1));
-            let ways = node.inputs.iter().map(|&input| paths[graph[input].producer.0]).max().unwrap_or(1);
+            let is_join = matches!(node.work, Work::Join(_));
+            let ways = node.inputs.iter().map(|&input| paths[graph[input].producer.0]).fold(is_join.into(), usize::max);
             let onward = ways.saturating_mul(forks[id.0].max(1));
             storage.accumulates[id.0] = match node.is_keyed() {
                 true => graph.accumulator_bytes(id) <= storage.most_accumulated_bytes(),
@@ -71,8 +73,8 @@ impl Storage {
                 || chain.0 >= MOST_LOCAL_LINKS
                 || chain.1 >= MOST_LOCAL_REDUCTIONS
                 || each > 1 && reads * each >= MOST_BOXES
-                || ways > 1 && onward >= MOST_BOXES;
-            paths[id.0] = if storage.stored[id.0] { 1 } else { onward };
+                || ways > 1 && onward > ways && onward >= MOST_BOXES;
+            paths[id.0] = if storage.stored[id.0] { 0 } else { onward };
             boxes[id.0] = if storage.stored[id.0] { 1 } else { reads * each };
             chains[id.0] = if storage.stored[id.0] { (0, 0) } else { chain };
         }

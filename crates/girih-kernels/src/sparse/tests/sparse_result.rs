@@ -107,7 +107,7 @@ fn a_matrix_is_turned_unless_an_entry_is_outside_it() {
     for (row, entries) in rows.iter().enumerate() {
         entries.iter().for_each(|&(column, value)| columns[column].push((row, value)));
     }
-    for dtype in [DType::I8, DType::F16, DType::F32, DType::F64] {
+    for dtype in [DType::U8, DType::I16, DType::F32, DType::F64] {
         let turned = |width: usize| {
             let matrix = by_rows(dtype, &rows, width);
             let vectors =
