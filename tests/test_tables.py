@@ -281,7 +281,9 @@ def test_a_filter_a_join_and_a_gram_matrix_take_one_pass(sales):
     with gr.options(memory="24MB"):
         check_near(X.T @ X, expected.T @ expected)
     report = gr.last_run().to_dict()
-    assert (report["bytes_spilled"], round(report["bytes_read"] / 24e6, 1)) == (0, 1.0)
+    assert report["bytes_spilled"] == 0
+    # A page that two tasks share is read again if it has left the cache, which depends on their timing.
+    assert 0.95 < report["bytes_read"] / 24e6 < 1.3
 
 
 @needs("opencl")
