@@ -8,6 +8,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::ArrowError;
+use girih_tile::private_file_in;
 use parquet::errors::{ParquetError, Result};
 
 pub(super) struct Spool {
@@ -19,7 +20,7 @@ pub(super) struct Spool {
 
 impl Spool {
     pub fn beside(output: &Path) -> Result<Self> {
-        let file = tempfile::tempfile_in(std::path::absolute(output)?.with_file_name(""))?;
+        let file = private_file_in(&std::path::absolute(output)?.with_file_name(""))?;
         Ok(Self { file, starts: Vec::new(), end: 0 })
     }
 
