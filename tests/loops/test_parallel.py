@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import pickle
 import signal
 import time
@@ -464,7 +465,7 @@ def test_many_tiles_in_place(name, device):
 
 
 @pytest.mark.parametrize(("dtype", "columns"), [("float64", 2051), ("float32", 4096), ("int16", 8203)])
-def test_a_result_larger_than_the_cache_is_written_whatever_its_alignment(dtype, columns):
+def test_a_result_larger_than_the_cache_is_written_whatever_its_alignment(dtype, columns, tmp_path, monkeypatch):
     def blend(A, B):
         for i in range(1, A.shape[0]):
             for j in range(1, A.shape[1] - 1):
@@ -472,10 +473,38 @@ def test_a_result_larger_than_the_cache_is_written_whatever_its_alignment(dtype,
 
     A = (np.arange(2200 * columns) % 1009).astype(dtype).reshape(2200, columns)
     B, expected = np.full_like(A, -1), np.full_like(A, -1)
-    with gr.options(tier="native"):
+    copying = f'for word; do case $word in *.c) cat "$word";; esac; done >> {tmp_path}/sources'
+    (tmp_path / "cc").write_text(f'{copying}; exec {os.environ.get("CC") or "cc"} "$@"')
+    monkeypatch.setenv("CC", f"sh {tmp_path}/cc")
+    with gr.options(tier="native", cache_dir=tmp_path):
         gr.parallel(blend)(A, B)
     expected[1:, 1:-1] = A[:-1, 1:-1] + A[1:, 2:]
     assert np.array_equal(B, expected)
+    assert "end_streams" in (tmp_path / "sources").read_text()
+
+
+def binned(x, low, high, totals):
+    for i in range(len(x)):
+        if low <= x[i] < high:
+            totals[int(x[i] * 8)] += i
+    return totals
+
+
+@pytest.mark.parametrize("tier", ["native", "quick"])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_bins_are_right_whatever_share_of_the_values_is_dropped(tier, dtype):
+    x = normal(5003).astype(dtype)
+    x[[70, 2000, 2001, 5002]] = np.nan, np.inf, -1e30, 3e9
+    # Negative values count from the end.
+    for low, high in [(-7.0, 7.0), (0.0, 7.0), (-2.5, 2.5), (9.0, 10.0)]:
+        with gr.options(tier=tier):
+            totals = gr.parallel(binned)(x, low, high, np.zeros(60, np.int64))
+        assert np.array_equal(totals, binned(x, low, high, np.zeros(60, np.int64)))
+    for value, error in [(7.5, IndexError), (-7.7, IndexError), (3e9, IndexError), (-np.inf, ValueError)]:
+        x = np.zeros(5003, dtype)
+        x[1234] = value
+        with gr.options(tier=tier), pytest.raises(error):
+            gr.parallel(binned)(x, -np.inf, np.inf, np.zeros(60, np.int64))
 
 
 def test_the_threads_change_no_bit():

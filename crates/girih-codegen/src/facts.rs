@@ -84,6 +84,18 @@ impl<'a> Facts<'a> {
             && self.program.dtype(sink.values[0]).is_float()
     }
 
+    /// Whether `index` has been checked against `extent` already, wherever `guard` holds.
+    pub fn is_checked(&self, index: Value, extent: Value, guard: Option<Value>) -> bool {
+        let Definition::Result(node, position) = self.program.definition(index) else { return false };
+        match self.program[node].op {
+            Op::CheckIndex { extent: own, .. } => own == extent,
+            Op::If { condition, then, .. } if Some(condition) == guard => {
+                self.is_checked(self.program[then].yields[position], extent, None)
+            }
+            _ => false,
+        }
+    }
+
     pub fn has_pages(&self) -> bool {
         !self.specialisation.paged.is_empty()
     }

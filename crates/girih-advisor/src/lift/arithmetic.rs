@@ -193,7 +193,9 @@ impl Machine<'_> {
         if !value.term.dtype().is_float() {
             return Ok(value.converted(PYTHON_INTEGER));
         }
-        let rounded = apply(name, &[&cast(&value.term, DType::F64)])?;
+        let wide = cast(&value.term, DType::F64);
+        // The conversion itself truncates.
+        let rounded = if name == "trunc" { wide } else { apply(name, &[&wide])? };
         let is_valid = apply("less", &[&apply("abs", &[&rounded])?, &Term::constant(i64::MAX as f64)])?;
         Ok(self.required(Number::new(rounded, true), &is_valid, Failure::NoInteger)?.converted(PYTHON_INTEGER))
     }

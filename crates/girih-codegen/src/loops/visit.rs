@@ -89,6 +89,13 @@ impl Statement {
         found
     }
 
+    /// How many `statements` there are, with those within them.
+    pub(crate) fn count(statements: &[Self]) -> usize {
+        let mut count = 0;
+        Self::walk(statements, &mut |_| count += 1);
+        count
+    }
+
     /// The variables that any of `statements` assigns.
     pub fn assigned(statements: &[Self]) -> FxHashSet<Variable> {
         let mut assigned = FxHashSet::default();

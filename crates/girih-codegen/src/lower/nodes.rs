@@ -51,7 +51,7 @@ impl Lowerer<'_> {
                 self.load(array, &index)?
             }
             Op::Reinterpret(dtype, operand) => self.compute(Expression::Reinterpret(dtype, self.scalar(operand))),
-            Op::CheckIndex { index, extent } => self.check_index(self.scalar(index), self.scalar(extent))?,
+            Op::CheckIndex { index, extent } => self.check_index(index, self.scalar(extent))?,
             Op::Segment { start, end, limit } => self.segment([start, end, limit].map(|bound| self.scalar(bound))),
             Op::Require { condition, value, ref complaint } => {
                 let details = [vec![(self.signature.complaints.len() as i64).into()], self.scalars(&complaint.details)];
@@ -98,10 +98,15 @@ impl Lowerer<'_> {
         }
     }
 
-    fn check_index(&mut self, index: Operand, extent: Operand) -> Result<Operand> {
+    fn check_index(&mut self, index: Value, extent: Operand) -> Result<Operand> {
+        let is_from_float =
+            matches!(self.program.op_of(index), Some(&Op::Cast(_, from)) if self.program.dtype(from).is_float());
+        let index = self.scalar(index);
         let (is_unusual, from_end) = (self.is_outside(index, extent), self.binary(BinaryOp::Add, index, extent));
-        // A scalar read then waits for its index alone, and not for the test too. Lanes and threads must not part ways.
-        let position = (self.lane.is_none() && self.thread.is_none()).then(|| self.define(Expression::Copy(index)));
+        // A read then waits for its index alone, and not for the test too. Threads must not part ways, and lanes would
+        // forget that an index is linear, which one from a float never is.
+        let is_changed_in_place = self.thread.is_none() && (self.lane.is_none() || is_from_float);
+        let position = is_changed_in_place.then(|| self.define(Expression::Copy(index)));
         let check = self.collect(|this| {
             let outside = this.is_outside(from_end, extent);
             this.fail_if(outside, Fault::Index, &[index, extent]);

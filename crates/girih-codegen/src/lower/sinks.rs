@@ -109,7 +109,9 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn check_key(&mut self, sink: &Sink) {
-        if let SinkKind::KeyedFold { key, size, .. } = sink.kind {
+        if let SinkKind::KeyedFold { key, size, .. } = sink.kind
+            && !self.facts.is_checked(key, size, sink.guard)
+        {
             let (key, size) = (self.scalar(key), self.scalar(size));
             let outside = self.is_outside(key, size);
             let fails = self.binary(BinaryOp::And, self.guard(sink), outside);

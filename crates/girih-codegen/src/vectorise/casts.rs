@@ -1,6 +1,6 @@
 //! Casts, as chains of the few that vectors have. A change of width changes the number of vectors too.
 
-use girih_ir::BinaryOp;
+use girih_ir::{BinaryOp, UnaryOp};
 use girih_tile::{DType, Kind, Scalar};
 
 use super::Vectoriser;
@@ -18,6 +18,7 @@ impl Vectoriser<'_> {
             (_, Kind::Bool) => return self.on_vectors(BinaryOp::NotEqual, value, &number(from, 0)),
             (Kind::Bool, _) => return self.select(value, &number(to, 1), &number(to, 0)),
             (Kind::Float, Kind::Unsigned) if to == DType::U64 => None,
+            (Kind::Float, _) if to == DType::I64 && self.target.vector_bytes == 32 => return self.through_int32(value),
             (Kind::Float, Kind::Signed | Kind::Unsigned) => return self.truncate(value, to),
             (Kind::Unsigned, Kind::Float) if from == DType::U64 => None,
             (Kind::Signed | Kind::Unsigned, Kind::Float) => {
@@ -49,6 +50,33 @@ impl Vectoriser<'_> {
         let whole = Value::Varying(self.convert(parts, signed));
         let limited = self.select(&is_high, &number(signed, greatest), &whole);
         self.cast(&limited, to)
+    }
+
+    /// Truncates to int64 with AVX2, which converts only to int32. Most floats that become integers fit that.
+    fn through_int32(&mut self, value: &Value) -> Value {
+        let value = self.cast(value, DType::F64);
+        let size = self
+            .varying(&Expression::Unary(UnaryOp::Abs, Operand::Constant(0f64.into())), std::slice::from_ref(&value));
+        let fits = self.on_vectors(BinaryOp::Less, &size, &number(DType::F64, 1 << 31));
+        let (misfits, zeros) = (self.not(&fits), self.parts(&number(DType::I64, 0), DType::I64));
+        let (is_any_misfit, results) = (self.any(&misfits), self.copies(&zeros));
+        let any_size = |this: &mut Self| {
+            let whole = this.truncate(&value, DType::I64);
+            let parts = this.parts(&whole, DType::I64);
+            this.assign_parts(&results, &parts);
+        };
+        let small = |this: &mut Self| {
+            let mut parts = this.parts(&value, DType::F64);
+            for to in [DType::I32, DType::I64] {
+                parts
+                    .iter_mut()
+                    .for_each(|part| *part = this.define(to, part.lanes, Expression::Cast(to, (*part).into())));
+            }
+            this.assign_parts(&results, &parts);
+        };
+        self.rarely(is_any_misfit, any_size, small);
+        // Steps on a variable that is assigned are not shared.
+        Value::Varying(self.copies(&results))
     }
 
     /// Casts integers or masks to any other type of integer.

@@ -8,6 +8,7 @@
 
 mod casts;
 mod control;
+mod guards;
 mod memory;
 mod mostly;
 mod operators;
@@ -86,7 +87,7 @@ impl Vectoriser<'_> {
             }
             Statement::For(Loop { index, start, end, step, ref body }) => match [start, end].map(|at| self.value(at)) {
                 [Value::Uniform(start), Value::Uniform(end)] => {
-                    let body = self.collect(|this| this.together(body));
+                    let body = self.collect(|this| this.round(body));
                     self.statements.push(Statement::For(Loop { index, start, end, step, body }));
                 }
                 _ => self.all_in_turn(statement),
@@ -94,7 +95,7 @@ impl Vectoriser<'_> {
             Statement::If { .. } | Statement::While { .. } => self.decide(statement, None),
             Statement::InTurn { count, ref body } => {
                 let count = self.lane(&self.value(count), 0);
-                self.in_turn(count, body);
+                self.planned_turns(count, body);
             }
             Statement::Fail { fault, ref details } => {
                 let details = details.iter().map(|&detail| self.lane(&self.value(detail), 0)).collect();
@@ -154,10 +155,20 @@ impl Vectoriser<'_> {
     }
 
     /// A loop over the first `count` lanes, whose body `fill` appends given a lane's number.
-    fn for_lanes(&mut self, count: Operand, fill: impl FnOnce(&mut Self, Operand)) {
+    fn for_lanes(&mut self, count: Operand, fill: impl FnMut(&mut Self, Operand)) {
+        self.for_lanes_by(1, count, fill);
+    }
+
+    /// The same, with `step` lanes written out in each round. It must divide `count`.
+    fn for_lanes_by(&mut self, step: i64, count: Operand, mut fill: impl FnMut(&mut Self, Operand)) {
         let index = self.variable(DType::I64, 1);
-        let body = self.collect(|this| fill(this, index.into()));
-        self.statements.push(Statement::For(Loop { index, start: 0.into(), end: count, step: 1, body }));
+        let body = self.collect(|this| {
+            for copy in 0..step {
+                let lane = this.binary(BinaryOp::Add, index, copy);
+                fill(this, lane);
+            }
+        });
+        self.statements.push(Statement::For(Loop { index, start: 0.into(), end: count, step, body }));
     }
 
     /// `rare` where the condition holds, and `usual` elsewhere.

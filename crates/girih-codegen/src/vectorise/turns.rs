@@ -7,6 +7,10 @@ use super::Vectoriser;
 use super::values::Value;
 use crate::loops::{BufferId, Expression, Loop, Operand, Statement, Variable};
 
+/// Up to so many statements, a turn costs little more than its loop does, and so many turns share a round.
+const SHORT_TURN: usize = 12;
+const SHORT_TURNS_IN_A_ROUND: i64 = 4;
+
 /// A vector of the gang, on the stack.
 struct Spill {
     variable: Variable,
@@ -15,11 +19,19 @@ struct Spill {
 
 impl Vectoriser<'_> {
     pub fn all_in_turn(&mut self, statement: &Statement) {
-        self.in_turn(i64::from(self.lanes).into(), std::slice::from_ref(statement));
+        self.in_turn(1, i64::from(self.lanes).into(), std::slice::from_ref(statement));
+    }
+
+    /// Turns that are taken in every round.
+    pub fn planned_turns(&mut self, count: Operand, body: &[Statement]) {
+        let is_short = Statement::count(body) <= SHORT_TURN
+            && !Statement::any(body, |own| matches!(own, Statement::For(_) | Statement::While { .. }));
+        let fills_rounds = count.as_index().is_some_and(|count| count % SHORT_TURNS_IN_A_ROUND == 0);
+        self.in_turn(if is_short && fills_rounds { SHORT_TURNS_IN_A_ROUND } else { 1 }, count, body);
     }
 
     /// The scalar code keeps its variables, each of which is defined anew from its lane.
-    pub fn in_turn(&mut self, count: Operand, body: &[Statement]) {
+    fn in_turn(&mut self, step: i64, count: Operand, body: &[Statement]) {
         let (assigned, mut scalar_body) = (Statement::assigned(body), body.to_vec());
         let used = free_variables(body).into_iter().filter_map(|used| Some((used, self.values.get(&used)?.clone())));
         let used: Vec<_> = used.collect();
@@ -33,7 +45,7 @@ impl Vectoriser<'_> {
         }
         let spills: Vec<_> = used.iter().filter_map(|(variable, value)| self.spill(*variable, value)).collect();
         let changed = || spills.iter().filter(|spill| assigned.contains(&spill.variable));
-        self.for_lanes(count, |this, lane| {
+        self.for_lanes_by(step, count, |this, lane| {
             for (variable, value) in used.iter().filter(|(_, value)| value.vectors().is_none()) {
                 let scalar = this.recomputed(value, lane);
                 this.statements.push(Statement::Let(*variable, Expression::Copy(scalar)));
@@ -43,7 +55,7 @@ impl Vectoriser<'_> {
                 let scalar = this.scalar(Expression::Cast(variable.dtype, element));
                 this.statements.push(Statement::Let(variable, Expression::Copy(scalar)));
             }
-            this.statements.append(&mut scalar_body);
+            this.statements.extend_from_slice(&scalar_body);
             for &Spill { variable, buffer } in changed() {
                 let value = this.as_element(variable.into(), this.buffers[buffer.0].dtype);
                 this.statements.push(Statement::Store { buffer, offset: lane, value });
