@@ -32,7 +32,7 @@ impl Run<'_> {
             true => solve(),
             false => abandonable(solve, self.monitor.cancellation, || self.show_progress(&name, share, 0.0)),
         }?;
-        Ok(self.finish_whole(name, start, results))
+        Ok(self.finish_whole(name, start, 0, results))
     }
 
     pub(super) fn turn(&mut self, node: &Node) -> Result<Vec<Stored>> {
@@ -49,12 +49,20 @@ impl Run<'_> {
             [first?, second?, third?],
         );
         girih_kernels::turn(&matrix, &mut outputs)?;
-        Ok(self.finish_whole(name, start, outputs.into()))
+        Ok(self.finish_whole(name, start, 0, outputs.into()))
     }
 
-    fn finish_whole(&mut self, name: String, start: Instant, outputs: Vec<TileMut>) -> Vec<Stored> {
+    /// Reports a step that made its outputs whole, in memory.
+    pub(super) fn finish_whole(
+        &mut self,
+        name: String,
+        start: Instant,
+        tiles: u64,
+        outputs: Vec<TileMut>,
+    ) -> Vec<Stored> {
         let seconds = start.elapsed().as_secs_f64();
-        self.report.add_stage(StageReport { name, runs: 1, seconds, compute_seconds: seconds, ..Default::default() });
+        let stage = StageReport { name, runs: 1, tiles, seconds, compute_seconds: seconds, ..Default::default() };
+        self.report.add_stage(stage);
         outputs.into_iter().map(TileMut::freeze).map(Stored::Memory).collect()
     }
 }

@@ -6,8 +6,8 @@ use girih_ir::{Kernel, Launch};
 use girih_tile::{Canvas, Error, Order, Region, Result, TileMut, TilePool};
 
 use super::Run;
+use crate::Stored;
 use crate::graph::{ArrayId, NodeId};
-use crate::{StageReport, Stored};
 
 impl Run<'_> {
     pub(super) fn serial(&mut self, id: NodeId, kernel: &Kernel) -> Result<Vec<Stored>> {
@@ -32,11 +32,7 @@ impl Run<'_> {
             cancellation: self.monitor.cancellation,
         };
         self.launchers.launch(self.plan.routines.of_node[&id], launch)?;
-
-        let (name, seconds) = ("serial loop".into(), start.elapsed().as_secs_f64());
-        let stage = StageReport { name, runs: 1, tiles: 1, seconds, compute_seconds: seconds, ..Default::default() };
-        self.report.add_stage(stage);
         *self.report.tiles.entry("cpu").or_default() += 1;
-        Ok(outputs.into_iter().map(TileMut::freeze).map(Stored::Memory).collect())
+        Ok(self.finish_whole("serial loop".into(), start, 1, outputs))
     }
 }

@@ -116,7 +116,7 @@ fn tuned(factors: [&Term; 2], working: DType, ty: Type, site: Site) -> Result<Te
                     }
                     axis => axis,
                 };
-                matrix.with_lines_along(axis)?.operands()?
+                matrix.with_lines_along_at(axis, site)?.operands()?
             }
             None => {
                 let (matrix, transposed) = factor.untransposed().map_or((factor, false), |matrix| (matrix, true));
