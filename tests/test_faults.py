@@ -86,6 +86,14 @@ def test_a_disk_that_fills_leaves_the_older_output(tmp_path, kind, extension):
         assert contents(tmp_path) == before
 
 
+def test_a_disk_that_fills_under_a_spool_names_the_output(tmp_path):
+    path = tmp_path / "out.parquet"
+    with pytest.raises(OSError) as caught, room_for(100_000):
+        gr.save(path, noise(100_000, 20))
+    assert caught.value.filename == str(path)
+    assert contents(tmp_path) == {}
+
+
 SPILLS = {
     "persist": lambda x: x.persist(),
     "sort": lambda x: gr.sort(x)[5].compute(),

@@ -200,7 +200,7 @@ def test_text_keeps_values_and_types(tmp_path, table, writer, name):
     check(read(path), table)
 
 
-@pytest.mark.parametrize("cells", [["007", "=1+1", "'-x", "", None, "#1", "true"], [None, 1, None, None], []])
+@pytest.mark.parametrize("cells", [["007", "=1+1", "'-x", "", None, "#1", "true"], ["a\0b"], [None, 1, None, None], []])
 def test_a_lone_column_comes_back_from_text(tmp_path, cells):
     gr.table.from_arrow(pa.table({"2020": pa.array(cells, None if cells else pa.string())})).save(tmp_path / "t.csv")
     assert read(tmp_path / "t.csv").to_pydict() == {"2020": cells}

@@ -69,6 +69,7 @@ def text_seeds():
     for text in texts:
         yield given({"x.csv": text})
     yield given({"x.txt": "a,b,c\nx,2,3\ny,5,6\n"}, "columns=c,b;header=1;separator=,;decimal=.")
+    yield given({"x.txt": "id,a\n001,2\nA02,5\n"}, "row_names=1")
     yield given({"1.csv": "a,b\n1,2\n", "2.csv": "a,b\n3,4.5\n", "3.csv": "a,b\n", "_SUCCESS": ""})
     yield given({"x.csv.gz": gzip.compress(texts[0].encode()) * 2})
     yield given({"x.csv.zst": numcodecs.Zstd().encode(texts[1].encode())})

@@ -27,6 +27,7 @@ def open(
     columns: Iterable[str] | None = None,
     decode: bool = True,
     header: bool | None = None,
+    row_names: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
 ) -> Array:
@@ -37,8 +38,8 @@ def open(
     key: the data set to take from a file that has several.
     columns: the columns to take from a table, by name and in this order.
     decode: whether a file's own scale, offset and fill value are applied.
-    header, delimiter, decimal: the form of a text table, which is otherwise detected. Text is scanned now, to count its
-        rows.
+    header, row_names, delimiter, decimal: the form of a text table, which is otherwise detected. Text is scanned now,
+        to count its rows.
 
     >>> for number in (9, 10):
     ...     np.save(f"part-{number}.npy", np.full((1, 2), number))
@@ -55,10 +56,11 @@ def open(
     for name, mark in (("delimiter", delimiter), ("decimal", decimal)):
         if mark is not None and not (isinstance(mark, str) and len(mark) == 1):
             raise ValueError(f"{name} must be one character, not {mark!r}")
-    if header is not None and not isinstance(header, bool):
-        # To pandas, header=0 means that there is one, so taking it as false would be a trap.
-        raise TypeError(f"header must be True, False or None, not {header!r}")
-    text = {"header": header, "delimiter": delimiter, "decimal": decimal}
+    for name, flag in (("header", header), ("row_names", row_names)):
+        if flag is not None and not isinstance(flag, bool):
+            # To pandas, 0 means the first row or column, so taking it as false would be a trap.
+            raise TypeError(f"{name} must be True, False or None, not {flag!r}")
+    text = {"header": header, "row_names": row_names, "delimiter": delimiter, "decimal": decimal}
     reading = {"key": key, "columns": columns, "decode": bool(decode), **text}
     return wrap(_girih.open(listed_paths(path), reading))
 

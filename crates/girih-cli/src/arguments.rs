@@ -300,6 +300,9 @@ pub struct Common {
     /// Whether a text table starts with column names: true or false [default: detected]
     #[arg(long, global = true, value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     header: Option<bool>,
+    /// Whether a text table's first column names its rows: true or false [default: detected]
+    #[arg(long, global = true, value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    row_names: Option<bool>,
     /// The character between a text table's fields, or tab, or space [default: detected]
     #[arg(long, global = true, value_name = "CHAR", value_parser = character)]
     delimiter: Option<char>,
@@ -344,6 +347,7 @@ impl Common {
     pub fn reading(&self) -> OpenOptions {
         let options = self.key.iter().fold(OpenOptions::new().decode(!self.no_decode), OpenOptions::key);
         let options = self.header.into_iter().fold(options, OpenOptions::header);
+        let options = self.row_names.into_iter().fold(options, OpenOptions::row_names);
         let options = self.delimiter.into_iter().fold(options, OpenOptions::delimiter);
         self.decimal.into_iter().fold(options, OpenOptions::decimal)
     }

@@ -90,7 +90,7 @@ fn fail(error: &Error, status: u8) -> u8 {
 /// The library's advice names its own options and functions, which are flags here.
 fn with_flags(message: &str) -> String {
     let mut message = message.replace("with `save`", "with -o");
-    for name in girih::Options::NAMES.iter().chain(&["key", "columns", "header", "delimiter", "decimal"]) {
+    for name in girih::Options::NAMES.iter().chain(&["key", "columns", "header", "row_names", "delimiter", "decimal"]) {
         let flag = format!("--{}", name.replace('_', "-"));
         message = message.replace(&format!("the `{name}` option"), &flag).replace(&format!("`{name}`"), &flag);
     }

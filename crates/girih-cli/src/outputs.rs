@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 use girih::internal::StagedFile;
 use girih::{Array, Error, Report, Result};
 
@@ -49,6 +50,16 @@ impl MadeFolders {
     pub fn up_to(path: &Path) -> Result<Self> {
         if path.exists() && !path.is_dir() {
             return Err(Error::Value(format!("{}: this is a file, but the results need a folder", path.display())));
+        }
+        let is_extension =
+            |format: &Format| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(format.extension()));
+        let is_meant_as_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        if !is_meant_as_folder && Format::value_variants().iter().any(is_extension) {
+            return Err(Error::Value(format!(
+                "{}: this looks like a file's name, but the results need a folder; name one, and choose the files' \
+                 format with --format",
+                path.display()
+            )));
         }
         let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
         let made = Self(missing.map(Path::to_owned).collect());

@@ -58,6 +58,9 @@ fn missing_values_and_skipped_text_are_reported() {
     }
     sandbox.write("plain.csv", "1,2\n3,4\n");
     assert!(!sandbox.girih("info plain.csv").1.contains("skipped"));
+    sandbox.write("codes.csv", "code,a\n001,1\n002,2\nA03,3\n");
+    sandbox.expect("info codes.csv", 1, &["set --row-names to true"]);
+    sandbox.expect("info codes.csv --row-names true", 0, &["3 x 1", "a column of row names"]);
 }
 
 #[test]
@@ -74,6 +77,13 @@ fn a_refusal_names_a_limit_under_which_the_whole_command_runs() {
         let (_, limit) = refusal.split_once("raise --memory to ").unwrap_or_else(|| panic!("{status}: {refusal}"));
         sandbox.expect(&format!("{command} --memory {}", limit.trim().replace(' ', "")), 0, &["wrote"]);
     }
+}
+
+#[test]
+fn a_tiny_result_is_not_blamed_for_a_tiny_limit() {
+    let sandbox = Sandbox::new();
+    let (status, refusal) = sandbox.girih("info x.csv --memory 1");
+    assert!(status == 1 && refusal.contains("needs at least") && !refusal.contains("-o"), "{refusal}");
 }
 
 #[test]
@@ -117,6 +127,8 @@ fn a_failure_names_its_cause_and_leaves_nothing() {
     sandbox.expect("pca missing.npy -k 1 -o out/deep", 1, &["missing.npy"]);
     sandbox.expect("pca missing.npy -k 1 -o out/deep --resume", 1, &["missing.npy"]);
     sandbox.expect("pca x.csv -k 1 -o bad.csv --resume", 1, &["the results need a folder"]);
+    sandbox.expect("pca x.csv -k 1 -o out.csv", 1, &["the results need a folder", "--format"]);
+    sandbox.expect("svd x.csv -k 1 -o deep/out.NPY --resume", 1, &["the results need a folder", "--format"]);
     sandbox.expect("gram bad.csv -o g.npy", 1, &["bad.csv", "line 2", "oops"]);
     sandbox.expect("matmul x.csv x.csv -o g.npy", 1, &["(4, 2)"]);
     sandbox.expect("pca x.csv -k 3 -o out", 1, &["from 1 to 2"]);

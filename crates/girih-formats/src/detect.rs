@@ -128,8 +128,9 @@ fn is_like_matrix_market(head: &[u8]) -> bool {
     opening.starts_with('%') || words.len() == 3 && words.iter().all(|word| word.parse::<u64>().is_ok())
 }
 
+/// Between quotes, a string of a text table may hold any character.
 fn is_binary(head: &[u8]) -> bool {
-    head.iter().any(|byte| matches!(byte, 0..=8 | 14..=25))
+    head.split(|&byte| byte == b'"').step_by(2).flatten().any(|byte| matches!(byte, 0..=8 | 14..=25))
 }
 
 /// The start of a text in lower case, without what may come before it.

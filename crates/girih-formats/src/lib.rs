@@ -67,6 +67,8 @@ pub struct OpenOptions {
     pub raw: bool,
     /// Whether a text table starts with a row of column names.
     pub header: Option<bool>,
+    /// Whether the first column of a text table names its rows.
+    pub row_names: Option<bool>,
     /// What separates the fields of a text table. A space stands for any run of spaces and tabs.
     pub delimiter: Option<u8>,
     /// The decimal mark of a text table: a point or a comma.

@@ -78,6 +78,7 @@ impl<'a> Case<'a> {
             columns: self.list("columns"),
             raw: self.flag("raw") == Some(true),
             header: self.flag("header"),
+            row_names: self.flag("row_names"),
             delimiter: self.letter("separator"),
             decimal: self.letter("decimal"),
             memory: MEMORY,

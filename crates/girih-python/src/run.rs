@@ -19,17 +19,19 @@ pub struct Reading {
     columns: Option<Vec<String>>,
     decode: Option<bool>,
     header: Option<bool>,
+    row_names: Option<bool>,
     delimiter: Option<char>,
     decimal: Option<char>,
 }
 
 #[pyfunction]
 pub fn open(py: Python<'_>, paths: Vec<PathBuf>, reading: Option<Reading>) -> Result<Node> {
-    let Reading { key, columns, decode, header, delimiter, decimal } = reading.unwrap_or_default();
+    let Reading { key, columns, decode, header, row_names, delimiter, decimal } = reading.unwrap_or_default();
     let options = key.into_iter().fold(OpenOptions::new(), OpenOptions::key);
     let options = columns.into_iter().fold(options, OpenOptions::columns);
     let options = decode.into_iter().fold(options, OpenOptions::decode);
     let options = header.into_iter().fold(options, OpenOptions::header);
+    let options = row_names.into_iter().fold(options, OpenOptions::row_names);
     let options = delimiter.into_iter().fold(options, OpenOptions::delimiter);
     let options = decimal.into_iter().fold(options, OpenOptions::decimal);
     perform(py, move || options.open_all(&paths)).map(Node)

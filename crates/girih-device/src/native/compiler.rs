@@ -73,7 +73,8 @@ impl Compiler {
     /// The bytes of a shared library, built in the first of `folders` that has room.
     pub fn compile(&self, source: &str, folders: &[PathBuf], cancellation: &Cancellation) -> Result<Vec<u8>> {
         let failure = |cause: String| {
-            Error::Device(format!("the C compiler {} failed: {cause}; {WAY_OUT}", self.program.display()))
+            let way_out = "set the `tier` option to \"quick\", which needs neither a compiler nor files";
+            Error::Device(format!("the C compiler {} failed: {cause}; {way_out}", self.program.display()))
         };
         let library = in_private_folder(folders, |folder| self.compile_in(folder, source, cancellation));
         library.map_err(|error| cancellation.check().err().unwrap_or_else(|| failure(error.to_string())))
@@ -141,6 +142,7 @@ mod tests {
         let compiler = script(folder.path(), "echo out of luck >&2; exit 3");
         let error = compiler.compile("", &[folder.path().into()], &Cancellation::default()).unwrap_err();
         assert!(matches!(&error, Error::Device(message) if message.contains("out of luck")), "{error}");
+        assert!(!error.to_string().contains("install"), "{error}");
     }
 
     #[test]

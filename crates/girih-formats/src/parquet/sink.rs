@@ -69,7 +69,7 @@ impl ParquetSink {
             shape,
             labels: output.labels.clone(),
             group_rows,
-            spool: Spool::new(&folder, dtype, shape[1], group_rows),
+            spool: Spool::new(path, &folder, dtype, shape[1], group_rows),
             folder,
             rows_written: 0,
             started: None,

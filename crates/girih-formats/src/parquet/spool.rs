@@ -16,6 +16,8 @@ const STRETCH_BYTES: usize = 4 << 10;
 
 pub struct Spool {
     folder: PathBuf,
+    /// Errors name this, since the spool's own file has no name.
+    output: PathBuf,
     dtype: DType,
     columns: usize,
     block_rows: usize,
@@ -26,12 +28,13 @@ pub struct Spool {
 }
 
 impl Spool {
-    pub fn new(folder: &Path, dtype: DType, columns: usize, group_rows: usize) -> Self {
+    pub fn new(output: &Path, folder: &Path, dtype: DType, columns: usize, group_rows: usize) -> Self {
         let row_bytes = columns.saturating_mul(dtype.size()).max(1);
         let block_bytes =
             group_rows.saturating_mul(row_bytes).saturating_mul(STRETCH_BYTES).isqrt().max(LEAST_BLOCK_BYTES);
         let block_rows = (block_bytes / row_bytes).max(1);
-        Self { folder: folder.into(), dtype, columns, block_rows, block: None, file: None, rows: 0 }
+        let (folder, output) = (folder.into(), output.into());
+        Self { folder, output, dtype, columns, block_rows, block: None, file: None, rows: 0 }
     }
 
     /// A block and a strip.
@@ -67,14 +70,14 @@ impl Spool {
     /// Writes the block that has the last row to the file.
     fn put_away(&mut self, context: IoContext<'_>) -> Result<()> {
         context.cancellation.check()?;
-        let (number, failed) = ((self.rows - 1) / self.block_rows, |error| Error::io(&self.folder, error));
+        let (number, failed) = ((self.rows - 1) / self.block_rows, |error| Error::io(&self.output, error));
         let file = match self.file.take() {
             Some(file) => file.file,
             None => girih_tile::private_file_in(&self.folder).map_err(failed)?,
         };
         let bytes = self.block.as_mut().and_then(|block| block.as_bytes_mut(Order::RowMajor)).ok_or_else(not_dense)?;
         file.write_all_at(bytes, number as u64 * bytes.len() as u64).map_err(failed)?;
-        let (path, shape) = (self.folder.clone(), vec![number + 1, self.columns, self.block_rows]);
+        let (path, shape) = (self.output.clone(), vec![number + 1, self.columns, self.block_rows]);
         self.file = Some(DenseFile { file, path, offset: 0, dtype: self.dtype, shape, order: Order::RowMajor });
         Ok(())
     }

@@ -36,6 +36,43 @@ fn a_header_and_row_names_are_labels() {
 }
 
 #[test]
+fn row_names_can_be_stated() {
+    let stated = |content: &str, row_names, columns: &[&str]| {
+        let columns = Some(columns.iter().map(|&name| name.into()).collect()).filter(|_| !columns.is_empty());
+        open(&Scratch::new().file("x", content), &OpenOptions { row_names, columns, ..OpenOptions::default() })
+    };
+    let codes = "code,a\n001,1\n002,2\nA03,3\n";
+    check_fault(
+        stated(codes, None, &[]),
+        "\"A03\" is not a number; if this column names the rows, set the `row_names`",
+    );
+    for (content, row_names, columns, expected) in [
+        (codes, true, &[][..], "code/001/002/A03 name/a [1.0, 2.0, 3.0]"),
+        (codes, true, &["a"], "code/001/002/A03 name/a [1.0, 2.0, 3.0]"),
+        ("17,5\n12,6\n", true, &[], "name/17/12  [5.0, 6.0]"),
+        ("a,b\n17,5,6\n", true, &[], "name/17 name/a/b [5.0, 6.0]"),
+        ("a,b\n17,5,6\n", true, &["b"], "name/17 name/b [6.0]"),
+        ("dose,a\n1.5kg,1\n2.5kg,2\n", true, &[], "dose/1.5kg/2.5kg name/a [1.0, 2.0]"),
+        (",a\n0,5\n1,6\n", false, &[], " name//a [0.0, 5.0, 1.0, 6.0]"),
+        ("id,a\nx,5\n", false, &["a"], " name/a [5.0]"),
+    ] {
+        assert_eq!(shown(&stated(content, Some(row_names), columns).unwrap()), expected);
+    }
+    check_fault(stated("a\n1\n2\n", Some(true), &[]), "leaves no column");
+    check_fault(stated("id,a\nx,5\n", Some(false), &[]), "\"x\" is not a number");
+    check_fault(stated("a,b\nx,5,6\n", Some(false), &[]), "the header has 2 fields");
+    check_fault(stated("a,b\nx,5,6\n", Some(false), &["b"]), "the header has 2 fields");
+    assert!(stated(codes, Some(true), &["code"]).unwrap_err().to_string().contains("picks the first column"));
+}
+
+#[test]
+fn a_quoted_label_may_hold_control_characters() {
+    let contents = contents_of(b"id,\"a\x01\"\n\"x\0\"\"\x02\",1\n").unwrap();
+    assert_eq!(shown(&contents), "id/x\0\"\x02 name/a\x01 [1.0]");
+    check_refused(b"\"id\",a\nx\0,1\n", "binary file");
+}
+
+#[test]
 fn columns_are_picked_from_among_text() {
     for (content, expected) in [
         (

@@ -88,8 +88,8 @@ pub fn check_names(header: Option<&Record>, rows: &[Record]) -> Parsed<()> {
     let quantities: Vec<_> = names.iter().map(|(quantity, _)| quantity).collect();
     match names.first() {
         Some((_, first)) if are_measurements(&quantities) && !header.is_some_and(is_announced) => {
-            let cause = "is not a plain number; remove the units or separators if this column is data, or call it \
-                         `id` in a header if it names the rows";
+            let cause = "is not a plain number; remove the units or separators if this column is data, or set the \
+                         `row_names` option to true if it names the rows";
             Err(Fault::in_field(first.offset, 0, format!("{} {cause}", first.excerpt)))
         }
         _ => Ok(()),

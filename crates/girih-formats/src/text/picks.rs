@@ -69,7 +69,8 @@ pub fn table(input: &Input, names: &[String], options: &OpenOptions) -> Parsed<T
     let width = if cursor.next_record()? { Some(Record::read(&mut cursor, delimiter, false, None)?) } else { None };
     // R leaves the column of row names out of the header.
     let lacks_corner = width.as_ref().is_some_and(|row| row.filled_fields == fields + 1);
-    if let Some(row) = width.as_ref().filter(|row| lacks_corner && !row.has_name && !row.first_is_quoted) {
+    let is_named = |row: &Record| options.row_names.unwrap_or(row.has_name || row.first_is_quoted);
+    if let Some(row) = width.as_ref().filter(|row| lacks_corner && !is_named(row)) {
         return Err(header::mismatch(&top, row.fields));
     }
     found.iter_mut().for_each(|(field, _)| *field += usize::from(lacks_corner));
@@ -80,7 +81,11 @@ pub fn table(input: &Input, names: &[String], options: &OpenOptions) -> Parsed<T
 
     cursor.seek(top.end);
     let rows = Sample::read(cursor, delimiter, Some(&picks))?.checked()?.records;
-    let has_row_names = !picks.has(0) && (lacks_corner || top.first == Cell::Empty || header::has_names(&rows));
+    let seem_named = || !picks.has(0) && (lacks_corner || top.first == Cell::Empty || header::has_names(&rows));
+    let has_row_names = options.row_names.unwrap_or_else(seem_named);
+    if has_row_names && picks.has(0) {
+        return refuse("`columns` picks the first column, which `row_names` takes for names".into());
+    }
     Ok(Table {
         delimiter,
         decimal: decimal_mark(&rows, delimiter, options.decimal)?,

@@ -7,7 +7,7 @@ use girih_tile::Span;
 use super::cursor::{Cursor, Delimiter, Ending};
 use super::digits::{WINDOW_BYTES, leading_number, short_number};
 use super::fault::{Fault, Parsed, ragged};
-use super::number::{Cell, Decimal, value_of};
+use super::number::{Cell, Decimal, may_be_name, value_of};
 use super::picks::Picks;
 use super::stretch::bare_numbers;
 use super::table::Table;
@@ -85,7 +85,12 @@ fn any_number(cursor: &mut Cursor, table: &Table, position: usize) -> Parsed<(f6
         return Ok((value, is_last));
     }
     let field = cursor.field()?;
-    let value = value_of(field.text, table.decimal).map_err(|cause| Fault::in_field(field.offset, position, cause))?;
+    let value = value_of(field.text, table.decimal).map_err(|cause| {
+        let could_name = position == 0 && table.picks.is_none() && table.columns > 1 && may_be_name(field.text);
+        let advice =
+            if could_name { "; if this column names the rows, set the `row_names` option to true" } else { "" };
+        Fault::in_field(field.offset, position, cause + advice)
+    })?;
     Ok((value, field.is_last))
 }
 

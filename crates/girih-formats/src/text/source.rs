@@ -58,6 +58,7 @@ fn choices(options: &OpenOptions) -> Vec<(String, String)> {
     let given = [
         ("columns", options.columns.as_ref().map(|names| format!("{names:?}"))),
         ("header", options.header.map(|header| header.to_string())),
+        ("row_names", options.row_names.map(|names| names.to_string())),
         ("delimiter", options.delimiter.map(character)),
         ("decimal", options.decimal.map(character)),
     ];

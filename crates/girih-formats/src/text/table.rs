@@ -67,11 +67,17 @@ impl Table {
         let (header, names) = (header.or(comment.as_ref()), names.or(comment.as_ref()));
         let trailing_fields = trailing_fields(header, rows, width);
         let filled_width = width - trailing_fields;
-        let has_row_names = filled_width > 1
-            && (has_names(rows)
-                || comment.as_ref().is_some_and(|names| names.announces_names)
-                || header_implies_names(header, rows, filled_width, delimiter)?);
+        let has_row_names = match options.row_names {
+            Some(stated) => check_stated_names(input, stated, header, filled_width).map(|()| stated)?,
+            None => {
+                filled_width > 1
+                    && (has_names(rows)
+                        || comment.as_ref().is_some_and(|names| names.announces_names)
+                        || header_implies_names(header, rows, filled_width, delimiter)?)
+            }
+        };
         match has_row_names {
+            true if options.row_names.is_some() => {}
             true => header::check_names(header, rows)?,
             false => check_cleared_row(input, end, rows, delimiter)?,
         }
@@ -199,6 +205,15 @@ fn trailing_fields(header: Option<&Record>, rows: &[Record], width: usize) -> us
     let filled = rows.iter().chain(header).map(|record| record.filled_fields).max().unwrap_or(0);
     let empty = width.saturating_sub(filled.max(1));
     if header.is_some() { empty } else { empty.min(1) }
+}
+
+/// Row names need a column beside them, and only they may be left out of the header.
+fn check_stated_names(input: &Input, has_names: bool, header: Option<&Record>, width: usize) -> Parsed<()> {
+    match header {
+        _ if has_names && width < 2 => Err(input.error("`row_names` leaves no column of numbers in this table").into()),
+        Some(header) if header.fields + usize::from(has_names) < width => Err(header::mismatch(header, width)),
+        _ => Ok(()),
+    }
 }
 
 /// Whether the header marks the first column as row names, even if they are numbers.

@@ -156,8 +156,12 @@ impl Fitter<'_> {
     /// is what the caller has left, and `limit` what a task of a cluster has.
     fn settle(&self, memory: usize, limit: usize, frugal: bool) -> Result<(Storage, place::Placed), Shortfall> {
         let graph = self.graph;
-        let mut storage =
-            Storage::new(graph, limit.min(memory - place::returned_bytes(graph)), self.request.spread, frugal);
+        let mut storage = Storage::new(
+            graph,
+            limit.min(memory.saturating_sub(place::returned_bytes(graph))),
+            self.request.spread,
+            frugal,
+        );
         for revision in 0.. {
             let order = schedule::schedule(graph, &storage, frugal);
             let placed =

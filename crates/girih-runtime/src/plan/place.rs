@@ -34,6 +34,8 @@ pub(super) fn check_results(graph: &Graph, request: &Request) -> Result<(), Erro
     let (memory, reserved) = (request.memory.saturating_add(request.headroom()), request.reserved);
     let what = match graph.results[..] {
         _ if returned_bytes(graph).saturating_add(reserved) <= memory => return Ok(()),
+        // Streaming so little would not help. It is the work that does not fit, as placing it will show.
+        _ if returned_bytes(graph) <= NEVER_SPILLED_BYTES => return Ok(()),
         [result] => format!("the result ({}) takes", describe(&graph[result])),
         _ => format!("the {} results take", graph.results.len()),
     };

@@ -82,6 +82,11 @@ impl OpenOptions {
         Self { choices: Choices { header: Some(present), ..self.choices } }
     }
 
+    /// Whether the first column of a text table names its rows, even where the names look like numbers.
+    pub fn row_names(self, present: bool) -> Self {
+        Self { choices: Choices { row_names: Some(present), ..self.choices } }
+    }
+
     /// The ASCII character between fields. A space stands for any run of spaces and tabs.
     pub fn delimiter(self, delimiter: char) -> Self {
         Self { choices: Choices { delimiter: Some(delimiter), ..self.choices } }

@@ -26,6 +26,7 @@ pub(super) struct Choices {
     pub columns: Option<Vec<String>>,
     pub raw: bool,
     pub header: Option<bool>,
+    pub row_names: Option<bool>,
     pub delimiter: Option<char>,
     pub decimal: Option<char>,
 }
@@ -58,6 +59,7 @@ fn open(
         columns: choices.columns.clone(),
         raw: choices.raw,
         header: choices.header,
+        row_names: choices.row_names,
         delimiter: ascii("delimiter", choices.delimiter)?,
         decimal: ascii("decimal mark", choices.decimal)?,
         scans: scans.clone(),
