@@ -128,9 +128,13 @@ fn is_like_matrix_market(head: &[u8]) -> bool {
     opening.starts_with('%') || words.len() == 3 && words.iter().all(|word| word.parse::<u64>().is_ok())
 }
 
-/// Between quotes, a string of a text table may hold any character.
+/// Between quotes, a string of a text table may hold any character. A quote within a word, as in `5" nail`, opens none.
 fn is_binary(head: &[u8]) -> bool {
-    head.split(|&byte| byte == b'"').step_by(2).flatten().any(|byte| matches!(byte, 0..=8 | 14..=25))
+    let mut is_quoted = false;
+    head.iter().zip(b"\n".iter().chain(head)).any(|(&byte, before)| {
+        is_quoted ^= byte == b'"' && (is_quoted || !before.is_ascii_alphanumeric());
+        !is_quoted && matches!(byte, 0..=8 | 14..=25)
+    })
 }
 
 /// The start of a text in lower case, without what may come before it.

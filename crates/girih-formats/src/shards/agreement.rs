@@ -46,8 +46,11 @@ impl Agreement {
         };
         let (first, expected) = self.row_shape.get_or_insert_with(|| (path.into(), row_shape.to_vec()));
         if row_shape != expected {
+            let may_be_names = &**format == "csv" && row_shape[0].abs_diff(expected[0]) == 1;
+            let advice =
+                if may_be_names { "; if the first names the rows, set the `row_names` option to true" } else { "" };
             return refuse(format!(
-                "this shard has {}, but {} has {}",
+                "this shard has {}, but {} has {}{advice}",
                 width(row_shape),
                 first.display(),
                 width(expected)

@@ -53,13 +53,19 @@ fn row_names_can_be_stated() {
         ("a,b\n17,5,6\n", true, &[], "name/17 name/a/b [5.0, 6.0]"),
         ("a,b\n17,5,6\n", true, &["b"], "name/17 name/b [6.0]"),
         ("dose,a\n1.5kg,1\n2.5kg,2\n", true, &[], "dose/1.5kg/2.5kg name/a [1.0, 2.0]"),
+        ("A03,0,1\n001,3,4\n", true, &[], "name/A03/001  [0.0, 1.0, 3.0, 4.0]"),
+        ("A03,NA\n001,3\nNA,5\n", true, &[], "name/A03/001/NA  [NaN, 3.0, 5.0]"),
+        ("0,2020,2021\n7,1.5,2.5\n", true, &[], "0/7 name/2020/2021 [1.5, 2.5]"),
+        (",10,20\n101,3.5,4.5\n", true, &[], "name/101 name/10/20 [3.5, 4.5]"),
+        ("id;a\n1.1;1,5\n1.2;3\n", true, &[], "id/1.1/1.2 name/a [1.5, 3.0]"),
         (",a\n0,5\n1,6\n", false, &[], " name//a [0.0, 5.0, 1.0, 6.0]"),
         ("id,a\nx,5\n", false, &["a"], " name/a [5.0]"),
     ] {
         assert_eq!(shown(&stated(content, Some(row_names), columns).unwrap()), expected);
     }
     check_fault(stated("a\n1\n2\n", Some(true), &[]), "leaves no column");
-    check_fault(stated("id,a\nx,5\n", Some(false), &[]), "\"x\" is not a number");
+    check_fault(stated("id;a\n1.1;1.234\n1.2;987\n", Some(true), &[]), "is ambiguous");
+    assert!(stated("id,a\nx,5\n", Some(false), &[]).unwrap_err().to_string().ends_with("\"x\" is not a number"));
     check_fault(stated("a,b\nx,5,6\n", Some(false), &[]), "the header has 2 fields");
     check_fault(stated("a,b\nx,5,6\n", Some(false), &["b"]), "the header has 2 fields");
     assert!(stated(codes, Some(true), &["code"]).unwrap_err().to_string().contains("picks the first column"));
@@ -70,6 +76,8 @@ fn a_quoted_label_may_hold_control_characters() {
     let contents = contents_of(b"id,\"a\x01\"\n\"x\0\"\"\x02\",1\n").unwrap();
     assert_eq!(shown(&contents), "id/x\0\"\x02 name/a\x01 [1.0]");
     check_refused(b"\"id\",a\nx\0,1\n", "binary file");
+    check_refused(b"id,a\n5\" nail,1\nx\x01,2\n", "binary file");
+    assert_eq!(shown(&contents_of(b"# 5\" nails\nid,a\n\"x\x01\",2\n").unwrap()), "id/x\x01 name/a [2.0]");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::cursor::{BUFFER_BYTES, Cursor, Delimiter, Line};
 use super::fault::Parsed;
-use super::record::Record;
+use super::record::{Record, Roles};
 use crate::OpenOptions;
 use crate::input::Input;
 
@@ -23,5 +23,5 @@ pub fn header(input: &Input, first: &Record, delimiter: Delimiter, options: &Ope
     let is_header = |names: &Record| {
         (names.fields, names.filled_fields, names.numbers, names.lists) == (first.fields, first.fields, 0, 0)
     };
-    Ok(Record::read(&mut cursor, delimiter, false, None).ok().filter(is_header))
+    Ok(Record::read(&mut cursor, delimiter, false, Roles::Unknown).ok().filter(is_header))
 }

@@ -105,7 +105,8 @@ pub fn is_numbered(rows: &[Record]) -> bool {
 }
 
 pub fn mismatch(header: &Record, width: usize) -> Box<Fault> {
-    let advice = "name every column, leave an empty name over a column of row names, or put a blank line under a title";
+    let advice = "name every column, set the `row_names` option to true if the first names the rows, or put a blank \
+                  line under a title";
     let cause = format!("the header has {}, but the rows have {width}; {advice}", count_of_fields(header.fields));
     Fault::in_line(header.offset, cause)
 }

@@ -10,7 +10,7 @@ use super::cursor::{BUFFER_BYTES, Cursor, Delimiter};
 use super::fault::Parsed;
 use super::index::{Index, Records};
 use super::labels::Place;
-use super::record::Record;
+use super::record::{Record, Roles};
 use crate::input::Input;
 use crate::{OpenOptions, detect};
 
@@ -46,7 +46,7 @@ impl List {
         let mut cursor = Cursor::new(&input, bytes.clone(), delimiter, &mut buffer, &options.cancellation);
         let mut measure = || -> Parsed<_> {
             cursor.next_words(None)?;
-            let fields = Record::read(&mut cursor, delimiter, false, None)?.filled_fields;
+            let fields = Record::read(&mut cursor, delimiter, false, Roles::Unknown)?.filled_fields;
             Ok((Index::build(&input, bytes.clone(), &Lines, options)?.0.records, fields))
         };
         let (count, fields) = measure().map_err(|fault| fault.into_error(&input, &options.cancellation))?;

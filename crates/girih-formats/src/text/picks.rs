@@ -10,7 +10,7 @@ use super::fault::{Fault, Parsed};
 use super::guard::name_of;
 use super::header;
 use super::number::Cell;
-use super::record::Record;
+use super::record::{Record, Roles};
 use super::sample::{CANDIDATES, MOST_RECORDS, Sample};
 use super::table::{Header, Table, decimal_mark, end_of_content};
 use crate::OpenOptions;
@@ -65,8 +65,9 @@ pub fn table(input: &Input, names: &[String], options: &OpenOptions) -> Parsed<T
     let mut buffer = vec![0; BUFFER_BYTES];
     let end = end_of_content(input, delimiter, &options.cancellation)?;
     let mut cursor = Cursor::new(input, offset..end, delimiter, &mut buffer, &options.cancellation);
-    let top = Record::read(&mut cursor, delimiter, false, None)?;
-    let width = if cursor.next_record()? { Some(Record::read(&mut cursor, delimiter, false, None)?) } else { None };
+    let top = Record::read(&mut cursor, delimiter, false, Roles::Unknown)?;
+    let width =
+        if cursor.next_record()? { Some(Record::read(&mut cursor, delimiter, false, Roles::Unknown)?) } else { None };
     // R leaves the column of row names out of the header.
     let lacks_corner = width.as_ref().is_some_and(|row| row.filled_fields == fields + 1);
     let is_named = |row: &Record| options.row_names.unwrap_or(row.has_name || row.first_is_quoted);
@@ -80,7 +81,7 @@ pub fn table(input: &Input, names: &[String], options: &OpenOptions) -> Parsed<T
     let row_fields = width.filter(fits).map_or(fields, |row| row.fields).max(picks.0[picks.0.len() - 1].0 + 1);
 
     cursor.seek(top.end);
-    let rows = Sample::read(cursor, delimiter, Some(&picks))?.checked()?.records;
+    let rows = Sample::read(cursor, delimiter, Roles::Picked(&picks))?.checked()?.records;
     let seem_named = || !picks.has(0) && (lacks_corner || top.first == Cell::Empty || header::has_names(&rows));
     let has_row_names = options.row_names.unwrap_or_else(seem_named);
     if has_row_names && picks.has(0) {
@@ -93,6 +94,7 @@ pub fn table(input: &Input, names: &[String], options: &OpenOptions) -> Parsed<T
         titles,
         header: Some(Header { offset, has_corner: has_row_names && !lacks_corner }),
         has_row_names,
+        may_have_names: false,
         columns: names.len(),
         fields: row_fields,
         picks: Some(picks),

@@ -71,9 +71,19 @@ pub struct Record {
     pub progression: Progression,
 }
 
+/// What is known of the fields beforehand.
+#[derive(Clone, Copy)]
+pub enum Roles<'a> {
+    Unknown,
+    /// The first of several is a name, whatever it looks like.
+    Named,
+    /// The others count neither as numbers nor as text.
+    Picked(&'a Picks),
+}
+
 impl Record {
-    /// Reads the record that starts at the cursor. With `picks`, other fields count neither as numbers nor as text.
-    pub fn read(cursor: &mut Cursor, delimiter: Delimiter, follows_gap: bool, picks: Option<&Picks>) -> Parsed<Self> {
+    /// Reads the record that starts at the cursor.
+    pub fn read(cursor: &mut Cursor, delimiter: Delimiter, follows_gap: bool, roles: Roles) -> Parsed<Self> {
         let mut record = Self {
             offset: cursor.offset(),
             end: 0,
@@ -96,7 +106,7 @@ impl Record {
         };
         loop {
             let field = cursor.field()?;
-            record.add(&field, delimiter, picks.is_none_or(|picks| picks.has(record.fields)));
+            record.add(&field, delimiter, roles);
             if field.is_last {
                 record.end = cursor.offset();
                 return Ok(record);
@@ -113,8 +123,10 @@ impl Record {
         self.filled_fields == 0
     }
 
-    fn add(&mut self, field: &Field, delimiter: Delimiter, is_picked: bool) {
+    fn add(&mut self, field: &Field, delimiter: Delimiter, roles: Roles) {
         let (position, cell) = (self.fields, Cell::of(field.text));
+        let is_stated_name = matches!(roles, Roles::Named) && position == 0 && !field.is_last && cell != Cell::Empty;
+        let cell = if is_stated_name { Cell::Text } else { cell };
         self.fields += 1;
         self.quoted_fields += usize::from(field.is_quoted);
         if cell != Cell::Empty {
@@ -126,14 +138,14 @@ impl Record {
                 && !field.is_quoted
                 && field.text.iter().any(|byte| b",;".contains(byte));
             (self.first, self.first_is_quoted) = (cell, field.is_quoted);
-            self.has_name = cell == Cell::Text && may_be_name(field.text) && !hides_fields;
+            self.has_name = cell == Cell::Text && (is_stated_name || may_be_name(field.text)) && !hides_fields;
             if self.has_name {
                 self.quantity = Quantity::of(field.text).map(|quantity| (quantity, Example::of(field, 0)));
                 self.announces_names = announces_names(field.text);
             }
         }
         match cell {
-            _ if !is_picked => {}
+            _ if matches!(roles, Roles::Picked(picks) if !picks.has(position)) => {}
             Cell::Number(value, spelling) => {
                 self.progression.add(value, self.numbers);
                 self.spellings.add(spelling);
@@ -145,7 +157,7 @@ impl Record {
             Cell::Text => {
                 let is_name = position == 0 && self.has_name;
                 self.texts += usize::from(!is_name);
-                self.lists += usize::from(is_list_of_numbers(field.text));
+                self.lists += usize::from(!is_stated_name && is_list_of_numbers(field.text));
                 // A name serves as the example only while there is no other text.
                 if is_name || self.texts == 1 {
                     self.first_text = Some(Example::of(field, position));

@@ -86,7 +86,7 @@ fn any_number(cursor: &mut Cursor, table: &Table, position: usize) -> Parsed<(f6
     }
     let field = cursor.field()?;
     let value = value_of(field.text, table.decimal).map_err(|cause| {
-        let could_name = position == 0 && table.picks.is_none() && table.columns > 1 && may_be_name(field.text);
+        let could_name = position == 0 && table.may_have_names && may_be_name(field.text);
         let advice =
             if could_name { "; if this column names the rows, set the `row_names` option to true" } else { "" };
         Fault::in_field(field.offset, position, cause + advice)

@@ -3,8 +3,7 @@
 use super::cursor::{BUFFER_BYTES, Cursor, Delimiter};
 use super::fault::{Fault, Parsed};
 use super::header;
-use super::picks::Picks;
-use super::record::Record;
+use super::record::{Record, Roles};
 use crate::OpenOptions;
 use crate::input::Input;
 
@@ -39,7 +38,7 @@ impl Sample {
             Self::read(
                 Cursor::new(input, content.clone(), delimiter, &mut buffer, &options.cancellation),
                 delimiter,
-                None,
+                if options.row_names == Some(true) { Roles::Named } else { Roles::Unknown },
             )
         };
         let mut best = under(options.delimiter.map_or(CANDIDATES[0], Delimiter))?;
@@ -62,13 +61,13 @@ impl Sample {
         self.fault.take().map_or(Ok(self), Err)
     }
 
-    pub fn read(mut cursor: Cursor, delimiter: Delimiter, picks: Option<&Picks>) -> Parsed<Self> {
+    pub fn read(mut cursor: Cursor, delimiter: Delimiter, roles: Roles) -> Parsed<Self> {
         let mut sample = Self { delimiter, records: Vec::new(), fault: None };
         let (mut line_ends, mut rows) = (0, 0);
         while sample.records.len() < MOST_RECORDS && cursor.next_record()? {
             let follows_gap = cursor.line_ends() > line_ends + 1;
             line_ends = cursor.line_ends();
-            match Record::read(&mut cursor, delimiter, follows_gap, picks) {
+            match Record::read(&mut cursor, delimiter, follows_gap, roles) {
                 Ok(record) => {
                     rows += usize::from(record.numbers > 0);
                     sample.records.push(record);

@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, Delimiter, Line};
 use super::fault::{Fault, Parsed};
 use super::index::Records;
-use super::record::Record;
+use super::record::{Record, Roles};
 use super::table::Table;
 
 impl Records for Table {
@@ -38,7 +38,8 @@ impl Table {
     /// Keeps a row named `#7` or `#ff0000` from being dropped as a comment.
     fn check_comment(&self, cursor: &mut Cursor) -> Parsed<()> {
         let offset = cursor.offset();
-        let record = Record::read(cursor, self.delimiter, false, self.picks.as_ref());
+        let record =
+            Record::read(cursor, self.delimiter, false, self.picks.as_ref().map_or(Roles::Unknown, Roles::Picked));
         if record.is_ok_and(|record| record.fields == self.fields && record.numbers > 0 && record.texts == 0) {
             let cause = "this could be a comment or a row whose name starts with '#'; put a space after the '#' of \
                          a comment, or quotes around the name";

@@ -28,6 +28,8 @@ pub struct Table {
     pub titles: usize,
     pub header: Option<Header>,
     pub has_row_names: bool,
+    /// Whether it is only a guess that the first of several columns is data.
+    pub may_have_names: bool,
     pub columns: usize,
     /// With any name, and with any empty fields that end each row.
     pub fields: usize,
@@ -91,6 +93,7 @@ impl Table {
                 has_corner: has_row_names && (names.fields >= width || names.filled_fields >= filled_width),
             }),
             has_row_names,
+            may_have_names: options.row_names.is_none() && !has_row_names && filled_width > 1,
             columns: filled_width - usize::from(has_row_names),
             fields: width,
             picks: None,
