@@ -5,7 +5,6 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
 use girih::internal::StagedFile;
 use girih::{Array, Error, Report, Result};
 
@@ -51,13 +50,12 @@ impl MadeFolders {
         if path.exists() && !path.is_dir() {
             return Err(Error::Value(format!("{}: this is a file, but the results need a folder", path.display())));
         }
-        let is_extension =
-            |format: &Format| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(format.extension()));
+        let is_packed = path.extension().is_some_and(|own| own == "gz" || own == "zst");
         let is_meant_as_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
-        if !is_meant_as_folder && Format::value_variants().iter().any(is_extension) {
+        if !is_meant_as_folder && (is_packed || girih::internal::holds(path).is_ok()) {
             return Err(Error::Value(format!(
-                "{}: this looks like a file's name, but the results need a folder; name one, and choose the files' \
-                 format with --format",
+                "{}: this looks like a file's name, but the results need a folder; name one or end this with a \
+                 slash, and choose the files' format with --format",
                 path.display()
             )));
         }

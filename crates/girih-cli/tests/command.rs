@@ -128,6 +128,8 @@ fn a_failure_names_its_cause_and_leaves_nothing() {
     sandbox.expect("pca missing.npy -k 1 -o out/deep --resume", 1, &["missing.npy"]);
     sandbox.expect("pca x.csv -k 1 -o bad.csv --resume", 1, &["the results need a folder"]);
     sandbox.expect("pca x.csv -k 1 -o out.csv", 1, &["the results need a folder", "--format"]);
+    sandbox.expect("pca x.csv -k 1 -o out.csv.gz", 1, &["end this with a slash"]);
+    sandbox.expect("kmeans x.csv -k 1 -o out.h5ad", 1, &["the results need a folder"]);
     sandbox.expect("svd x.csv -k 1 -o deep/out.NPY --resume", 1, &["the results need a folder", "--format"]);
     sandbox.expect("gram bad.csv -o g.npy", 1, &["bad.csv", "line 2", "oops"]);
     sandbox.expect("matmul x.csv x.csv -o g.npy", 1, &["(4, 2)"]);

@@ -69,7 +69,7 @@ struct Manual;
 /// What Girih's own bindings and tests need from the inside. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use girih_formats::{StagedFile, is_shard_of, natural_order, stamps};
+    pub use girih_formats::{StagedFile, holds, is_shard_of, natural_order, stamps};
     pub use girih_runtime::Checkpoint;
     pub use girih_tile::leftovers::private_folder_in;
     pub use girih_tile::{Canvas, Kind, Layout, Order, Region, Tile, format_bytes};
