@@ -28,6 +28,9 @@ pub fn check_finite(estimator: &str, data: &Array) -> Result<()> {
 
 /// The error for a fit that gave NaN or infinity.
 pub(super) fn not_finite(estimator: &str, data: &Array) -> Error {
-    let overflow = || Error::Value(format!("{estimator} met a value too large to square; scale the data down"));
-    check_finite(estimator, data).err().unwrap_or_else(overflow)
+    check_finite(estimator, data).err().unwrap_or_else(|| too_large(estimator))
+}
+
+pub(super) fn too_large(estimator: &str) -> Error {
+    Error::Value(format!("{estimator} met a value too large to square; scale the data down"))
 }

@@ -1,11 +1,12 @@
 //! Principal component analysis.
 
+use super::finite::too_large;
 use super::spectrum::{Request, Spectrum};
 use super::standard::{Kept, Standard};
 use super::{Gaussian, Missing, Projection, Scale, computed, matrix_shape, model_dtype};
 use crate::linalg::signs_of_largest_entries;
 use crate::run::Rehearsal;
-use crate::{Array, Error, Explanation, HostArray, Options, Result, Settings};
+use crate::{Array, DType, Error, Explanation, HostArray, Options, Result, Settings};
 
 /// How many components to keep.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -194,6 +195,9 @@ impl Pca {
     fn fit_plainly(&self, data: &Array, kept: Option<&Kept>) -> Result<PcaModel> {
         let spectrum = &Spectrum::of(data, self.request(data)?)?;
         let ((samples, columns), count) = (matrix_shape("the data", data)?, self.count(&spectrum.variances));
+        if model_dtype(data)? == DType::F32 && spectrum.variances[0] > f32::MAX.into() {
+            return Err(too_large("PCA"));
+        }
         let rest = spectrum.variances[count..].iter().fold(spectrum.beyond, |sum, variance| sum + variance);
         let mut attributes = attributes(data, spectrum, count)?;
         kept.iter().for_each(|kept| attributes[1] = kept.widened(&attributes[1]));

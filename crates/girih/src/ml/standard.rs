@@ -44,8 +44,9 @@ impl Standard {
             Some(Scale::Binomial) => (&mean * (1.0 - &mean / 2.0)).sqrt(),
             None => Array::ones(&data.shape()?[1..], dtype),
         };
-        // The deviation of a constant column may be a rounding error.
-        let is_constant = !divisors.greater(mean.abs() * (4.0 * f64::EPSILON));
+        // The deviation of a constant column may be a rounding error, and the reciprocal of a subnormal one overflows.
+        let least = if dtype == DType::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        let is_constant = !divisors.greater((mean.abs() * (4.0 * f64::EPSILON)).maximum(least));
         let mut is_bad = if missing.is_some() { data.isinf() } else { !data.isfinite() }.any(..);
         if scale == Some(Scale::Binomial) {
             is_bad = is_bad | (mean.less(0) | mean.greater(2)).any(..);
