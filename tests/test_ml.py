@@ -301,3 +301,27 @@ def test_pca_of_float32_too_small_to_square(shape, scale):
     tiny, plain = (gr.ml.PCA(2).fit((values * own).astype("f4")) for own in (scale, 1))
     np.testing.assert_allclose(tiny.singular_values_.astype(float) / scale, plain.singular_values_, rtol=1e-3)
     np.testing.assert_allclose(tiny.explained_variance_ratio_, plain.explained_variance_ratio_, rtol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(40, 600), (2000, 12)])
+def test_variances_beyond_float32_are_refused(shape):
+    with pytest.raises(ValueError, match="too large to square"):
+        gr.ml.PCA(2, whiten=True).fit((np.random.default_rng(0).normal(size=shape) * 1e20).astype("f4"))
+
+
+def test_a_subnormal_deviation_counts_as_none():
+    data = np.random.default_rng(0).normal(size=(40, 3)).astype("f4")
+    data[1:, 2], data[0, 2] = 0, 1e-45
+    model = gr.ml.PCA(2, scale="std").fit(data)
+    assert model.scale_[2] == 1
+    assert np.isclose(model.explained_variance_.sum(), 2 * 40 / 39)
+
+
+@pytest.mark.parametrize("first", [1, 20, 1000])
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_a_flat_spectrum_keeps_its_digits_through_the_filter(first, unit):
+    """Beside a far greater first value, the filter cannot work in float32."""
+    data = np.random.default_rng(0).normal(size=(1500, 700)) * np.r_[first, np.ones(699)]
+    expected = np.linalg.eigvalsh(np.cov(data.T))[::-1][:5]
+    found = gr.ml.PCA(5).fit(data * unit).explained_variance_ / unit**2
+    assert np.abs(found - expected).max() < 1e-11 * expected[0]

@@ -12,7 +12,7 @@ use crate::Array;
 use crate::terms::{Extent, Term, tabulate};
 
 /// A block of this size stays in cache, and fits any sensible limit.
-const BLOCK_ELEMENTS: usize = 1 << 18;
+const BLOCK_ELEMENTS: usize = 1 << 17;
 /// A block may have this many rows for each column, however large that makes it. It has at least half as many, so each
 /// level halves the matrix.
 const LEAST_ASPECT: usize = 4;
@@ -80,7 +80,11 @@ impl Factored {
         let mut shortening = if matrix.rows().is_traced() { OPEN_SHORTENING } else { 1 };
         while !matrix.0.shape().contains(&0.into()) {
             let (count, height) = match matrix.rows().known() {
-                Some(rows) if rows > most => (rows.div_ceil(most).into(), rows / rows.div_ceil(most)),
+                Some(rows) if rows > most => {
+                    // Threads mostly come in pairs.
+                    let count = rows.div_ceil(most).next_multiple_of(2);
+                    (count.into(), rows / count)
+                }
                 None if shortening < OPEN_SHORTENING => {
                     (matrix.rows().combined(BinaryOp::FloorDivide, &most.into()), most)
                 }

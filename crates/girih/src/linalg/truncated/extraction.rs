@@ -38,8 +38,9 @@ pub(super) struct Found {
 
 /// The lazy projection, and the sums of squares of the matrix and of what is lost. Unless that is found by subtracting
 /// the rows themselves, which takes another product, half of its digits are noise.
-pub(super) fn pass(data: &Array, basis: Option<&Array>, subtracts_rows: bool) -> Result<[Array; 3]> {
-    let lengths = squared_lengths(data);
+pub(super) fn pass(subject: &Subject, basis: Option<&Array>, subtracts_rows: bool) -> Result<[Array; 3]> {
+    let data = &subject.data;
+    let lengths = subject.lengths.clone().unwrap_or_else(|| squared_lengths(data));
     let Some(basis) = basis else { return Ok([data.to_dense(), lengths.sum(..), 0.0.into()]) };
     let basis = basis.astype(data.dtype()?);
     let projected = data.matmul(basis.transpose());
@@ -57,7 +58,7 @@ pub(super) fn subtracts_rows(error: f64, working: DType) -> bool {
 impl Extraction {
     pub fn new(subject: &mut Subject, basis: Option<Array>, goal: Goal) -> Outcome<Self> {
         let is_exact = matches!(goal, Goal::Tolerance(tolerance) if subtracts_rows(tolerance, subject.working));
-        let kept = crate::persist(&pass(&subject.data, basis.as_ref(), is_exact)?)?;
+        let kept = crate::persist(&pass(subject, basis.as_ref(), is_exact)?)?;
         let sums = crate::compute(&kept[1..])?;
         subject.passes += 1;
         let (total, mut outside) = (subject.checked(sums[0].item()?.as_f64())?, sums[1].item()?.as_f64());

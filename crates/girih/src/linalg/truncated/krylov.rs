@@ -71,7 +71,7 @@ impl<'a> Space<'a> {
         let first = if let Goal::Count(count) = goal { with_margin(count, self.subject.width()) } else { FIRST_BLOCK };
         self.draw(first.saturating_sub(self.seeds))?;
         self.image_new_rows()?;
-        let (mut least_watched, mut steps) = (0, 0);
+        let (mut least_watched, mut steps, mut coarse_gram) = (0, 0, None);
         loop {
             let (squares, rotation) = descending_eigenpairs(&self.basis.rows.matmul(self.images.transpose()))?;
             let total = self.total.expect("the first step found it");
@@ -116,12 +116,14 @@ impl<'a> Space<'a> {
                 self.restart(&top(2 * wanted))?;
             }
             let (count, first) = (poor.len(), poor.first().map_or(0, |&first| first as usize));
+            let poor_values: Vec<_> = poor.iter().map(|&at| squares[at as usize]).collect();
             let (poor, floor, mut added) = (Array::from_vec(poor, &[count]), self.floor(), 0);
             if let Some(gram) = self.gram.as_ref().filter(|_| steps > UNFILTERED_STEPS && count > 0)
                 && let Some(filter) = Filter::between(squares[watched - 1], squares[first] + norms[first])
             {
-                added =
-                    self.basis.extend(&filter.apply(gram, &vectors.take(&poor, 0), &vectors.at(..first))?, floor)?;
+                let gram = filter.operand(gram, squares[0], &mut coarse_gram)?;
+                let better = filter.apply(&gram, &poor_values, &residuals.take(&poor, 0), &vectors.at(..first))?;
+                added = self.basis.extend(&better, floor)?;
             }
             if 2 * added <= count {
                 added += self.basis.extend(&residuals.take(poor, 0), floor)?;

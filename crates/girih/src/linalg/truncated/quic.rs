@@ -2,12 +2,14 @@
 //! is one pass. They start small, since the first few find most of the basis and the others need only an estimate.
 
 use super::basis::{Basis, descending_eigenpairs};
+use super::extraction::subtracts_rows;
 use super::subject::{Outcome, Subject};
 use super::tree::{Limits, Tree};
 use crate::array::epsilon;
 use crate::linalg::gram;
 use crate::ml::random::Random;
 use crate::ml::{squared_lengths, unit_rows};
+use crate::shorthands::vector;
 use crate::{Array, DType, Result, Settings};
 
 const FIRST_BLOCK: usize = 512;
@@ -91,9 +93,11 @@ impl Forest {
         most: &dyn Fn(usize) -> usize,
         after: &mut dyn FnMut(&mut Basis, &Array, bool) -> Result<bool>,
     ) -> Outcome<bool> {
-        let (longest, is_in_memory) = blocks(subject)?;
+        let Blocks { longest, is_in_memory, is_dense } = Blocks::of(subject)?;
+        let subtracts_rows = subtracts_rows(error, subject.working);
         let floor = (NEGLIGIBLE * error).max(ROUNDINGS * epsilon(subject.working));
         let (mut start, mut length, mut total) = (0, FIRST_BLOCK.min(longest), 0.0);
+        let mut all_lengths = (subject.shape[0] <= longest).then(Vec::new);
         subject.passes += 1;
         while start < subject.shape[0] {
             let view = subject.data.at(start..subject.shape[0].min(start + length));
@@ -105,8 +109,9 @@ impl Forest {
             let measures = crate::compute(&measures)?;
             let (lengths, weights) = (measures[0].as_slice::<f64>()?, measures[measures.len() - 1].as_slice()?);
             let mass = subject.checked_part(lengths.iter().sum())?;
-            let limits = Limits { error: error * error * mass, vectors: most(self.basis.count), floor };
-            let mut tree = Tree::new(&block, lengths, weights);
+            all_lengths.iter_mut().for_each(|all| all.extend_from_slice(lengths));
+            let limits = Limits { error: error * error * mass, vectors: most(self.basis.count), floor, subtracts_rows };
+            let mut tree = Tree::new(&block, is_dense, lengths, weights);
             let is_within = tree.grow(&mut self.basis, limits, &mut self.random)?;
             self.nodes += tree.nodes;
             if !after(&mut self.basis, &block, is_within)? {
@@ -114,6 +119,7 @@ impl Forest {
             }
             (start, length, total) = (start + length, longest.min(GROWTH * length), total + mass);
         }
+        subject.lengths = all_lengths.map(vector);
         subject.checked(total).map(|_| true)
     }
 }
@@ -126,11 +132,21 @@ pub(super) fn blended(best: &Array, others: &Array) -> Result<Basis> {
     Ok(basis)
 }
 
-/// The most rows in a block, and whether the matrix can be gone through again and again without reading.
-fn blocks(subject: &Subject) -> Result<(usize, bool)> {
-    let is_in_memory = crate::run::foresee(&squared_lengths(&subject.data).sum(..))?.bytes_read() == 0;
-    let elements = super::choice::stored_elements(subject)? / subject.shape[0] as f64;
-    let element_bytes = subject.working.size() + if elements < subject.width() as f64 { size_of::<i32>() } else { 0 };
-    let row_bytes = TREE_BYTES_PER_ROW + if is_in_memory { 0 } else { elements as usize * element_bytes };
-    Ok(((Settings::current()?.memory() / BLOCK_SHARE / row_bytes).max(1), is_in_memory))
+struct Blocks {
+    /// The most rows in one.
+    longest: usize,
+    /// Whether the matrix can be gone through again and again without reading.
+    is_in_memory: bool,
+    is_dense: bool,
+}
+
+impl Blocks {
+    fn of(subject: &Subject) -> Result<Self> {
+        let is_in_memory = crate::run::foresee(&squared_lengths(&subject.data).sum(..))?.bytes_read() == 0;
+        let elements = super::choice::stored_elements(subject)? / subject.shape[0] as f64;
+        let is_dense = elements >= subject.width() as f64;
+        let element_bytes = subject.working.size() + if is_dense { 0 } else { size_of::<i32>() };
+        let row_bytes = TREE_BYTES_PER_ROW + if is_in_memory { 0 } else { elements as usize * element_bytes };
+        Ok(Self { longest: (Settings::current()?.memory() / BLOCK_SHARE / row_bytes).max(1), is_in_memory, is_dense })
+    }
 }

@@ -201,7 +201,7 @@ impl<'a> Search<'a> {
             )?;
         }
         let basis = (method != Method::Direct).then(|| Rehearsal::stand_in(&[rank, width], DType::F64));
-        rehearsal.persist("the projected rows", &extraction::pass(data, basis.as_ref(), subtracts_rows)?)?;
+        rehearsal.persist("the projected rows", &extraction::pass(self.subject, basis.as_ref(), subtracts_rows)?)?;
         let projected = Rehearsal::stand_in(&[rows, if basis.is_some() { rank } else { width }], DType::F64);
         let factors = extraction::factors(&projected, basis.as_ref(), rank).map(|factor| factor.astype(dtype));
         rehearsal.persist("the factors", &factors)?;

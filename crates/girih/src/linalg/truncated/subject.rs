@@ -33,6 +33,8 @@ pub(super) struct Subject {
     /// The error that iteration aims at in a value, as a share of the largest. It is well below what is promised, since it is
     /// only estimated.
     pub accuracy: f64,
+    /// The squared length of each row of `data`, if a pass has left them.
+    pub lengths: Option<Array>,
     pub passes: usize,
     pub most_passes: usize,
 }
@@ -41,7 +43,19 @@ impl Subject {
     pub fn new(given: &Array, shape: [usize; 2], [working, dtype]: [DType; 2], most_passes: usize) -> Self {
         let (given, data) = (given.clone(), given.astype(working));
         let accuracy = if dtype == DType::F32 { 1e-6 } else { 1e-8 };
-        Self { given, data, shape, is_transposed: false, working, dtype, unit: None, accuracy, passes: 0, most_passes }
+        Self {
+            given,
+            data,
+            shape,
+            is_transposed: false,
+            working,
+            dtype,
+            unit: None,
+            accuracy,
+            lengths: None,
+            passes: 0,
+            most_passes,
+        }
     }
 
     /// Turns the matrix so that a basis of its rows has the shorter vectors, or else back to how it was given.
@@ -78,6 +92,7 @@ impl Subject {
     }
 
     fn refresh(&mut self) {
+        self.lengths = None;
         let scaled = self.unit.map_or_else(|| self.given.clone(), |unit| self.given.astype(DType::F64) / unit);
         self.data = if self.is_transposed { scaled.transpose() } else { scaled }.astype(self.working);
     }
