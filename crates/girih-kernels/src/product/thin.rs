@@ -99,7 +99,8 @@ impl Plan {
                 } else if rows <= SMALL_SIDE {
                     (NEAR_BYTES / (size * if job.symmetric { rows } else { rows + columns })).max(SMALL_SIDE)
                 } else {
-                    COPIED_BYTES / (padded_columns * size)
+                    // The other operand streams through the same cache.
+                    (job.kernels.cached_bytes / 2).min(COPIED_BYTES) / (padded_columns * size)
                 };
                 (most_run, 0, if in_place { 0 } else { padded_columns })
             }
