@@ -138,3 +138,15 @@ def test_where_and_clip():
     check_same(gr.clip(x, -1, values[0]), np.clip(values, -1, values[0]))
     check_same(gr.clip(x, max=1), np.clip(values, None, 1))
     check_same(gr.clip(x), values)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+@pytest.mark.parametrize("tier", ["quick", "native"])
+def test_long_integers_are_rounded_once_to_float64(tier, dtype):
+    random = np.random.default_rng(0)
+    bits = random.integers(2**64, size=500, dtype="uint64") >> random.integers(64, size=500, dtype="uint64")
+    ties = (bits | np.uint64(2**62)) >> np.uint64(10) << np.uint64(10) | np.uint64(512)
+    values = np.concatenate([bits, -bits, ties - 1, ties, ties + 1, -ties, ties << np.uint64(1)]).astype(dtype)
+    with gr.options(tier=tier):
+        found = gr.astype(gr.asarray(values), gr.float64).compute()
+    assert found.tolist() == [float(value) for value in values.tolist()]

@@ -20,6 +20,11 @@ impl Vectoriser<'_> {
             (Kind::Float, Kind::Unsigned) if to == DType::U64 => None,
             (Kind::Float, _) if to == DType::I64 && self.target.vector_bytes == 32 => return self.through_int32(value),
             (Kind::Float, Kind::Signed | Kind::Unsigned) => return self.truncate(value, to),
+            (Kind::Signed | Kind::Unsigned, Kind::Float)
+                if to == DType::F64 && (from == DType::U64 || from == DType::I64 && self.target.vector_bytes == 32) =>
+            {
+                return self.by_halves(value);
+            }
             (Kind::Unsigned, Kind::Float) if from == DType::U64 => None,
             (Kind::Signed | Kind::Unsigned, Kind::Float) => {
                 let signed = if from.size() < 4 || from == DType::I32 { DType::I32 } else { DType::I64 };
@@ -77,6 +82,34 @@ impl Vectoriser<'_> {
         self.rarely(is_any_misfit, any_size, small);
         // Steps on a variable that is assigned are not shared.
         Value::Varying(self.copies(&results))
+    }
+
+    /// From 64-bit integers to float64, where vectors have no such cast. Each half is put in the fraction of a power of two,
+    /// and those powers are taken off exactly. So only the last sum rounds.
+    fn by_halves(&mut self, value: &Value) -> Value {
+        let (dtype, [low_unit, high_unit]) = (value.dtype(), [52, 84].map(|power| 2f64.powi(power)));
+        // Flipping the sign adds 2⁶³, so that no number is negative.
+        let (sign, shift) = if dtype == DType::I64 { (1 << 31, 2f64.powi(63)) } else { (0, 0.0) };
+        let (bits, word) = (self.reinterpreted(value, DType::U64), |word: u64| number(DType::U64, word.into()));
+        let mut half = |(op, operand), unit: u64| {
+            let half = self.on_vectors(op, &bits, &word(operand));
+            let float = self.on_vectors(BinaryOp::Xor, &half, &word(unit));
+            self.reinterpreted(&float, DType::F64)
+        };
+        let low = half((BinaryOp::And, u32::MAX.into()), low_unit.to_bits());
+        let high = half((BinaryOp::ShiftRight, 32), high_unit.to_bits() | sign);
+        let excess = Value::Uniform(Operand::Constant((high_unit + shift + low_unit).into()));
+        let high = self.on_vectors(BinaryOp::Subtract, &high, &excess);
+        self.on_vectors(BinaryOp::Add, &high, &low)
+    }
+
+    fn reinterpreted(&mut self, value: &Value, to: DType) -> Value {
+        let parts = self.parts(value, value.dtype());
+        let each = |part: Variable| match part.dtype == to {
+            true => part,
+            false => self.define(to, part.lanes, Expression::Reinterpret(to, part.into())),
+        };
+        Value::Varying(parts.into_iter().map(each).collect())
     }
 
     /// Casts integers or masks to any other type of integer.

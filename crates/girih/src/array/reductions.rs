@@ -250,7 +250,7 @@ pub(crate) fn merged_moments(
 ) -> [Term; 3] {
     let total = count.plus(&later_count);
     // The share is exactly 0 or 1 if a side is empty, so the other side then comes through unchanged.
-    let share = later_count.over(&total.binary(BinaryOp::Maximum, &Term::one(DType::F64)));
+    let share = later_count.over(&Term::one(DType::F64).binary(BinaryOp::Maximum, &total));
     let distance = later_mean.minus(&mean);
     let step = distance.times(&share);
     [total, mean.plus(&step), squares.plus(&later_squares).plus(&step.times(&count).times(&distance))]

@@ -175,7 +175,11 @@ impl Monoid {
 
     /// One commutative operator on one field.
     pub fn of(op: BinaryOp, identity: Term) -> Self {
-        Self::commutative([identity], |[earlier], [later]| [earlier.binary(op, &later)])
+        Self::commutative([identity], |[earlier], [later]| match op {
+            // These test their left operand for NaN. Testing the item is off the chain of steps, and serves both extremes.
+            BinaryOp::Minimum | BinaryOp::Maximum => [later.binary(op, &earlier)],
+            _ => [earlier.binary(op, &later)],
+        })
     }
 }
 
