@@ -122,6 +122,37 @@ def test_wide_tables_and_many_categories_keep_to_the_limit():
     run_within(32, work, setup=setup)
 
 
+def test_many_columns_of_strings_are_sorted_within_the_limits_on_memory_and_files(tmp_path):
+    texts = pa.array([f"{number:040d}" for number in np.random.default_rng(0).permutation(8000)])
+    pq.write_table(pa.table({f"c{n}": texts for n in range(200)}), tmp_path / "t.parquet")
+    setup = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    """
+    work = 'gr.table.open(arguments[0] + "/t.parquet").sort("c0").save(arguments[0] + "/out.parquet")'
+    run_within(48, work, tmp_path, setup=setup)
+    expected = sorted(texts.to_pylist())
+    assert all(column.to_pylist() == expected for column in pq.read_table(tmp_path / "out.parquet").columns[::19])
+
+
+@pytest.mark.parametrize("layout", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize("late", [[], ["A"], ["seventh+"]])
+def test_few_groups_of_many_rows(layout, late):
+    """The first rows have all the keys, or lack one that is short, or one that is a short one and a byte more."""
+    random, rows = np.random.default_rng(0), 70_001
+    keys = np.array(["", "a", "a\0", "ab", "é", "seventh"], object)[random.integers(6, size=rows)]
+    keys[50_000 : 50_000 + len(late)] = late
+    values = pa.array(random.normal(size=rows), mask=random.random(rows) < 0.1)
+    data = pa.table({"k": pa.array(keys, layout), "v": values})
+
+    def query(table, column):
+        names = ["sum", "count", "min", "max", "var", "first", "last"]
+        kept = table.filter((column("v") < 1).fill_null(True) | (column("k") != "a"))
+        return kept.group_by("k").agg([getattr(column("v"), name)().alias(name) for name in names]).sort("k")
+
+    check_rows(query(from_arrow(data), col), query(pl.from_arrow(data), pl.col))
+
+
 def test_keys_at_the_ends_of_their_types():
     ends = [-(2**63), 2**63 - 1, None, 0]
     data = pa.table(

@@ -1,11 +1,12 @@
 //! Codes for the few distinct strings of a column.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use arrow_array::{GenericStringArray, OffsetSizeTrait};
-use girih_tile::{DType, TileSource, prefetch_after};
+use girih_tile::{Budget, Cancellation, DType, IoContext, Result, Span, TilePool, TileSource, prefetch_after};
 use rustc_hash::FxBuildHasher;
 
 use crate::Pool;
@@ -14,6 +15,11 @@ use crate::derived::{cost, fill_by_batches, new_source};
 
 /// A string of at most so many bytes is its own tag.
 const SHORT: usize = 7;
+/// Short strings are looked up so many at a time.
+const GROUP: usize = 32;
+/// A column's strings are guessed from so many rows, unless they would take more than this.
+const FIRST_ROWS: usize = 2048;
+const MOST_FIRST_BYTES: usize = 8 << 10;
 
 /// Distinct strings, each with its position.
 #[derive(Debug)]
@@ -50,8 +56,7 @@ impl Dictionary {
     /// `is_same` tells whether a string with this tag is the one that is sought.
     #[inline(always)]
     fn search_by(&self, tag: u64, is_same: impl Fn(&str) -> bool) -> Result<u32, usize> {
-        let mask = self.slots.len() - 1;
-        let mut slot = (tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> mask.leading_zeros()) as usize;
+        let (mask, mut slot) = (self.slots.len() - 1, self.first_slot(tag));
         loop {
             match self.slots[slot & mask] {
                 (own, at) if own == tag && (tag >> 63 == 0 || is_same(&self.texts[at as usize])) => return Ok(at),
@@ -59,6 +64,28 @@ impl Dictionary {
                 _ => slot += 1,
             }
         }
+    }
+
+    #[inline(always)]
+    fn first_slot(&self, tag: u64) -> usize {
+        (tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (self.slots.len() - 1)
+    }
+
+    /// Sets the codes, with no branch, from words that start with the strings. They are right only if it returns true, which
+    /// needs each string to be short and in its first slot.
+    #[inline(always)]
+    fn guess(&self, codes: &mut [u16; GROUP], word_at: impl Fn(usize) -> (u64, usize)) -> bool {
+        let (mut differences, mut lengths) = (0, 0);
+        for (codes, first) in codes.as_chunks_mut::<4>().0.iter_mut().zip((0..).step_by(4)) {
+            *codes = std::array::from_fn(|offset| {
+                let (word, length) = word_at(first + offset);
+                let tag = short_tag(word, length & SHORT);
+                let (own, position) = self.slots[self.first_slot(tag)];
+                (differences, lengths) = (differences | own ^ tag, lengths | length);
+                position as u16
+            });
+        }
+        differences == 0 && lengths <= SHORT
     }
 
     fn push(&mut self, text: Box<str>) -> u32 {
@@ -95,7 +122,17 @@ fn tag(bytes: &[u8]) -> u64 {
 /// From a word that starts with the string, whatever follows it.
 #[inline(always)]
 fn short_tag(word: u64, length: usize) -> u64 {
-    word & ((1 << (8 * length)) - 1) | (length as u64 + 1) << 56
+    // Reading the mask and the mark is quicker than shifting them into place.
+    const SHAPES: [[u64; SHORT + 1]; 2] = {
+        let (mut shapes, mut length) = ([[0; SHORT + 1]; 2], 0);
+        while length <= SHORT {
+            (shapes[0][length], shapes[1][length]) = ((1 << (8 * length)) - 1, (length as u64 + 1) << 56);
+            length += 1;
+        }
+        shapes
+    };
+    let [masks, marks] = &SHAPES;
+    word & masks[length] | marks[length]
 }
 
 /// Makes a dictionary of the strings that a plan reads through it, unless there are too many.
@@ -111,9 +148,9 @@ impl Collector {
     pub const MOST_BYTES: usize = 4 << 20;
 
     /// With a uint16 for each string, which depends on the order in which threads meet them. [`finish`](Self::finish) gives
-    /// what does not.
-    pub fn new(pool: &Pool) -> (Arc<Self>, Arc<dyn TileSource>) {
-        let collector = Arc::new(Self { dictionary: Dictionary::new([""; 0]).into(), is_overfull: false.into() });
+    /// what does not. The `expected` strings keep their positions.
+    pub fn new(pool: &Pool, expected: Dictionary) -> (Arc<Self>, Arc<dyn TileSource>) {
+        let collector = Arc::new(Self { dictionary: expected.into(), is_overfull: false.into() });
         let (filler, watcher) = (collector.clone(), collector.clone());
         let fill = move |rows: Rows<'_>, codes: &mut [u16]| filler.fill(rows, codes);
         let (pool, length) = (pool.clone(), pool.rows());
@@ -127,8 +164,24 @@ impl Collector {
         (collector, source)
     }
 
+    /// The distinct strings among the pool's first, in ascending order; or none, if they are so many that there must be more.
+    pub fn first_strings(pool: &Pool, cancellation: &Cancellation) -> Result<Dictionary> {
+        let (mut texts, mut bytes) = (BTreeSet::<Box<str>>::new(), 0);
+        let context = IoContext { pool: &TilePool::new(&Budget::unlimited(), 0), cancellation };
+        pool.scan(Span::new(0, pool.rows().min(FIRST_ROWS)), context, &mut |batch| {
+            for text in Rows::of(batch).iter() {
+                if bytes <= MOST_FIRST_BYTES && !texts.contains(text) {
+                    bytes += text.len() + size_of::<Box<str>>();
+                    texts.extend((bytes <= MOST_FIRST_BYTES).then(|| text.into()));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Dictionary::new(texts.into_iter().filter(|_| bytes <= MOST_FIRST_BYTES)))
+    }
+
     fn fill(&self, rows: Rows<'_>, codes: &mut [u16]) {
-        let mut row = 0;
+        let mut row = find_short(&self.dictionary.read().unwrap_or_else(PoisonError::into_inner), rows, codes);
         while !self.is_overfull.load(Ordering::Relaxed) {
             row = find_known(&self.dictionary.read().unwrap_or_else(PoisonError::into_inner), rows, codes, row);
             if row == rows.len {
@@ -162,12 +215,54 @@ impl Collector {
     }
 }
 
+/// Sets the first codes, for as long as each group of rows can be [guessed](Dictionary::guess). Gives the first row left.
+#[inline(never)]
+fn find_short(dictionary: &Dictionary, rows: Rows<'_>, codes: &mut [u16]) -> usize {
+    fn by_offsets<Offset: OffsetSizeTrait>(
+        dictionary: &Dictionary,
+        strings: &GenericStringArray<Offset>,
+        groups: &mut [[u16; GROUP]],
+    ) -> usize {
+        let (bytes, offsets) = (strings.value_data(), strings.value_offsets());
+        let guess = |(codes, first): (&mut _, usize)| {
+            let ends: &[_; GROUP + 1] = offsets[first..].first_chunk().expect("each row has two ends");
+            let word = |start: usize| bytes.get(start..).and_then(<[u8]>::first_chunk).copied();
+            prefetch_after(ends);
+            dictionary.guess(codes, |row| match word(ends[row].as_usize()) {
+                Some(word) => (u64::from_le_bytes(word), (ends[row + 1] - ends[row]).as_usize()),
+                None => (0, SHORT + 1),
+            })
+        };
+        groups.iter_mut().zip((0..).step_by(GROUP)).map(guess).take_while(|&is_right| is_right).count()
+    }
+    let groups = codes.as_chunks_mut().0;
+    let guessed = match rows.plain() {
+        Some(Layout::Views(strings)) => {
+            let guess = |(codes, views): (&mut _, &[u128; GROUP])| {
+                prefetch_after(views);
+                dictionary.guess(codes, |row| word_of_view(views[row]))
+            };
+            groups.iter_mut().zip(strings.views().as_chunks().0).map(guess).take_while(|&is_right| is_right).count()
+        }
+        Some(Layout::Small(strings)) => by_offsets(dictionary, strings, groups),
+        Some(Layout::Large(strings)) => by_offsets(dictionary, strings, groups),
+        None => 0,
+    };
+    guessed * GROUP
+}
+
+/// The eight bytes with which a short string starts, and the length of any.
+#[inline(always)]
+fn word_of_view(view: u128) -> (u64, usize) {
+    ((view >> 32) as u64, view as u32 as usize)
+}
+
 /// Sets the codes from `start` on, and gives the first row that has none yet.
 fn find_known(dictionary: &Dictionary, rows: Rows<'_>, codes: &mut [u16], start: usize) -> usize {
     match rows.plain() {
         Some(Layout::Views(strings)) => {
             let views = strings.views()[start..].iter().inspect(|&view| prefetch_after(view));
-            let words = views.map(|&view| Some(((view >> 32) as u64, view as u32 as usize)));
+            let words = views.map(|&view| Some(word_of_view(view)));
             find_by_words(dictionary, rows, codes, start, words)
         }
         Some(Layout::Small(strings)) => find_by_words(dictionary, rows, codes, start, words_of(strings, start)),
@@ -189,6 +284,7 @@ fn words_of<Offset: OffsetSizeTrait>(
 }
 
 /// Keys are mostly short, and are then found by one load and with no branch on their lengths.
+#[inline(never)]
 fn find_by_words(
     dictionary: &Dictionary,
     rows: Rows<'_>,

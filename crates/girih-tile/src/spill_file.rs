@@ -2,8 +2,12 @@
 
 use std::fs::{File, Permissions};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use rustix::io::Errno;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{Error, Result, format_bytes};
 
@@ -35,7 +39,7 @@ impl SpillFile {
     pub fn check_room(&self, bytes: u64, more: u64) -> Result<()> {
         match rustix::fs::fstatvfs(&self.file) {
             Ok(disk) if disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < more => {
-                Err(self.error(bytes.saturating_add(more), rustix::io::Errno::NOSPC.into()))
+                Err(self.error(bytes.saturating_add(more), Errno::NOSPC.into()))
             }
             _ => Ok(()),
         }
@@ -47,9 +51,21 @@ impl SpillFile {
     }
 }
 
+/// A wide table spills a file for each column, and the usual soft limit on open files is far below the hard one. So that is
+/// doubled whenever `file` comes near it, which leaves room for the files that others open.
+fn allow_more_files(file: &File) {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if let Some(current) = current.filter(|&current| file.as_raw_fd() as u64 >= current - current / 4) {
+        let current = Some(current.saturating_mul(2).min(maximum.unwrap_or(u64::MAX)));
+        // If that is refused, a later spill says so.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+    }
+}
+
 /// A file without a name, which only its owner could read.
 pub fn private_file_in(folder: &Path) -> io::Result<File> {
     let file = tempfile::tempfile_in(folder)?;
+    allow_more_files(&file);
     // Some file systems have no modes.
     let _ = file.set_permissions(Permissions::from_mode(0o600));
     Ok(file)
@@ -57,7 +73,12 @@ pub fn private_file_in(folder: &Path) -> io::Result<File> {
 
 fn explain(folder: &Path, bytes: u64, error: io::Error) -> Error {
     let size = format_bytes(bytes);
-    Error::io(folder, error).reworded(|cause| format!("cannot spill {size} here ({cause}); set the `spill_dir` option"))
+    let advice = if Errno::from_io_error(&error) == Some(Errno::MFILE) {
+        "raise `ulimit -n`"
+    } else {
+        "set the `spill_dir` option"
+    };
+    Error::io(folder, error).reworded(|cause| format!("cannot spill {size} here ({cause}); {advice}"))
 }
 
 #[cfg(target_os = "linux")]

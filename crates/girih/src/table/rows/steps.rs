@@ -166,10 +166,14 @@ impl Steps {
     }
 }
 
+/// Whether the query holds more in memory than it should go on holding.
+pub fn exceeds_share() -> Result<bool> {
+    Ok(held_bytes() > Settings::current()?.memory() / KEPT_SHARE)
+}
+
 /// Spills the largest of these results until the query holds no more than its share.
 fn within_share(mut kept: Vec<Array>) -> Result<Vec<Array>> {
-    let share = Settings::current()?.memory() / KEPT_SHARE;
-    while held_bytes() > share {
+    while exceeds_share()? {
         let tiles = kept.iter().enumerate().filter_map(|(at, array)| match stored(array) {
             Ok(Stored::Memory(tile)) if tile.bytes() > NEVER_SPILLED_BYTES => Some((at, tile)),
             _ => None,

@@ -8,10 +8,10 @@ use girih_strings::{
 };
 use girih_tile::{DType, Result};
 
-use super::steps::{counting, gather, sorted, source, stored};
+use super::steps::{counting, exceeds_share, gather, sorted, source, stored};
 use super::{Column, Steps};
-use crate::Array;
 use crate::shorthands::{computed, vector};
+use crate::{Array, Settings};
 
 /// Reading a pool recurses through those that it is made from, each as often as it is used. One that takes more is stored.
 const DEEPEST: usize = 24;
@@ -142,12 +142,18 @@ impl Column {
             return Ok(Some(self.clone()));
         }
         let column = self.focused(steps)?;
-        let (collector, found) = Collector::new(&column.text().pool);
+        let expected = match steps.is_run && column.text().pool.access().workspace_bytes <= steps.room()? {
+            true => Collector::first_strings(&column.text().pool, &Settings::current()?.cancellation)?,
+            false => Dictionary::new([""; 0]),
+        };
+        let (count, (collector, found)) = (expected.texts().len(), Collector::new(&column.text().pool, expected));
         let found = steps.keep_one(source(found))?;
         let Some((dictionary, ranks)) = collector.finish() else { return Ok(None) };
         // Codes must be in range even where no row counts.
         let (dictionary, ranks) = if ranks.is_empty() { (Dictionary::new([""]), vec![0]) } else { (dictionary, ranks) };
-        let codes = gather(&vector(ranks), &column.by_row(found, steps)?);
+        // If the first rows had them all, the codes ascend as they are.
+        let found = column.by_row(found, steps)?;
+        let codes = if ranks.len() == count { found } else { gather(&vector(ranks), &found) };
         let text = Text::new(pool_of(dictionary.texts()));
         Ok(Some(Self::strings(Text { dictionary: Some(Arc::new(dictionary)), ..text }, codes, column.valid)))
     }
@@ -165,7 +171,10 @@ impl Column {
             true if fits => {
                 let bytes = source(packed(pool, stored(&offsets)?, DType::U8, total));
                 let [offsets, bytes] = computed([offsets, bytes])?;
-                picked(as_arrow(offsets.tile().clone(), bytes.tile().clone(), None)?, stored(&steps.keep_one(codes)?)?)
+                let loaded = as_arrow(offsets.tile().clone(), bytes.tile().clone(), None)?;
+                let pool = picked(loaded, stored(&steps.keep_one(codes)?)?);
+                // Many columns that each fit would fill the limit together.
+                if exceeds_share()? { Text::new(pool).stored(steps)?.pool } else { pool }
             }
             _ => Self { values: codes, ..column.clone() }.reordered_by_sorting(steps)?,
         };

@@ -3,12 +3,18 @@
 use girih_ir::BinaryOp;
 use girih_tile::{DType, Error, Result};
 
-use super::steps::{MOST_CARRIED, constant};
+use super::steps::{MOST_CARRIED, constant, counting};
 use super::{Frame, Steps};
 use crate::Array;
 use crate::array::{Aggregate, compress, merged_moments};
 use crate::patterns::Grouping;
 use crate::terms::{Domain, Monoid, Scope, Term};
+
+/// Among few groups, a row would often wait for the total that the one before it has changed. So each group has copies, two to
+/// the power of this, which the rows take in turn.
+const COPY_BITS: usize = 2;
+const FEW_GROUPS: usize = 64;
+const MANY_ROWS: usize = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Combine {
@@ -85,9 +91,23 @@ impl Totals {
     /// Vectors with an element for each value of `word` in `0..range`.
     pub fn by_position(&self, frame: &Frame, word: &Array, range: usize, steps: &Steps) -> Result<Vec<Array>> {
         // The rows that do not count go to one more group, which saves a branch.
-        let grouping = Grouping::dense(frame.masked(&word.astype(DType::I64), range), &(range + 1).into());
-        let parts = self.parts().into_iter().map(|part| part.folded(&grouping, &part.vectors(frame)?));
-        Ok(steps.keep(&parts.collect::<Result<Vec<_>>>()?.concat())?.iter().map(|total| total.at(..range)).collect())
+        let (keys, count) = (frame.masked(&word.astype(DType::I64), range), range + 1);
+        let groupings = if count <= FEW_GROUPS && frame.rows >= MANY_ROWS {
+            let (copies, bits) = (count << COPY_BITS, constant(COPY_BITS as i64));
+            let copy = counting(frame.rows) & constant((1i64 << COPY_BITS) - 1);
+            vec![
+                Grouping::dense(keys << &bits | copy, &copies.into()),
+                Grouping::dense(counting(copies) >> bits, &count.into()),
+            ]
+        } else {
+            vec![Grouping::dense(keys, &count.into())]
+        };
+        let fold = |part: Self| {
+            let once = |vectors: Vec<Term>, grouping| Array::terms(&part.folded(grouping, &vectors)?);
+            Ok(groupings.iter().try_fold(part.vectors(frame)?, once)?.into_iter().map(Array::new).collect::<Vec<_>>())
+        };
+        let totals = self.parts().into_iter().map(fold).collect::<Result<Vec<_>>>()?.concat();
+        Ok(steps.keep(&totals)?.iter().map(|total| total.at(..range)).collect())
     }
 
     /// The distinct values of `word` in ascending order, and vectors with an element for each.
