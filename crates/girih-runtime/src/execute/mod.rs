@@ -23,7 +23,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use girih_kernels::Selector;
-use girih_tile::{Budget, Cancellation, Error, Result, Scalar, Tile, TileSink};
+use girih_tile::{Budget, Cancellation, Error, Result, Scalar, Tile, TileMut, TileSink};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::lane::Encoders;
@@ -106,6 +106,8 @@ struct Run<'a> {
     budget: Budget,
     /// The stored arrays that exist now.
     values: Vec<Option<Stored>>,
+    /// What a loop has released since memory was last taken. The system would have to clear new pages for each round.
+    idle: Vec<TileMut>,
     sinks: &'a mut [Destination],
     encoders: Encoders,
     report: Report,
@@ -152,6 +154,7 @@ impl<'a> Run<'a> {
             threads: Threads::new(settings.threads.max(1), settings.numa),
             budget: budget(settings),
             values: vec![None; plan.graph.arrays.len()],
+            idle: Vec::new(),
             sinks: &mut [],
             encoders: Encoders::default(),
             report,
@@ -189,13 +192,22 @@ impl<'a> Run<'a> {
                 StepKind::Stage(stage) => self.stage(stage, share)?,
                 StepKind::Loop(node, body) => self.repeat(*node, body)?,
             }
-            step.releases.iter().for_each(|array| self.values[array.0] = None);
+            for array in &step.releases {
+                if let Some(Stored::Memory(tile)) = self.values[array.0].take().filter(|_| round.is_some())
+                    && !tile.shape().is_empty()
+                {
+                    self.idle.extend(tile.thaw());
+                }
+            }
         }
         Ok(())
     }
 
     fn whole(&mut self, id: NodeId, share: Share) -> Result<()> {
         let node = &self.plan.graph[id];
+        if !matches!(node.work, Work::Scalar(_)) {
+            self.idle.clear();
+        }
         let outputs = match &node.work {
             Work::Scalar(op) => {
                 let operands = op.operands();
@@ -227,6 +239,7 @@ impl<'a> Run<'a> {
         let Work::Loop(repeat) = &node.work else { unreachable!("only a loop has a body") };
         // The state is what the loop carries, and then whether it goes on.
         let (first, name, mut timer) = (self.value(node.scalars[0]).clone(), format!("loop-{}", id.0), self.timer());
+        self.idle.clear();
         let mut state = [self.take(&node.inputs), vec![first]].into_iter().flatten().collect();
         let restored =
             self.restore_values(&name, &[&repeat.carried[..], &[repeat.next_condition]].concat(), &mut state)?;
@@ -248,6 +261,7 @@ impl<'a> Run<'a> {
             }
         }
         repeat.carried.iter().for_each(|array| self.values[array.0] = None);
+        self.idle.clear();
         self.set(&node.outputs, state);
         Ok(())
     }

@@ -31,6 +31,7 @@ impl Run<'_> {
         let stage = balanced.as_ref().unwrap_or(stage);
         stage.warning.iter().for_each(|warning| self.report.warn(warning.clone()));
         if self.goes_to_the_cluster(stage) {
+            self.idle.clear();
             return self.spread(stage, share, start);
         }
         let ((filling, spills), sinks) = (self.make_room(stage)?, std::mem::take(&mut self.sinks));
@@ -131,7 +132,16 @@ impl Run<'_> {
     fn make_room(&mut self, stage: &Stage) -> Result<(Filling, FxHashMap<ArrayId, Spill>)> {
         let graph = &self.plan.graph;
         let (mut filling, mut spills) = (FxHashMap::default(), FxHashMap::default());
-        for &id in stage.grid.roots.iter().filter(|root| !root.accumulates).flat_map(|root| &graph[root.node].outputs) {
+        let stored =
+            || stage.grid.roots.iter().filter(|root| !root.accumulates).flat_map(|root| &graph[root.node].outputs);
+        // The rest is freed before any memory is taken, as the plan has it.
+        let mut reused = FxHashMap::default();
+        for &id in stored().filter(|id| self.plan.places[id.0] == Some(Place::Memory) && stage.spent(graph).is_none()) {
+            let fits = |tile: &TileMut| tile.dtype() == graph[id].dtype && *tile.region() == graph[id].whole();
+            reused.extend(self.idle.iter().position(fits).map(|position| (id, self.idle.swap_remove(position))));
+        }
+        self.idle.clear();
+        for &id in stored() {
             let array = &graph[id];
             match self.plan.places[id.0] {
                 Some(Place::Memory) => {
@@ -141,6 +151,7 @@ impl Run<'_> {
                             self.settings.session.forget(&target);
                             target.thaw().or_else(|shared| shared.copied(&self.budget))?
                         }
+                        _ if let Some(tile) = reused.remove(&id) => tile,
                         _ => TileMut::unset(array.dtype, array.whole(), Order::RowMajor, &self.budget)?,
                     };
                     filling.insert(id, SharedTile::new(whole));
