@@ -122,6 +122,12 @@ def test_wide_tables_and_many_categories_keep_to_the_limit():
     run_within(32, work, setup=setup)
 
 
+def test_the_dictionaries_of_many_keys_keep_to_the_limit(tmp_path):
+    texts = pa.array([f"{number % 12_000:0100d}" for number in range(12_500)])
+    pq.write_table(pa.table({f"c{n}": texts for n in range(40)}), tmp_path / "t.parquet")
+    run_within(32, 'assert gr.table.open(arguments[0] + "/t.parquet").unique().height == 12_000', tmp_path)
+
+
 def test_many_columns_of_strings_are_sorted_within_the_limits_on_memory_and_files(tmp_path):
     texts = pa.array([f"{number:040d}" for number in np.random.default_rng(0).permutation(8000)])
     pq.write_table(pa.table({f"c{n}": texts for n in range(200)}), tmp_path / "t.parquet")

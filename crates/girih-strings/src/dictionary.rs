@@ -42,6 +42,12 @@ impl Dictionary {
         &self.texts
     }
 
+    /// About the memory that it takes, together with a pool of its strings.
+    pub fn bytes_with_pool(&self) -> usize {
+        const BYTES_PER_STRING: usize = 48;
+        2 * self.bytes + BYTES_PER_STRING * self.texts.len() + size_of_val(&self.slots[..])
+    }
+
     #[inline(always)]
     pub(crate) fn find(&self, text: &str) -> Option<u32> {
         self.search(text).ok()

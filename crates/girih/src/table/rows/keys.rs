@@ -54,8 +54,11 @@ impl Keys {
     /// Words that are equal where the columns are. Nulls are equal, and so are NaNs.
     pub fn for_matching(frame: &Frame, columns: Vec<Column>, steps: &Steps) -> Result<Self> {
         let part = |column: Column| {
+            let is_new = column.text.as_ref().is_some_and(|text| text.dictionary.is_none());
+            let can_keep =
+                |coded: &Column| !is_new || coded.text().dictionary.as_ref().is_some_and(|own| steps.admits(own));
             let column = match &column.text {
-                Some(_) => column.with_dictionary(steps)?.unwrap_or(column),
+                Some(_) => column.with_dictionary(steps)?.filter(can_keep).unwrap_or(column),
                 None => column,
             };
             Ok(Part::new(column, Direction::default()))

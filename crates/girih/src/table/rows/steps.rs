@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use girih_runtime::Stored;
+use girih_strings::Dictionary;
 use girih_tile::{DType, Error, Result, Scalar, TileSource};
 use rustc_hash::FxHashMap;
 
@@ -19,6 +20,9 @@ const KEPT_SHARE: usize = 3;
 /// An array this small is not worth a file.
 const NEVER_SPILLED_BYTES: usize = 1 << 14;
 
+/// The dictionaries of a query's keys lie outside the limit. This has room for the largest that there can be.
+const MOST_DICTIONARY_BYTES: usize = 16 << 20;
+
 /// What one sort or one fold of groups carries at most. The memory and the code that they take grow with it.
 pub const MOST_CARRIED: usize = 16;
 /// What one plan gives at most. A plan lies outside the memory limit, and a table may have thousands of columns.
@@ -31,11 +35,21 @@ type RowWise<'a> = &'a dyn Fn(&Array, &[Array]) -> Result<Vec<Array>>;
 pub struct Steps {
     pub is_run: bool,
     pub count: Cell<usize>,
+    dictionary_bytes: Cell<usize>,
 }
 
 impl Steps {
     pub fn new(is_run: bool) -> Self {
-        Self { is_run, count: Cell::new(0) }
+        Self { is_run, count: Cell::new(0), dictionary_bytes: Cell::new(0) }
+    }
+
+    /// Whether the query has room to keep one more dictionary, which is then counted.
+    pub fn admits(&self, dictionary: &Dictionary) -> bool {
+        let total = self.dictionary_bytes.get() + dictionary.bytes_with_pool();
+        if total <= MOST_DICTIONARY_BYTES {
+            self.dictionary_bytes.set(total);
+        }
+        total <= MOST_DICTIONARY_BYTES
     }
 
     /// The bytes of the memory limit that are not in use.
