@@ -55,6 +55,7 @@ fn row_names_can_be_stated() {
         ("dose,a\n1.5kg,1\n2.5kg,2\n", true, &[], "dose/1.5kg/2.5kg name/a [1.0, 2.0]"),
         ("A03,0,1\n001,3,4\n", true, &[], "name/A03/001  [0.0, 1.0, 3.0, 4.0]"),
         ("A03,NA\n001,3\nNA,5\n", true, &[], "name/A03/001/NA  [NaN, 3.0, 5.0]"),
+        ("id,2020,2021\n1,15,25\n", true, &[], "id/1 name/2020/2021 [15.0, 25.0]"),
         ("0,2020,2021\n7,1.5,2.5\n", true, &[], "0/7 name/2020/2021 [1.5, 2.5]"),
         (",10,20\n101,3.5,4.5\n", true, &[], "name/101 name/10/20 [3.5, 4.5]"),
         ("id;a\n1.1;1,5\n1.2;3\n", true, &[], "id/1.1/1.2 name/a [1.5, 3.0]"),
@@ -64,8 +65,9 @@ fn row_names_can_be_stated() {
         assert_eq!(shown(&stated(content, Some(row_names), columns).unwrap()), expected);
     }
     check_fault(stated("a\n1\n2\n", Some(true), &[]), "leaves no column");
+    check_fault(stated("1,\n2,\n", Some(true), &[]), "leaves no column");
     check_fault(stated("id;a\n1.1;1.234\n1.2;987\n", Some(true), &[]), "is ambiguous");
-    assert!(stated("id,a\nx,5\n", Some(false), &[]).unwrap_err().to_string().ends_with("\"x\" is not a number"));
+    assert!(stated("id,a\nx,5\n", Some(false), &[]).unwrap_err().to_string().ends_with("the `columns` option"));
     check_fault(stated("a,b\nx,5,6\n", Some(false), &[]), "the header has 2 fields");
     check_fault(stated("a,b\nx,5,6\n", Some(false), &["b"]), "the header has 2 fields");
     assert!(stated(codes, Some(true), &["code"]).unwrap_err().to_string().contains("picks the first column"));

@@ -55,6 +55,8 @@ impl Table {
         let Sample { delimiter, mut records, .. } = Sample::take(input, options)?;
         let end = end_of_content(input, delimiter, &options.cancellation)?;
         records.retain(|record| record.offset < end);
+        let widest = records.iter().map(|record| record.filled_fields).max().unwrap_or(0);
+        check_stated_names(input, options.row_names == Some(true), None, widest)?;
         let is_quoted = options.header != Some(false) && header::is_quoted(&records);
         let first = if is_quoted { 1 } else { first_row(&records).ok_or_else(|| no_numbers(input, &records))? };
         let width = records[first].fields;
