@@ -67,9 +67,12 @@ pub(crate) fn fill_by_batches<T: bytemuck::Pod>(
         let target = rest.split_off_mut(..Rows::of(batch).len).expect("a scan gives the rows that were asked for");
         match as_dictionary(batch) {
             Some((entries, picks)) => {
-                values.resize(entries.len, T::zeroed());
-                fill(entries, &mut values);
-                target.iter_mut().zip(picks).for_each(|(value, &pick)| *value = values[pick as usize]);
+                // Picks are in range. A mask shows that to the compiler, which can then unroll the loop.
+                let mask = entries.len.next_power_of_two() - 1;
+                values.resize(mask + 1, T::zeroed());
+                fill(entries, &mut values[..entries.len]);
+                let values = &values[..=mask];
+                target.iter_mut().zip(picks).for_each(|(value, &pick)| *value = values[pick as usize & mask]);
             }
             None => fill(Rows::of(batch), target),
         }

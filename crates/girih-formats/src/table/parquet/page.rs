@@ -242,9 +242,9 @@ pub(super) use with_size;
 pub fn are_within(numbers: &[u8], size: usize, extent: &Extent) -> bool {
     let Extent::Integers(least, most) = *extent else { return numbers.is_empty() || !matches!(extent, Extent::Empty) };
     let (least, span) = (least as u64, (most - least) as u64);
-    with_size!(size, SIZE => numbers.as_chunks::<SIZE>().0.iter().all(|number| {
+    with_size!(size, SIZE => numbers.as_chunks::<SIZE>().0.iter().fold(true, |are_all, number| {
         let mut bits = [0; 8];
         bits[..SIZE].copy_from_slice(number);
-        u64::from_le_bytes(bits).wrapping_sub(least) & (u64::MAX >> (64 - 8 * SIZE)) <= span
+        are_all & (u64::from_le_bytes(bits).wrapping_sub(least) & (u64::MAX >> (64 - 8 * SIZE)) <= span)
     }))
 }
