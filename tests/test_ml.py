@@ -321,7 +321,7 @@ def test_a_subnormal_deviation_counts_as_none():
 @pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
 def test_a_flat_spectrum_keeps_its_digits_through_the_filter(first, unit):
     """Beside a far greater first value, the filter cannot work in float32."""
-    data = np.random.default_rng(0).normal(size=(1500, 700)) * np.r_[first, np.ones(699)]
+    data = np.random.default_rng(0).normal(size=(3000, 500)) * np.r_[first, np.ones(499)]
     expected = np.linalg.eigvalsh(np.cov(data.T))[::-1][:5]
     found = gr.ml.PCA(5).fit(data * unit).explained_variance_ / unit**2
-    assert np.abs(found - expected).max() < 1e-11 * expected[0]
+    assert np.abs(found - expected).max() < 1e-13 * expected[0]
