@@ -65,6 +65,7 @@ fn row_names_can_be_stated() {
         assert_eq!(shown(&stated(content, Some(row_names), columns).unwrap()), expected);
     }
     check_fault(stated("a\n1\n2\n", Some(true), &[]), "leaves no column");
+    check_fault(stated("id,a\n", Some(true), &[]), "no row of numbers");
     check_fault(stated("1,\n2,\n", Some(true), &[]), "leaves no column");
     check_fault(stated("id;a\n1.1;1.234\n1.2;987\n", Some(true), &[]), "is ambiguous");
     assert!(stated("id,a\nx,5\n", Some(false), &[]).unwrap_err().to_string().ends_with("the `columns` option"));

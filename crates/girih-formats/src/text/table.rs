@@ -55,8 +55,9 @@ impl Table {
         let Sample { delimiter, mut records, .. } = Sample::take(input, options)?;
         let end = end_of_content(input, delimiter, &options.cancellation)?;
         records.retain(|record| record.offset < end);
-        let widest = records.iter().map(|record| record.filled_fields).max().unwrap_or(0);
-        check_stated_names(input, options.row_names == Some(true), None, widest)?;
+        if let Some(widest) = records.iter().filter(|row| row.fields > 1).map(|row| row.filled_fields).max() {
+            check_stated_names(input, options.row_names == Some(true), None, widest)?;
+        }
         let is_quoted = options.header != Some(false) && header::is_quoted(&records);
         let first = if is_quoted { 1 } else { first_row(&records).ok_or_else(|| no_numbers(input, &records))? };
         let width = records[first].fields;
