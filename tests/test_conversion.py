@@ -200,3 +200,9 @@ def test_the_import_is_light_and_exports_what_it_lists():
         # `import *` must not replace a session that is called spark.
         public = {name for name in vars(module) if name[0] != "_"} - {"spark"}
         assert public == {name for name in module.__all__ if name[0] != "_"}
+
+
+@pytest.mark.parametrize("value", [np.uint64(2**64 - 1), np.int8(-3), np.float16(0.1), np.float32(-2.5), np.True_])
+def test_a_scalar_becomes_pythons_own_number(value):
+    largest = gr.max(gr.asarray(np.array([value])))
+    assert (int(largest), float(largest), bool(largest)) == (int(value), float(value), bool(value))

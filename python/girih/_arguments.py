@@ -44,6 +44,8 @@ def count(name: str, value: Any) -> int:
 
 
 def real(name: str, value: Any) -> float:
+    if type(value) in (int, float):
+        return float(value)
     _check_untraced(name, value)
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} must be a number, not {value!r}")

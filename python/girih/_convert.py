@@ -48,6 +48,8 @@ def array_node(value: object, dtype: DTypeLike | None = None, copy: bool | None 
     """The node for anything that `asarray` takes."""
     if isinstance(value, Lazy):
         node = value._node
+    elif type(value) is np.ndarray and not copy and (borrowed := _girih.borrow(value, name_of(value.dtype))):
+        node = borrowed
     elif isinstance(value, (list, tuple)) and _holds_lazy(value):
         node = _girih.stack([operand(item) for item in value], 0)
     else:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from . import _girih
 from ._convert import Lazy, computed, lengths_of, results
 from ._dtypes import BY_NAME
 
@@ -104,6 +105,8 @@ class Values(Lazy):
                 f"a traced value stands for every item at once, so it cannot become a Python {kind}; "
                 "use gr.where in place of `if`, & and | in place of `and` and `or`, and girih's own functions"
             )
+        if not self._node.shape:
+            return _girih.compute_item(self._node)
         if (math.prod(map(int, computed(lengths_of(self._node)))) if self.size is None else self.size) != 1:
             if kind == "bool":
                 raise ValueError(f"the truth of an array of shape {self.shape} is ambiguous; use gr.any or gr.all")

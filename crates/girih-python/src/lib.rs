@@ -73,7 +73,8 @@ mod _girih {
     };
     #[pymodule_export]
     use crate::run::{
-        Report, begin_last_run_with, command, compute, explain, format_bytes, last_run, open, persist, save,
+        Report, begin_last_run_with, command, compute, compute_item, explain, format_bytes, last_run, open, persist,
+        save,
     };
     #[pymodule_export]
     use crate::supervised::{apply_linear, apply_normals, fit_lda, fit_logistic, fit_naive_bayes, fit_ridge, score};

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use girih::OpenOptions;
+use girih::internal::{in_one_session, is_trifling};
+use girih::{DType, OpenOptions};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::error::{Result, guarded};
@@ -40,8 +42,21 @@ pub fn open(py: Python<'_>, paths: Vec<PathBuf>, reading: Option<Reading>) -> Re
 #[pyfunction]
 pub fn compute(py: Python<'_>, nodes: Vec<Node>) -> Result<Vec<Computed>> {
     let arrays = arrays(nodes);
-    let (is_trifling, work) = (girih::internal::is_trifling(&arrays), move || girih::compute(&arrays));
-    Ok(if is_trifling { perform_here(py, work) } else { perform(py, work) }?.into_iter().map(Computed).collect())
+    // In one session, the question and the work share a look at the environment.
+    let at_once = || is_trifling(&arrays).then(|| perform_here(py, || girih::compute(&arrays)));
+    let results = in_one_session(at_once).unwrap_or_else(|| perform(py, move || girih::compute(&arrays)))?;
+    Ok(results.into_iter().map(Computed).collect())
+}
+
+/// The one element of an array, as Python's own bool, int or float.
+#[pyfunction]
+pub fn compute_item(py: Python<'_>, node: Node) -> Result<Bound<'_, PyAny>> {
+    let item = compute(py, vec![Node(node.0.to_dense())])?[0].0.item()?;
+    Ok(match item.dtype() {
+        DType::Bool => item.is_true().into_bound_py_any(py),
+        dtype if dtype.is_float() => item.as_f64().into_bound_py_any(py),
+        _ => item.as_integer().into_bound_py_any(py),
+    }?)
 }
 
 #[pyfunction]

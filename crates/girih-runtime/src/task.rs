@@ -1,10 +1,12 @@
 //! The names of tasks.
 
 use std::fmt;
+use std::hash::BuildHasher;
 
-use sha2::{Digest, Sha256};
+use rustc_hash::FxBuildHasher;
 
 use crate::Stored;
+use crate::cache::digest;
 use crate::request::Request;
 
 /// Names a run of steps of one stage. Any process that plans the same program on the same files with the same options
@@ -28,14 +30,12 @@ impl fmt::Display for Task {
 }
 
 pub(crate) fn job_digest(program: &[u8; 32], request: &Request, arguments: &[Stored]) -> u64 {
-    let mut digest = Sha256::new_with_prefix(program);
-    digest.update(format!("{:?}", (request.memory, request.reserved, request.tier, &request.wishes)));
-    for argument in arguments {
-        match argument {
-            Stored::Memory(tile) if tile.region().is_empty() => digest.update(tile.get(&[]).bits().to_le_bytes()),
-            Stored::Memory(tile) => digest.update(format!("{:?}", tile.strides())),
-            Stored::Source(source) => digest.update(format!("{:?}", source.descriptor())),
-        }
-    }
-    digest.finalize().iter().take(8).fold(0, |word, &byte| word << 8 | u64::from(byte))
+    let form = |argument: &Stored| match argument {
+        Stored::Memory(tile) if tile.region().is_empty() => (tile.get(&[]).bits(), None),
+        Stored::Memory(tile) => (FxBuildHasher.hash_one(tile.strides()), None),
+        Stored::Source(source) => (0, source.descriptor()),
+    };
+    let forms: Vec<_> = arguments.iter().map(form).collect();
+    let digest = digest(&(program, request.memory, request.reserved, request.tier, &request.wishes, forms));
+    digest.iter().take(8).fold(0, |word, &byte| word << 8 | u64::from(byte))
 }

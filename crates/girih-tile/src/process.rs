@@ -1,7 +1,7 @@
 //! Global state that is safe across `fork`.
 
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A value behind a lock, of which each process has its own. A child made by `fork` starts with a new one, since
@@ -18,7 +18,7 @@ impl<T: Default> PerProcess<T> {
     }
 
     pub fn lock(&'static self) -> MutexGuard<'static, T> {
-        self.of(std::process::id()).lock().unwrap_or_else(PoisonError::into_inner)
+        self.of(process_id()).lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn of(&'static self, process: u32) -> &'static Mutex<T> {
@@ -33,6 +33,24 @@ impl<T: Default> PerProcess<T> {
             let _ = self.current.compare_exchange(current, fresh, Ordering::AcqRel, Ordering::Acquire);
         }
     }
+}
+
+/// A system call for each lock would be a good part of a small computation, so the answer is kept until a fork.
+fn process_id() -> u32 {
+    static KNOWN: AtomicU32 = AtomicU32::new(0);
+    static SEES_FORKS: AtomicBool = AtomicBool::new(false);
+    extern "C" fn forget() {
+        KNOWN.store(0, Ordering::Relaxed);
+    }
+    if let known @ 1.. = KNOWN.load(Ordering::Relaxed) {
+        return known;
+    }
+    // SAFETY: the handler only stores to an atomic. Threads that race here register it twice, which does no harm.
+    if SEES_FORKS.load(Ordering::Acquire) || unsafe { libc::pthread_atfork(None, None, Some(forget)) } == 0 {
+        SEES_FORKS.store(true, Ordering::Release);
+        KNOWN.store(std::process::id(), Ordering::Release);
+    }
+    std::process::id()
 }
 
 #[cfg(test)]

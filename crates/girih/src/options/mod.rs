@@ -1,6 +1,7 @@
 //! Options, in three layers: the defaults, the environment, and the scopes of the current thread.
 
 mod device;
+pub(crate) mod environment;
 pub(crate) mod machine;
 mod setting;
 mod settings;

@@ -1,11 +1,10 @@
 //! The options with every layer applied.
 
-use std::env;
 use std::path::Path;
 
-use girih_tile::{Cancellation, Error, Result};
+use girih_tile::{Cancellation, Result};
 
-use super::{Device, Options, Progress, ProgressCallback, Setting, Tier, machine};
+use super::{Device, Options, Progress, ProgressCallback, Setting, Tier, environment, machine};
 
 /// The value of each option that a call on this thread would use. See [`Options`] for their meanings.
 #[derive(Clone)]
@@ -32,12 +31,12 @@ impl Settings {
         let (mut memory, mut threads, mut spill_dir, mut cache_dir, mut progress) = (None, None, None, None, None);
         let (mut device, mut fusion, mut numa, mut tier) = (Device::auto(), true, false, girih_runtime::Tier::Auto);
         let (mut device_memory, mut density_threshold) = (None, None);
-        for name in Options::NAMES {
+        for (position, name) in Options::NAMES.iter().enumerate() {
             let setting = match chosen.remove(name).flatten() {
                 Some(setting) => Some(setting.checked()?),
                 None => match defaults.and_then(|defaults| defaults.options.iter().find(|(own, _)| own == name)) {
                     Some((_, text)) => Some(Setting::parse(name, text.as_ref())?),
-                    None => from_environment(name)?,
+                    None => environment::setting(position)?,
                 },
             };
             match setting {
@@ -161,10 +160,4 @@ impl std::fmt::Debug for Settings {
 /// The current options, as the runtime takes them.
 pub fn runtime_settings() -> Result<girih_runtime::Settings> {
     Ok(Settings::current()?.runtime)
-}
-
-fn from_environment(name: &str) -> Result<Option<Setting>> {
-    let variable = format!("GIRIH_{}", name.to_ascii_uppercase());
-    let Some(text) = env::var_os(&variable).filter(|text| !text.is_empty()) else { return Ok(None) };
-    Setting::parse(name, &text).map(Some).map_err(|cause| Error::Value(format!("{variable}: {cause}")))
 }

@@ -37,7 +37,7 @@ pub fn as_one_call<T>(work: impl FnOnce() -> T) -> T {
         HELD.set(Some(Vec::new()));
         Outermost
     });
-    super::measure(|| super::in_one_session(work)).0
+    super::report::measure_into(None, || super::in_one_session(work))
 }
 
 pub(super) fn count(results: &[Stored], limit: usize) {

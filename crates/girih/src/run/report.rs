@@ -19,26 +19,29 @@ pub fn last_run() -> Option<Report> {
 /// Runs `work`, and makes one report of all that it computes on this thread. If it computes anything, that is also
 /// the [`last_run`] afterwards.
 pub fn measure<T>(work: impl FnOnce() -> T) -> (T, Report) {
+    let mut report = Report::default();
+    (measure_into(Some(&mut report), work), report)
+}
+
+/// A report that is not wanted here need not be copied.
+pub(super) fn measure_into<T>(wanted: Option<&mut Report>, work: impl FnOnce() -> T) -> T {
     /// Closes the measurement even if the work panics.
-    struct Open<'a>(&'a mut Report);
+    struct Open<'a>(Option<&'a mut Report>);
 
     impl Drop for Open<'_> {
         fn drop(&mut self) {
             let Some((start, mut report)) = MEASURING.with_borrow_mut(Vec::pop) else { return };
             report.measured.seconds = start.elapsed().as_secs_f64();
+            self.0.iter_mut().for_each(|wanted| **wanted = report.clone());
             if report.runs > 0 {
-                record(report.clone(), start);
+                record(report, start);
             }
-            *self.0 = report;
         }
     }
 
-    let mut report = Report::default();
     MEASURING.with_borrow_mut(|open| open.push((Instant::now(), Report::default())));
-    let open = Open(&mut report);
-    let result = work();
-    drop(open);
-    (result, report)
+    let _open = Open(wanted);
+    work()
 }
 
 /// Adds descending singular values to the report of the work that is being measured.

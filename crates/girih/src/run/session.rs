@@ -6,6 +6,7 @@ use girih_runtime::Session;
 use girih_tile::Result;
 
 use crate::Settings;
+use crate::options::environment;
 
 thread_local! {
     /// `None` outside any such call.
@@ -20,11 +21,13 @@ pub fn in_one_session<T>(work: impl FnOnce() -> T) -> T {
 
     impl Drop for Outermost {
         fn drop(&mut self) {
+            environment::note_call(false);
             drop(OPEN.take());
         }
     }
 
     let _outermost = OPEN.with_borrow(Option::is_none).then(|| {
+        environment::note_call(true);
         OPEN.set(Some(Session::default()));
         Outermost
     });
