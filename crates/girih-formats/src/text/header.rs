@@ -200,8 +200,8 @@ fn is_header_with_numbers(top: &Record, rows: &[Record]) -> Parsed<bool> {
         true => is_count || is_years || (named && is_rising && top.numbers >= 3),
         false => !is_pattern && ((is_count && top.numbers >= 4) || (is_years && progression.is_even && named)),
     };
-    if is_full && is_doubtful && !(named && top.announces_names) {
+    if is_full && is_doubtful {
         return Err(Fault::in_line(top.offset, format!("these numbers could be column names or data; {ADVICE}")));
     }
-    Ok(is_full && is_doubtful)
+    Ok(false)
 }
