@@ -8,6 +8,7 @@ use girih_tile::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowerer;
+use super::prefetch::Jam;
 use crate::loops::{Expression, Loop, Operand, Statement, Variable};
 
 impl Lowerer<'_> {
@@ -25,8 +26,10 @@ impl Lowerer<'_> {
             self.scalars.insert(index, position.into());
             self.copies.splice(..0, (offset > 0).then(|| self.scalars.clone()));
         }
+        let outer = self.jam.replace(Jam { index, first, count });
         fill(self)?;
         self.copies.clear();
+        self.jam = outer;
         Ok(())
     }
 

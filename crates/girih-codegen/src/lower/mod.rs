@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 use self::arrays::{Destination, Paging, View};
 use self::gangs::Lane;
 use self::nest::Bounds;
-use self::prefetch::OpenLoop;
+use self::prefetch::{Jam, OpenLoop};
 use self::staging::Staged;
 use crate::facts::Facts;
 use crate::loops::{Function, Operand, Signature, Statement, Storage, TileId, Word};
@@ -62,6 +62,7 @@ struct Lowerer<'a> {
     pagings: FxHashMap<Value, Paging>,
     /// In a jammed round, the scalars of each copy after the first.
     copies: Vec<FxHashMap<Value, Operand>>,
+    jam: Option<Jam>,
     /// Whether one of several such copies is being written.
     is_in_copy: bool,
     /// Where the statements are run by the lanes of a gang together.
@@ -87,6 +88,7 @@ impl<'a> Lowerer<'a> {
             arrays: FxHashMap::default(),
             pagings: FxHashMap::default(),
             copies: Vec::new(),
+            jam: None,
             is_in_copy: false,
             lane: None,
             open_loops: Vec::new(),

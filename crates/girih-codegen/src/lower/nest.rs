@@ -119,8 +119,9 @@ impl Lowerer<'_> {
         is_long: bool,
     ) -> Result<()> {
         let (run, length) = (&nest.schedule.runs[depth], self.binary(BinaryOp::Subtract, bounds.end, bounds.start));
-        let index = nest.index(self.program, depth);
-        self.open_loops.push(OpenLoop { index, length, width: run.width(), takes_turns: false });
+        let (index, start) = (nest.index(self.program, depth), bounds.start);
+        let is_unaided = self.keeps_up_unaided(&nest.schedule.levels[depth + 1]);
+        self.open_loops.push(OpenLoop { index, start, length, width: run.width(), takes_turns: false, is_unaided });
         let singly = match *run {
             Run::Serial => Some((bounds, is_long)),
             Run::Unrolled => {

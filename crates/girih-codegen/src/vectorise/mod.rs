@@ -155,20 +155,15 @@ impl Vectoriser<'_> {
     }
 
     /// A loop over the first `count` lanes, whose body `fill` appends given a lane's number.
-    fn for_lanes(&mut self, count: Operand, fill: impl FnMut(&mut Self, Operand)) {
-        self.for_lanes_by(1, count, fill);
+    fn for_lanes(&mut self, count: Operand, fill: impl FnOnce(&mut Self, Operand)) {
+        self.for_lanes_by(1, [0.into(), count], fill);
     }
 
-    /// The same, with `step` lanes written out in each round. It must divide `count`.
-    fn for_lanes_by(&mut self, step: i64, count: Operand, mut fill: impl FnMut(&mut Self, Operand)) {
+    /// The same for the first of each `step` lanes between two bounds.
+    fn for_lanes_by(&mut self, step: i64, [start, end]: [Operand; 2], fill: impl FnOnce(&mut Self, Operand)) {
         let index = self.variable(DType::I64, 1);
-        let body = self.collect(|this| {
-            for copy in 0..step {
-                let lane = this.binary(BinaryOp::Add, index, copy);
-                fill(this, lane);
-            }
-        });
-        self.statements.push(Statement::For(Loop { index, start: 0.into(), end: count, step, body }));
+        let body = self.collect(|this| fill(this, index.into()));
+        self.statements.push(Statement::For(Loop { index, start, end, step, body }));
     }
 
     /// `rare` where the condition holds, and `usual` elsewhere.

@@ -8,7 +8,7 @@ use super::values::Value;
 use crate::loops::{BufferId, Expression, Loop, Operand, Statement, Variable};
 
 /// Up to so many statements, a turn costs little more than its loop does, and so many turns share a round.
-const SHORT_TURN: usize = 12;
+const SHORT_TURN: usize = 20;
 const SHORT_TURNS_IN_A_ROUND: i64 = 4;
 
 /// A vector of the gang, on the stack.
@@ -26,8 +26,7 @@ impl Vectoriser<'_> {
     pub fn planned_turns(&mut self, count: Operand, body: &[Statement]) {
         let is_short = Statement::count(body) <= SHORT_TURN
             && !Statement::any(body, |own| matches!(own, Statement::For(_) | Statement::While { .. }));
-        let fills_rounds = count.as_index().is_some_and(|count| count % SHORT_TURNS_IN_A_ROUND == 0);
-        self.in_turn(if is_short && fills_rounds { SHORT_TURNS_IN_A_ROUND } else { 1 }, count, body);
+        self.in_turn(if is_short { SHORT_TURNS_IN_A_ROUND } else { 1 }, count, body);
     }
 
     /// The scalar code keeps its variables, each of which is defined anew from its lane.
@@ -45,22 +44,35 @@ impl Vectoriser<'_> {
         }
         let spills: Vec<_> = used.iter().filter_map(|(variable, value)| self.spill(*variable, value)).collect();
         let changed = || spills.iter().filter(|spill| assigned.contains(&spill.variable));
-        self.for_lanes_by(step, count, |this, lane| {
-            for (variable, value) in used.iter().filter(|(_, value)| value.vectors().is_none()) {
-                let scalar = this.recomputed(value, lane);
-                this.statements.push(Statement::Let(*variable, Expression::Copy(scalar)));
+        let round = |this: &mut Self, first: Operand, step: i64| {
+            let lanes: Vec<_> = (0..step).map(|copy| this.binary(BinaryOp::Add, first, copy)).collect();
+            // A load that follows a store by key may have to wait for that key, so all come first.
+            let mut elements = |offset| -> Vec<_> {
+                spills.iter().map(|&Spill { buffer, .. }| this.scalar(Expression::Load { buffer, offset })).collect()
+            };
+            let loaded: Vec<_> = lanes.iter().map(|&lane| elements(lane)).collect();
+            for (lane, elements) in lanes.into_iter().zip(loaded) {
+                for (variable, value) in used.iter().filter(|(_, value)| value.vectors().is_none()) {
+                    let scalar = this.recomputed(value, lane);
+                    this.statements.push(Statement::Let(*variable, Expression::Copy(scalar)));
+                }
+                for (&Spill { variable, .. }, element) in spills.iter().zip(elements) {
+                    let scalar = this.scalar(Expression::Cast(variable.dtype, element));
+                    this.statements.push(Statement::Let(variable, Expression::Copy(scalar)));
+                }
+                this.statements.extend_from_slice(&scalar_body);
+                for &Spill { variable, buffer } in changed() {
+                    let value = this.as_element(variable.into(), this.buffers[buffer.0].dtype);
+                    this.statements.push(Statement::Store { buffer, offset: lane, value });
+                }
             }
-            for &Spill { variable, buffer } in &spills {
-                let element = this.scalar(Expression::Load { buffer, offset: lane });
-                let scalar = this.scalar(Expression::Cast(variable.dtype, element));
-                this.statements.push(Statement::Let(variable, Expression::Copy(scalar)));
+        };
+        let in_rounds = if step > 1 { self.binary(BinaryOp::And, count, -step) } else { 0.into() };
+        for (step, bounds) in [(step, [0.into(), in_rounds]), (1, [in_rounds, count])] {
+            if bounds[0] != bounds[1] {
+                self.for_lanes_by(step, bounds, |this, first| round(this, first, step));
             }
-            this.statements.extend_from_slice(&scalar_body);
-            for &Spill { variable, buffer } in changed() {
-                let value = this.as_element(variable.into(), this.buffers[buffer.0].dtype);
-                this.statements.push(Statement::Store { buffer, offset: lane, value });
-            }
-        });
+        }
         let last = self.binary(BinaryOp::Subtract, count, 1);
         let lanes = self.expression(&Expression::LaneNumber { last });
         for &Spill { variable, buffer } in changed() {
