@@ -2,7 +2,7 @@
 
 use girih_tile::Span;
 
-use super::store::store;
+use super::store::{store, try_widening};
 use super::vector::{Float, Target, prefetch, read, write};
 use super::{GATHERED_VECTORS, LINE};
 use crate::Update;
@@ -120,8 +120,8 @@ unsafe fn sum_vectors<S: Target, T: Float, const VECTORS: usize, const PANEL: bo
                 for (index, &sum) in sums.iter().enumerate() {
                     write(to.wrapping_add(offset(index)), sum);
                 }
-                if !direct {
-                    let sums = Matrix::dense(to, 1, out.columns, size_of::<T>());
+                let sums = Matrix::dense(to, 1, right.columns, size_of::<T>());
+                if !(direct || PANEL && try_widening(&out.row(row), &sums, update)) {
                     store::<S>(&out.row(row), &sums, update);
                 }
             }

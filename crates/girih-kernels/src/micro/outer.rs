@@ -1,6 +1,6 @@
 //! The main micro-kernel: a block of sums stays in registers, and gains one outer product for each term.
 
-use super::store::store;
+use super::store::{store, try_widening};
 use super::vector::{Float, Target, lanes, opaque, prefetch, read, write};
 use super::{Ahead, Block, LINE};
 use crate::Update;
@@ -151,6 +151,10 @@ impl<S: Target, T: Float, const ROWS: usize, const VECTORS: usize, const PACKED:
         if (out.rows, out.columns, out.size) != (ROWS, columns, size_of::<T>()) || !out.has_contiguous_rows() {
             let mut spilled = self.values;
             let mut sums = Matrix::dense(spilled.as_mut_ptr().cast(), ROWS, columns, size_of::<T>());
+            // SAFETY: the spilled sums cover the output, which the caller vouches for.
+            if PACKED && VECTORS == super::VECTORS && unsafe { try_widening(&out, &sums, update) } {
+                return;
+            }
             sums.data = sums.at(0, block.overlap);
             // SAFETY: the spilled sums cover the output, which the caller vouches for.
             return unsafe { store::<S>(&out, &sums, update) };

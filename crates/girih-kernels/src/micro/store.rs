@@ -30,6 +30,25 @@ pub(super) unsafe fn store<S: Target>(out: &Matrix, sums: &Matrix, update: Updat
     )
 }
 
+/// [`store`] for a caller that knows the shape of `sums`, whose loops are then unrolled. Returns false, and does nothing, unless
+/// they are float32, and are added to float64 of that shape in contiguous rows.
+///
+/// # Safety
+/// As for [`store`].
+#[inline(always)]
+pub(super) unsafe fn try_widening(out: &Matrix, sums: &Matrix, update: Update) -> bool {
+    let Matrix { rows, columns, size, .. } = *sums;
+    let fits = update == Update::Add
+        && size == 4
+        && (out.rows, out.columns, out.size, out.column_stride) == (rows, columns, 8, 8);
+    if fits {
+        let out = Matrix { rows, columns, size: 8, column_stride: 8, ..*out };
+        // SAFETY: the caller's promise, for the same output.
+        unsafe { store_as::<f64, f32>(out, *sums, Update::Add) }
+    }
+    fits
+}
+
 /// # Safety
 /// As for [`store`], with these element types.
 #[inline(always)]

@@ -5,7 +5,7 @@ use girih_tile::{Error, Result, Span};
 use super::job::{rounded, take};
 use crate::Context;
 use crate::lines::Lines;
-use crate::micro::{Float, Record};
+use crate::micro::{Float, LINE, Record, prefetch};
 use crate::strided::Strided;
 use crate::workers::Workspace;
 
@@ -122,6 +122,8 @@ impl<T: Float> Groups<T> {
             source.entries(source.narrowed(line), |place, value, _| {
                 let (line, place) = target(line, place);
                 let cursor = &mut offsets[line + 1];
+                // Too many lines are written at once for the processor to see their next records coming.
+                prefetch::<false>(records.as_ptr().wrapping_add(*cursor as usize).cast::<u8>().wrapping_add(LINE));
                 records[*cursor as usize] = Record { place: place as u32, value };
                 *cursor += 1;
             });
