@@ -110,10 +110,22 @@ pub fn pool_of(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Pool {
 
 /// A few rows of a pool, outside any plan.
 pub fn listed(pool: &Pool, rows: Span, cancellation: &Cancellation) -> Result<Vec<String>> {
-    let (mut texts, context) = (Vec::new(), IoContext { pool: &TilePool::new(&Budget::unlimited(), 0), cancellation });
-    pool.scan(rows, context, &mut |batch| {
-        texts.extend(Rows::of(batch).iter().map(String::from));
-        Ok(())
-    })?;
+    let mut texts = Vec::new();
+    for_each_text(pool, rows, cancellation, |text| texts.push(text.into()))?;
     Ok(texts)
+}
+
+/// Visits a few rows of a pool, outside any plan.
+pub(crate) fn for_each_text(
+    pool: &Pool,
+    rows: Span,
+    cancellation: &Cancellation,
+    mut visit: impl FnMut(&str),
+) -> Result<()> {
+    let context = IoContext { pool: &TilePool::new(&Budget::unlimited(), 0), cancellation };
+    let mut visit_all = |batch: StringBatch<'_>| {
+        Rows::of(batch).iter().for_each(&mut visit);
+        Ok(())
+    };
+    pool.scan(rows, context, &mut visit_all).map(drop)
 }

@@ -67,12 +67,15 @@ pub(crate) fn fill_by_batches<T: bytemuck::Pod>(
         let target = rest.split_off_mut(..Rows::of(batch).len).expect("a scan gives the rows that were asked for");
         match as_dictionary(batch) {
             Some((entries, picks)) => {
-                // Picks are in range. A mask shows that to the compiler, which can then unroll the loop.
-                let mask = entries.len.next_power_of_two() - 1;
-                values.resize(mask + 1, T::zeroed());
-                fill(entries, &mut values[..entries.len]);
-                let values = &values[..=mask];
-                target.iter_mut().zip(picks).for_each(|(value, &pick)| *value = values[pick as usize & mask]);
+                values.resize(entries.len, T::zeroed());
+                fill(entries, &mut values);
+                // A loop that checks its indices is not unrolled unless its length is fixed.
+                let (values, (groups, last)) = (&values[..], target.as_chunks_mut::<8>());
+                let (pick_groups, last_picks) = picks.as_chunks::<8>();
+                for (group, picks) in groups.iter_mut().zip(pick_groups) {
+                    group.iter_mut().zip(picks).for_each(|(value, &pick)| *value = values[pick as usize]);
+                }
+                last.iter_mut().zip(last_picks).for_each(|(value, &pick)| *value = values[pick as usize]);
             }
             None => fill(Rows::of(batch), target),
         }

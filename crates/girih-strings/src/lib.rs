@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod batches;
+mod collector;
 mod derived;
 mod dictionary;
 mod edits;
@@ -23,7 +24,8 @@ use std::sync::Arc;
 pub use girih_formats::table::Strings;
 
 pub use self::batches::{listed, pool_of};
-pub use self::dictionary::{Collector, Dictionary};
+pub use self::collector::Collector;
+pub use self::dictionary::Dictionary;
 pub use self::edits::{Edit, Pattern, edited};
 pub use self::measures::{Measure, WORD_BYTES, measured};
 pub use self::packing::{as_arrow, buffer_of, packed, unpacked};
