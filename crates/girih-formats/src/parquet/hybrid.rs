@@ -5,6 +5,8 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use super::thrift::varint;
 use crate::convert::little_endian;
 
+const SHORT_RUN: usize = 32;
+
 /// The start of a run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Place {
@@ -85,12 +87,16 @@ impl<'a> Runs<'a> {
             while self.next.first <= first {
                 self.advance()?;
             }
-            let part = target.split_off_mut(..target.len().min(self.next.first - first))?;
-            match self.run {
-                Run::Repeated(value) => part.fill(narrow(value)),
-                Run::Packed(start) => unpack(&self.bytes[start..], first - self.place.first, part),
+            let length = target.len().min(self.next.first - first);
+            match (self.run, target.first_chunk_mut::<SHORT_RUN>()) {
+                // The length of a short run is hard to predict. The runs after it overwrite what is too much.
+                (Run::Repeated(value), Some(block)) if length <= SHORT_RUN => *block = [narrow(value); SHORT_RUN],
+                (Run::Repeated(value), _) => target[..length].fill(narrow(value)),
+                (Run::Packed(start), _) => {
+                    unpack(&self.bytes[start..], first - self.place.first, &mut target[..length])
+                }
             }
-            first += part.len();
+            (first, target) = (first + length, &mut target[length..]);
         }
         Some(())
     }

@@ -60,6 +60,11 @@ impl Cache {
         value.downcast().map_err(|_| Error::Internal("two kinds of decoded data have one key".into()))
     }
 
+    /// Whether [`get`](Self::get) would wait for another thread.
+    pub fn is_being_made(&self, key: Key) -> bool {
+        lock(&self.state).entries.get(&key).is_some_and(|entry| entry.bytes == 0 && entry.slot.try_lock().is_err())
+    }
+
     fn touch(&self, key: Key) -> Slot {
         let State { entries, by_last_use, uses, .. } = &mut *lock(&self.state);
         let entry = entries.entry(key).or_default();
@@ -104,5 +109,13 @@ mod tests {
             assert_eq!(*cache.get([key; 4], make).unwrap(), key);
         }
         assert_eq!(made, [1, 2, 3, 2]);
+    }
+
+    #[test]
+    fn an_entry_is_being_made_only_meanwhile() {
+        let (cache, key) = (Cache::new(1000, 1), [0; 4]);
+        assert!(!cache.is_being_made(key));
+        assert!(*cache.get(key, || Ok((cache.is_being_made(key), 1))).unwrap());
+        assert!(!cache.is_being_made(key));
     }
 }

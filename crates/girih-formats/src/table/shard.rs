@@ -35,6 +35,8 @@ pub trait Shard: Debug + Send + Sync {
 /// Some rows of one column of one part.
 pub struct Read<'a> {
     pub part: usize,
+    /// The part that is read after it, if this shard has that.
+    pub next_part: Option<usize>,
     pub column: usize,
     /// Counted from the start of the part, and never empty.
     pub rows: Span,
@@ -52,6 +54,11 @@ impl Read<'_> {
         make: impl FnOnce() -> Result<(T, usize)>,
     ) -> Result<Arc<T>> {
         self.cache.get([self.shard, first, second, third], make)
+    }
+
+    /// Whether another thread is making that now.
+    pub fn is_being_made(&self, [first, second, third]: [usize; 3]) -> bool {
+        self.cache.is_being_made([self.shard, first, second, third])
     }
 }
 

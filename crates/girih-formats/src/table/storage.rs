@@ -2,7 +2,7 @@
 
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType as Arrow;
-use girih_tile::{DType, prefetch_after};
+use girih_tile::DType;
 
 use super::{DataType, data_type_of};
 use crate::columnar::{decimal_form, decimal_value};
@@ -61,11 +61,16 @@ pub fn each<const FROM: usize, const TO: usize>(
     target: &mut [u8],
     convert: impl Fn(&[u8; FROM]) -> [u8; TO],
 ) {
-    const RUN: usize = 32;
-    for (source, target) in source.as_chunks().0.chunks(RUN).zip(target.as_chunks_mut().0.chunks_mut(RUN)) {
-        prefetch_after(source);
-        source.iter().zip(target).for_each(|(from, to)| *to = convert(from));
+    const RUN: usize = 4;
+    let (source, target) = (source.as_chunks::<FROM>().0, target.as_chunks_mut::<TO>().0);
+    let half = source.len().min(target.len()) / (2 * RUN) * RUN;
+    let (earlier, later) = target.split_at_mut(half);
+    // Memory gives two streams sooner than one.
+    let runs = |source, target| <[_]>::as_chunks::<RUN>(source).0.iter().zip(<[_]>::as_chunks_mut::<RUN>(target).0);
+    for (one, other) in runs(source, earlier).zip(runs(&source[half..], later)) {
+        [one, other].into_iter().for_each(|(from, to)| *to = from.each_ref().map(&convert));
     }
+    source[2 * half..].iter().zip(&mut target[2 * half..]).for_each(|(from, to)| *to = convert(from));
 }
 
 /// Fills `target` with a byte for each bit.
@@ -89,6 +94,16 @@ pub fn expand(bits: &BooleanBuffer, target: &mut [u8]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_value_is_converted_at_any_length() {
+        for length in 0..40 {
+            let source: Vec<_> = (0..length).flat_map(|value: i128| (value - 9).to_le_bytes()).collect();
+            let mut target = vec![0xee; source.len() / 2];
+            convert(&Arrow::Decimal128(15, 2), &source, &mut target);
+            assert_eq!(target, (-9..length as i64 - 9).flat_map(i64::to_le_bytes).collect::<Vec<_>>());
+        }
+    }
 
     #[test]
     fn bits_expand_from_any_offset() {

@@ -42,6 +42,11 @@ impl Selection {
         self.parts.iter().map(|(part, _)| part.shard).collect()
     }
 
+    fn next_in_shard(&self, part: Part) -> Option<usize> {
+        let next = self.parts.partition_point(|(own, _)| (own.shard, own.number) <= (part.shard, part.number));
+        self.parts.get(next).filter(|(own, _)| own.shard == part.shard).map(|(own, _)| own.number)
+    }
+
     /// Each part that has some of these rows, with those rows as it counts them.
     fn locate(&self, rows: Span) -> impl Iterator<Item = (Part, Span)> {
         let first = self.parts.partition_point(|&(_, end)| end <= rows.start);
@@ -88,8 +93,8 @@ impl Vector {
 
     fn request<'a>(&'a self, part: Part, rows: Span, io: IoContext<'a>) -> Option<(&'a dyn Shard, Read<'a>)> {
         let ((shard, projected), cache) = (&self.selection.shards[part.shard], &self.selection.cache);
-        let column = self.positions[part.shard]?;
-        Some((&**shard, Read { part: part.number, column, rows, projected, io, shard: part.shard, cache }))
+        let (column, next_part) = (self.positions[part.shard]?, self.selection.next_in_shard(part));
+        Some((&**shard, Read { part: part.number, next_part, column, rows, projected, io, shard: part.shard, cache }))
     }
 }
 

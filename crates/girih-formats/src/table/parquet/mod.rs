@@ -78,10 +78,18 @@ impl ParquetShard {
 
     fn with_reader(&self, read: &Read<'_>, work: impl FnOnce(&Reader<'_>) -> Result<()>) -> Result<u64> {
         let Some(Chunks { column, chunks, .. }) = &self.columns[read.column] else { return Ok(0) };
-        let (input, (chunk, extent)) = (self.file.get(read.io.cancellation)?, &chunks[read.part]);
-        let stored = StoredChunk { input: &input, leaf: &column.leaf, chunk, first_row: self.groups[read.part].start };
-        let reader = Reader { stored, column, extent, read, bytes_read: 0.into() };
-        work(&reader).map(|()| reader.bytes_read.get())
+        let (input, bytes_read) = (self.file.get(read.io.cancellation)?, &0.into());
+        let reader_of = |part: usize| {
+            let ((chunk, extent), first_row) = (&chunks[part], self.groups[part].start);
+            let stored = StoredChunk { input: &input, leaf: &column.leaf, chunk, first_row };
+            Reader { stored, column, extent, read, part, bytes_read }
+        };
+        let reader = reader_of(read.part);
+        // Threads on neighbouring rows would otherwise wait for each dictionary in turn.
+        if let Some(next) = read.next_part.filter(|_| reader.awaits_dictionary()) {
+            reader_of(next).prepare_dictionary();
+        }
+        work(&reader).map(|()| bytes_read.get())
     }
 
     /// The largest dictionary and the largest page. The footer does not tell, so the headers in the largest chunks are read.

@@ -31,7 +31,9 @@ pub struct Reader<'a> {
     pub column: &'a Column,
     pub extent: &'a Extent,
     pub read: &'a Read<'a>,
-    pub bytes_read: Cell<u64>,
+    /// The row group of the chunk.
+    pub part: usize,
+    pub bytes_read: &'a Cell<u64>,
 }
 
 /// A page that has rows.
@@ -149,7 +151,7 @@ impl Reader<'_> {
     }
 
     fn for_each_portion(&self, mut visit: impl FnMut(&Portion) -> Result<()>) -> Result<()> {
-        let Read { part, column, rows, .. } = *self.read;
+        let (part, &Read { column, rows, .. }) = (self.part, self.read);
         let pages = self.read.cached([part, column, LISTING], || {
             let pages = guarded(self.stored.input, || list_pages(&self.stored))?;
             let bytes = pages.capacity() * size_of::<Listed>();
@@ -180,8 +182,26 @@ impl Reader<'_> {
         })
     }
 
+    /// Whether another thread is decoding the dictionary.
+    pub fn awaits_dictionary(&self) -> bool {
+        self.read.is_being_made(self.dictionary_key())
+    }
+
+    /// Decodes the dictionary for a later read, which is left to report any damage.
+    pub fn prepare_dictionary(&self) {
+        if !self.awaits_dictionary()
+            && let Ok(Some(header)) = self.stored.dictionary_header()
+        {
+            _ = self.read.cached(self.dictionary_key(), || self.load(0, header));
+        }
+    }
+
+    fn dictionary_key(&self) -> [usize; 3] {
+        [self.part, self.read.column, DICTIONARY]
+    }
+
     fn dictionary(&self, portion: &Portion) -> Result<Arc<Page>> {
-        self.read.cached([self.read.part, self.read.column, DICTIONARY], || {
+        self.read.cached(self.dictionary_key(), || {
             self.load(0, self.stored.dictionary_header()?.ok_or_else(|| self.damage(portion, NO_DICTIONARY))?)
         })
     }
