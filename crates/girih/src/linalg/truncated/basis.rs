@@ -6,6 +6,9 @@ use crate::run::Rehearsal;
 use crate::shorthands::persisted;
 use crate::{Array, DType, Result};
 
+/// A Gram matrix shows the directions well enough if its least eigenvalue is at least this share of the greatest.
+const CLEARLY_INDEPENDENT: f64 = 1e-10;
+
 #[derive(Clone)]
 pub(super) struct Basis {
     /// Of float64, and made of computed arrays.
@@ -43,16 +46,28 @@ impl Basis {
         let lengths = squared_lengths(&rows).sqrt().expand_dims(1);
         let left = self.outside(&(&rows / lengths.greater(0).select(&lengths, 1.0)))?.persist()?;
         drop((rows, lengths));
-        let [values, directions] = persisted(directions(&left))?;
-        drop(left);
-        let count =
-            values.compute()?.to_vec::<f64>().iter().take_while(|&&value| value > floor).count().min(self.room());
+        let (values, directions) = self.computed_directions(left)?;
+        let count = values.iter().take_while(|&&value| value > floor).count().min(self.room());
         if count > 0 {
             // A faint direction has magnified what rounding left of the basis in it.
             let added = nearest_orthonormal(&self.outside(&directions.at(..count))?);
             (self.rows, self.count) = (Array::concat(&[&self.rows, &added], 0).persist()?, self.count + count);
         }
         Ok(count)
+    }
+
+    /// The [`directions`] of rows outside the basis. Their Gram matrix takes a fraction of the time, and mostly serves.
+    fn computed_directions(&self, rows: Array) -> Result<(Vec<f64>, Array)> {
+        if rows.shape()?[0] <= self.room() {
+            let (squares, rotation) = descending_eigenpairs(&gram_rows(&rows))?;
+            if squares[squares.len() - 1] > CLEARLY_INDEPENDENT * squares[0].max(f64::MIN_POSITIVE.sqrt()) {
+                let values: Vec<_> = squares.into_iter().map(f64::sqrt).collect();
+                let scaled = rotation / Array::from_vec(values.clone(), &[values.len(), 1]);
+                return Ok((values, scaled.matmul(rows).persist()?));
+            }
+        }
+        let [values, directions] = persisted(directions(&rows))?;
+        Ok((values.compute()?.to_vec(), directions))
     }
 
     /// Plans the largest step of [`extend`](Self::extend), for rows of this shape.

@@ -19,11 +19,13 @@ use crate::{Array, DType, Settings};
 pub(super) const FIRST_BLOCK: usize = 32;
 /// The space is cut back when it has so many times the vectors that are watched.
 pub(super) const MOST_BLOCKS: usize = 6;
+/// The same where steps take no passes, so that decomposing the space is much of their time.
+const MOST_BLOCKS_ON_GRAM: usize = 4;
 /// Beyond these steps, a cluster of values must reach past the watched vectors. Those are then doubled every few steps.
 const USUAL_STEPS: usize = 15;
 const STEPS_PER_WIDENING: usize = 4;
 /// The steps after which the highest value is known well enough for a filter.
-const UNFILTERED_STEPS: usize = 2;
+const UNFILTERED_STEPS: usize = 1;
 /// Of the space, while it is being changed or decomposed.
 const COPIES: usize = 9;
 /// Directions below so many roundings are noise.
@@ -112,7 +114,8 @@ impl<'a> Space<'a> {
                 basis.extend(&residuals, self.floor())?;
                 return Ok(Leading { vectors: basis.rows, converged });
             }
-            if self.basis.count + poor.len() > MOST_BLOCKS * wanted {
+            let most_blocks = if self.gram.is_some() { MOST_BLOCKS_ON_GRAM } else { MOST_BLOCKS };
+            if self.basis.count + poor.len() > most_blocks * wanted {
                 self.restart(&top(2 * wanted))?;
             }
             let (count, first) = (poor.len(), poor.first().map_or(0, |&first| first as usize));
