@@ -65,14 +65,20 @@ where
     Offset: Copy + Into<i64>,
     Index: Copy + Into<i64> + Ord,
 {
-    let Some(&first) = indices.first() else { return true };
-    let (mut falls, mut least, mut greatest) = (0, first, first);
-    for (&own, &next) in indices.iter().zip(&indices[1..]) {
-        (falls, least, greatest) = (falls + usize::from(own >= next), least.min(next), greatest.max(next));
-    }
-    let falls_at_start = |bounds: &&[Offset]| {
-        let [start, end] = [0, 1].map(|side| bounds[side].into() as usize);
-        0 < start && start < end && indices[start - 1] >= indices[start]
+    const STRETCH: usize = 1 << 16;
+    let falls_in = |(own, next): (&[Index], &[Index])| {
+        own.iter().zip(next).map(|(own, next)| u32::from(own >= next)).sum::<u32>() as usize
     };
-    least.into() >= 0 && greatest.into() < across as i64 && offsets.windows(2).filter(falls_at_start).count() == falls
+    let later = indices.get(1..).unwrap_or_default();
+    let falls: usize = indices.chunks(STRETCH).zip(later.chunks(STRETCH)).map(falls_in).sum();
+    // Lines that rise have their extremes at their ends.
+    let (mut falls_at_starts, mut is_within) = (0, true);
+    for bounds in offsets.windows(2) {
+        let [start, end] = [0, 1].map(|side| bounds[side].into() as usize);
+        if start < end {
+            falls_at_starts += usize::from(0 < start && indices[start - 1] >= indices[start]);
+            is_within &= (indices[start].into() >= 0) & (indices[end - 1].into() < across as i64);
+        }
+    }
+    is_within && falls_at_starts == falls
 }
