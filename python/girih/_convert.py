@@ -48,8 +48,6 @@ def array_node(value: object, dtype: DTypeLike | None = None, copy: bool | None 
     """The node for anything that `asarray` takes."""
     if isinstance(value, Lazy):
         node = value._node
-    elif type(value) is np.ndarray and not copy and (borrowed := _girih.borrow(value, name_of(value.dtype))):
-        node = borrowed
     elif isinstance(value, (list, tuple)) and _holds_lazy(value):
         node = _girih.stack([operand(item) for item in value], 0)
     else:
@@ -80,6 +78,8 @@ def _from_memory(value: Any, dtype: DTypeLike | None, copy: bool | None) -> Node
             return pandas_node(value, lambda columns: _from_memory(columns, None, copy), may_copy=copy is not False)
         if isinstance(value, np.memmap) and not copy and (streamed := reopened(value)):
             return streamed
+    elif not copy and (borrowed := _girih.borrow(value, name_of(value.dtype))):
+        return borrowed
     # Python's numbers are read straight into the type wanted. An array is converted later, a tile at a time.
     is_plain = isinstance(value, (int, float, list, tuple, range))
     array = np.asarray(value, dtype if is_plain else None)

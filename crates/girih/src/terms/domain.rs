@@ -175,11 +175,16 @@ impl Monoid {
 
     /// One commutative operator on one field.
     pub fn of(op: BinaryOp, identity: Term) -> Self {
-        Self::commutative([identity], |[earlier], [later]| match op {
+        Self::commutative([identity], |[earlier], [later]| [Self::step(op, &earlier, &later)])
+    }
+
+    /// Applies such an operator to a total and an item.
+    pub fn step(op: BinaryOp, earlier: &Term, later: &Term) -> Term {
+        match op {
             // These test their left operand for NaN. Testing the item is off the chain of steps, and serves both extremes.
-            BinaryOp::Minimum | BinaryOp::Maximum => [later.binary(op, &earlier)],
-            _ => [earlier.binary(op, &later)],
-        })
+            BinaryOp::Minimum | BinaryOp::Maximum => later.binary(op, earlier),
+            _ => earlier.binary(op, later),
+        }
     }
 }
 

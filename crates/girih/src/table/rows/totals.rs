@@ -175,7 +175,7 @@ impl Combine {
     fn apply(self, earlier: &[Term], later: &[Term]) -> Vec<Term> {
         let (own, other) = (&earlier[0], &later[0]);
         match self {
-            Self::By(aggregate) => vec![own.binary(aggregate.operator(), other)],
+            Self::By(aggregate) => vec![Monoid::step(aggregate.operator(), own, other)],
             Self::PassingOverNan(aggregate) => {
                 vec![own.is_nan().select(other, &other.is_nan().select(own, &own.binary(aggregate.operator(), other)))]
             }
