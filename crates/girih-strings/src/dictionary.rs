@@ -189,7 +189,8 @@ fn tags_of_views(views: &[[u8; 16]], first: usize) -> Option<impl Fn(usize) -> O
     Some(|row: usize| {
         let (length, rest) = views[row].split_first_chunk()?;
         let (length, word) = (u32::from_le_bytes(*length) as usize, u64::from_le_bytes(*rest.first_chunk()?));
-        (length <= SHORT).then(|| word | mark(length))
+        // Should the padding be anything else, the tag is that of no string.
+        (length <= SHORT).then(|| word & (u64::MAX >> 8) | mark(length))
     })
 }
 

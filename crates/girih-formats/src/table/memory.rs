@@ -9,6 +9,7 @@ use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType as Arrow, SchemaRef};
 use girih_tile::{Access, Error, Order, Result, Span};
 
+use super::null_slots::{next_unreadable, readable};
 use super::shard::{Cost, Extent, Facts, Read, Shard};
 use super::stack::{Part, Stack, check_names};
 use super::storage::{convert, expand};
@@ -162,18 +163,37 @@ pub fn validity(array: &dyn Array, rows: Span, target: &mut [u8]) {
 
 pub fn strings(array: &ArrayRef, rows: Span, visit: Visit<'_>) -> Result<()> {
     let Some(dictionary) = array.as_any_dictionary_opt() else {
-        return visit(StringBatch { strings: &array.slice(rows.start, rows.len()), picks: None });
+        return plain_strings(&array.slice(rows.start, rows.len()), visit);
     };
-    let (strings, mut picks) = (at_least_one(dictionary.values()), Vec::new());
+    let (strings, mut picks) = (readable(&at_least_one(dictionary.values())), Vec::new());
     rows.chunks(PICKS).try_for_each(|piece| {
         take_picks(dictionary.keys(), piece, strings.len(), &mut picks);
         visit(StringBatch { strings: &strings, picks: Some(&picks) })
     })
 }
 
+/// An empty string takes the place of each null that cannot be read.
+fn plain_strings(all: &ArrayRef, visit: Visit<'_>) -> Result<()> {
+    let (mut start, mut blank) = (0, None);
+    while start < all.len() {
+        let end = next_unreadable(all, start).unwrap_or(all.len());
+        let strings = match start < end {
+            true => &all.slice(start, end - start),
+            false => &*blank.get_or_insert_with(one_empty_string),
+        };
+        start += strings.len();
+        visit(StringBatch { strings, picks: None })?;
+    }
+    Ok(())
+}
+
+fn one_empty_string() -> ArrayRef {
+    Arc::new(StringArray::from(vec![""]))
+}
+
 /// Nulls need an entry to pick too.
 pub fn at_least_one(dictionary: &ArrayRef) -> ArrayRef {
-    if dictionary.is_empty() { Arc::new(StringArray::from(vec![""])) } else { dictionary.clone() }
+    if dictionary.is_empty() { one_empty_string() } else { dictionary.clone() }
 }
 
 /// The key of a null may be anything, so one that is out of range becomes zero.

@@ -10,6 +10,7 @@ mod files;
 mod handle;
 mod ipc;
 mod memory;
+mod null_slots;
 mod parquet;
 mod reopening;
 mod shard;
