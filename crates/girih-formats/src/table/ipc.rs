@@ -163,6 +163,7 @@ impl Shard for IpcShard {
             microseconds: unpacked / BYTES_PER_MICROSECOND,
             workspace_bytes: metadata + decoders + 3 * (dictionary + strings) + 2 * DICTIONARY_WORKSPACE_BYTES,
             kept_bytes: if field.dictionary.is_some() { 2 * dictionary + PIECE } else { 0 },
+            ahead_bytes: 0,
         })
     }
 

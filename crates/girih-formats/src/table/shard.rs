@@ -35,7 +35,7 @@ pub trait Shard: Debug + Send + Sync {
 /// Some rows of one column of one part.
 pub struct Read<'a> {
     pub part: usize,
-    /// The part that is read after it, if this shard has that.
+    /// The part that is read after it, if this shard has that and the cache has room to start on it.
     pub next_part: Option<usize>,
     pub column: usize,
     /// Counted from the start of the part, and never empty.
@@ -72,6 +72,8 @@ pub struct Cost {
     pub workspace_bytes: usize,
     /// What a thread should keep between reads, so as not to decode it again.
     pub kept_bytes: usize,
+    /// What it takes besides to decode some of the next part early.
+    pub ahead_bytes: usize,
 }
 
 impl Cost {
@@ -83,6 +85,7 @@ impl Cost {
             microseconds: self.microseconds.saturating_add(other.microseconds),
             workspace_bytes: self.workspace_bytes.max(other.workspace_bytes),
             kept_bytes: self.kept_bytes.max(other.kept_bytes),
+            ahead_bytes: self.ahead_bytes.max(other.ahead_bytes),
         }
     }
 }

@@ -87,8 +87,8 @@ impl Stack {
         bounds.map(|(least, most)| least..=most)
     }
 
-    /// The bytes that each thread may keep in the cache, and what each of the columns declares.
-    fn accesses(&self, selection: &Selection, columns: &[usize]) -> Result<(usize, Vec<Access>)> {
+    /// Gives the selection its cache, and returns what each of the columns declares.
+    fn equip(&self, selection: &mut Selection, columns: &[usize]) -> Result<Vec<Access>> {
         let (mut costs, mut shards) = (vec![Cost::default(); columns.len()], selection.shards_read());
         shards.dedup();
         for number in shards {
@@ -100,10 +100,13 @@ impl Stack {
             }
         }
         let wanted = costs.iter().map(|cost| cost.kept_bytes).fold(0, usize::saturating_add);
-        let kept = wanted.min(self.most_kept_bytes / self.threads);
+        let ahead = costs.iter().map(|cost| cost.ahead_bytes).fold(wanted, usize::saturating_add);
+        let allowed = self.most_kept_bytes / self.threads;
+        let kept = if ahead <= allowed { ahead } else { wanted.min(allowed) };
+        (selection.cache, selection.reads_ahead) = (Cache::new(kept, self.threads), ahead <= allowed);
         let share = selection.rows() as f64 / self.rows.max(1) as f64;
         let access = |cost: &Cost| {
-            let chunk_rows = if kept == wanted { cost.chunk_rows.min(KEPT_CHUNK_ROWS) } else { cost.chunk_rows };
+            let chunk_rows = if kept >= wanted { cost.chunk_rows.min(KEPT_CHUNK_ROWS) } else { cost.chunk_rows };
             let decoding = (chunk_rows > 0).then(|| Decoding {
                 chunk: [chunk_rows].into_iter().collect(),
                 is_regular: false,
@@ -114,7 +117,7 @@ impl Stack {
             let stored_bytes = (cost.stored_bytes as f64 * share) as u64;
             Access { order: Order::RowMajor, stored_bytes, decoding, workspace_bytes }
         };
-        Ok((kept, costs.iter().map(access).collect()))
+        Ok(costs.iter().map(access).collect())
     }
 
     /// `kept` has the positions of the parts that are not pruned.
@@ -133,8 +136,7 @@ impl Stack {
             (shard.clone(), projected)
         });
         let mut selection = Selection::new(shards.collect(), &parts);
-        let (kept_bytes, accesses) = self.accesses(&selection, columns)?;
-        selection.cache = Cache::new(kept_bytes, self.threads);
+        let accesses = self.equip(&mut selection, columns)?;
         selection.descriptor =
             self.descriptor.as_ref().map(|whole| super::reopening::of_selection(whole, columns, kept));
         let selection = Arc::new(selection);

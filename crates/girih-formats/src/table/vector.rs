@@ -21,6 +21,8 @@ pub struct Selection {
     /// Each with the rows up to its end.
     parts: Vec<(Part, usize)>,
     pub cache: Cache,
+    /// Whether that has room for some of the next part.
+    pub reads_ahead: bool,
     pub descriptor: Option<Descriptor>,
 }
 
@@ -30,7 +32,13 @@ impl Selection {
             *end += part.rows;
             Some((part, *end))
         };
-        Self { shards, parts: parts.iter().scan(0, with_end).collect(), cache: Cache::new(0, 0), descriptor: None }
+        Self {
+            shards,
+            parts: parts.iter().scan(0, with_end).collect(),
+            cache: Cache::new(0, 0),
+            reads_ahead: false,
+            descriptor: None,
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -42,9 +50,9 @@ impl Selection {
         self.parts.iter().map(|(part, _)| part.shard).collect()
     }
 
-    fn next_in_shard(&self, part: Part) -> Option<usize> {
+    fn part_ahead(&self, part: Part) -> Option<usize> {
         let next = self.parts.partition_point(|(own, _)| (own.shard, own.number) <= (part.shard, part.number));
-        self.parts.get(next).filter(|(own, _)| own.shard == part.shard).map(|(own, _)| own.number)
+        self.parts.get(next).filter(|(own, _)| self.reads_ahead && own.shard == part.shard).map(|(own, _)| own.number)
     }
 
     /// Each part that has some of these rows, with those rows as it counts them.
@@ -93,7 +101,7 @@ impl Vector {
 
     fn request<'a>(&'a self, part: Part, rows: Span, io: IoContext<'a>) -> Option<(&'a dyn Shard, Read<'a>)> {
         let ((shard, projected), cache) = (&self.selection.shards[part.shard], &self.selection.cache);
-        let (column, next_part) = (self.positions[part.shard]?, self.selection.next_in_shard(part));
+        let (column, next_part) = (self.positions[part.shard]?, self.selection.part_ahead(part));
         Some((&**shard, Read { part: part.number, next_part, column, rows, projected, io, shard: part.shard, cache }))
     }
 }

@@ -167,6 +167,7 @@ impl Shard for CsvShard {
             microseconds: stored_bytes / BYTES_PER_MICROSECOND,
             workspace_bytes: splitting + block,
             kept_bytes: KEPT_BYTES.min(all).max(2 * block).div_ceil(columns),
+            ahead_bytes: 0,
         })
     }
 

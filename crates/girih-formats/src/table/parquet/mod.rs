@@ -175,6 +175,7 @@ impl Shard for ParquetShard {
             workspace_bytes: 3 * (dictionary.decoding + page.decoding) / 2 + 4 * PICKS,
             // A tile's validity is read after its values, which may lie in two pages or in many short ones.
             kept_bytes: dictionary.kept + (2 * page.kept).max(SMALL_CHUNK_BYTES),
+            ahead_bytes: dictionary.kept,
         }))
     }
 
