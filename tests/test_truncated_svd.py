@@ -182,3 +182,12 @@ def test_auto_takes_a_method_that_fits(write):
     for megabytes in (28, 32, 40, 48):
         with gr.options(memory=f"{megabytes}MB"):
             assert gr.linalg.truncated_svd(X, k=30).converged
+
+
+@pytest.mark.parametrize("spread", [1, 15, 17, 1e3, 1e5])
+def test_factors_keep_their_digits_however_far_apart_the_values_are(spread):
+    values = np.geomspace(spread, 1, 12)
+    matrix = with_values(900, 300, values)
+    S, error = checked(matrix, gr.linalg.truncated_svd(matrix, tol=1e-9, method="quic"), rounding=1e-12)
+    assert error < 1e-11
+    assert S == pytest.approx(values, rel=1e-10)

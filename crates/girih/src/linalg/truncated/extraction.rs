@@ -1,12 +1,15 @@
 //! From a basis to factors. One pass projects the rows and measures what they lose. The SVD of the projection, by way of QR,
-//! gives the left factor and the values, and turns the basis into the right factor.
+//! gives the left factor and the values, and turns the basis into the right factor. Where the values are all of one size, the
+//! projection's Gram matrix gives the same for far less.
 
+use super::basis::descending_eigenpairs;
 use super::goal::Goal;
 use super::subject::{Outcome, Subject};
 use super::{LowRank, Method};
 use crate::array::epsilon;
-use crate::linalg::{svd, svdvals};
+use crate::linalg::{gram, svd, svdvals};
 use crate::ml::squared_lengths;
+use crate::shorthands::vector;
 use crate::{Array, DType, Result};
 
 /// The difference of a row's squared length and its projection's is wrong by about so many roundings.
@@ -15,6 +18,8 @@ const ROUNDINGS: f64 = 8.0;
 const RESOLUTION: f64 = 0.1;
 /// A sparse matrix is not subtracted from a dense one of more elements than this merely to refine a tiny error.
 const MOST_FILLED_IN: f64 = 1e9;
+/// Going by a Gram matrix magnifies rounding by the ratio of its greatest eigenvalue to its least, which may be this.
+const WIDEST_SQUARES: f64 = 256.0;
 
 pub(super) struct Extraction {
     /// `None` stands for the identity.
@@ -22,6 +27,8 @@ pub(super) struct Extraction {
     projected: Array,
     /// The squares of its singular values.
     pub squares: Vec<f64>,
+    /// Its right singular vectors, as rows, if its Gram matrix gave them.
+    rotation: Option<Array>,
     /// The sums of squares that the projection lost, and of the whole matrix.
     outside: f64,
     pub total: f64,
@@ -73,11 +80,14 @@ impl Extraction {
                 (squared_lengths(&lost).sum(..).compute()?.item()?.as_f64(), subject.passes + 1);
         }
         let projected = kept[0].astype(DType::F64);
-        let squares = svdvals(&projected).square().compute()?.to_vec();
+        let (squares, rotation) = match basis.as_ref().map(|_| by_gram(&projected)).transpose()?.flatten() {
+            Some((squares, rotation)) => (squares, Some(rotation)),
+            None => (svdvals(&projected).square().compute()?.to_vec(), None),
+        };
         // Rounding to a narrower type adds an error of its own.
         let rounding =
             if subject.dtype == subject.working { 0.0 } else { epsilon(subject.dtype).powi(2) / 4.0 * total };
-        Ok(Self { basis, projected, squares, outside: outside + rounding, total })
+        Ok(Self { basis, projected, squares, rotation, outside: outside + rounding, total })
     }
 
     /// The least rank that meets the goal, if any does.
@@ -96,8 +106,22 @@ impl Extraction {
 
     /// The lazy factors of this rank.
     pub fn factors(&self, rank: usize) -> [Array; 3] {
-        factors(&self.projected, self.basis.as_ref(), rank)
+        let (Some(rotation), Some(basis)) = (&self.rotation, &self.basis) else {
+            return factors(&self.projected, self.basis.as_ref(), rank);
+        };
+        let (rotation, values) = (rotation.at(..rank), vector(self.squares[..rank].to_vec()).sqrt());
+        [self.projected.matmul(rotation.transpose() / &values), values, rotation.matmul(basis)]
     }
+}
+
+/// The squares of the singular values, and the right vectors, unless they would lose digits.
+fn by_gram(matrix: &Array) -> Result<Option<(Vec<f64>, Array)>> {
+    let shape = matrix.shape()?;
+    if !(1..=shape[0]).contains(&shape[1]) {
+        return Ok(None);
+    }
+    let (squares, rotation) = descending_eigenpairs(&gram(matrix))?;
+    Ok((WIDEST_SQUARES * squares[shape[1] - 1] > squares[0]).then_some((squares, rotation)))
 }
 
 pub(super) fn factors(projected: &Array, basis: Option<&Array>, rank: usize) -> [Array; 3] {
