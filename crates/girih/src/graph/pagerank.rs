@@ -2,6 +2,7 @@
 
 use super::{Direction, Graph};
 use crate::patterns::while_loop;
+use crate::sparse::index_dtype;
 use crate::{Array, DType, Error, Result};
 
 /// The share of its time that a random walk spends at each vertex. Weights play no part, and from a vertex that no edge
@@ -63,8 +64,12 @@ impl PageRank {
         let (incoming, degrees) = (graph.neighbours(Direction::In)?, graph.degrees(Direction::Out)?);
         let (each, most_rounds) = (1.0 / graph.size() as f64, most_rounds.min(i64::MAX as usize));
         // The loop carries what each vertex gives to a neighbour, and what those without any give to all. A round is thus one pass.
-        let parts = degrees.maximum(1);
-        let given = |ranks: &Array| (ranks / &parts, degrees.equal(0).select(ranks, 0.0).sum(..));
+        let parts = degrees.maximum(1).astype(index_dtype(&graph.size().into()));
+        let given = |ranks: &Array| {
+            let shares = ranks / &parts;
+            let dangling = degrees.equal(0).select(&shares, 0.0).sum(..);
+            (shares, dangling)
+        };
         let ((shares, _), ..) = while_loop(
             (given(&Array::full(&[graph.size()], each, DType::F64)), true, 0),
             |(_, is_moving, round)| is_moving & round.less(most_rounds),
