@@ -45,9 +45,10 @@ impl Expression {
     }
 }
 
-/// Whether a right operand of this value leaves the left one as it is. Adding a float's zero does not: it drops a sign.
+/// Whether a right operand of this value leaves the left one as it is. Adding a float's positive zero does not: it drops a sign.
 fn is_neutral(op: BinaryOp, value: Scalar) -> bool {
     match op {
+        BinaryOp::Add if value.dtype().is_float() => value.as_f64().to_bits() == (-0f64).to_bits(),
         BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Or => !value.dtype().is_float() && value.bits() == 0,
         BinaryOp::Multiply => value.as_f64() == 1.0,
         BinaryOp::And => value == true.into(),

@@ -217,9 +217,11 @@ impl Reduction<'_> {
         let monoid = Monoid::commutative([zero.clone(), zero.clone(), zero.clone()], merged_moments);
         let (element, all, dtype) = (self.element.cast(DType::F64), self.count(), float_result(self.element.dtype()));
         let kept = |value: &Term| if skips_nan { element.is_nan().select(&zero, value) } else { value.clone() };
+        // Only the negative zero leaves every sum as it is, so that adding it takes no step.
+        let no_squares = Term::constant(-0.0);
         let totals = match self.sparse().map(|sparse| sparse.moments(skips_nan)).transpose()?.flatten() {
             Some(totals) => totals.into(),
-            None => self.domain.fold(self.kept, vec![kept(&one), kept(&element), zero.clone()], monoid, None)?,
+            None => self.domain.fold(self.kept, vec![kept(&one), kept(&element), no_squares], monoid, None)?,
         };
         elementwise([&totals[0], &totals[1], &totals[2]], |[count, mean, squares]| {
             // An infinity that was merged last has left infinite squares, where any earlier one leaves NaN.
