@@ -289,7 +289,8 @@ def test_components_of_a_nearly_flat_spectrum(dtype, dominant):
     model = gr.ml.PCA(count).fit(X)
     runs = {stage["name"]: stage["runs"] for stage in gr.last_run().to_dict()["stages"]}
     assert any("symmetric product of 9000" in name for name in runs)
-    assert sum(count for name, count in runs.items() if name.startswith("eigh")) < 25
+    # A step decomposes the space once, and the new vectors twice.
+    assert sum(count for name, count in runs.items() if name.startswith("eigh")) <= 3 * 12
     check_near(np.sqrt(model.explained_variance_ * (rows - 1)), values[:count], 1e-11 if dtype == "float64" else 1e-6)
     check_near(np.abs((model.components_ * right[:count]).sum(1)), np.ones(count), 1e-8 if dtype == "float64" else 0.01)
 

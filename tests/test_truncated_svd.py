@@ -190,4 +190,4 @@ def test_factors_keep_their_digits_however_far_apart_the_values_are(spread):
     matrix = with_values(900, 300, values)
     S, error = checked(matrix, gr.linalg.truncated_svd(matrix, tol=1e-9, method="quic"), rounding=1e-12)
     assert error < 1e-11
-    assert S == pytest.approx(values, rel=1e-10)
+    np.testing.assert_allclose(S, values, rtol=1e-10)

@@ -74,7 +74,7 @@ impl Dictionary {
         (tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (self.slots.len() - 1)
     }
 
-    /// Sets the codes from `start` on, and gives the first row whose string it lacks. It has at most 2¹⁶.
+    /// Sets the codes from `start` on, and gives the first row whose string it lacks. Its positions must fit the codes.
     pub(crate) fn find_all(&self, rows: Rows<'_>, codes: &mut [u16], start: usize) -> usize {
         match rows.plain() {
             Some(Layout::Views(strings)) => {

@@ -62,6 +62,7 @@ struct Lowerer<'a> {
     pagings: FxHashMap<Value, Paging>,
     /// In a jammed round, the scalars of each copy after the first.
     copies: Vec<FxHashMap<Value, Operand>>,
+    /// Which rounds those are.
     jam: Option<Jam>,
     /// Whether one of several such copies is being written.
     is_in_copy: bool,

@@ -54,6 +54,8 @@ impl Lowerer<'_> {
                 Op::Read { .. } => reads += 1,
                 Op::Unary(op, _) => cost += op.cost(),
                 Op::Binary(op, ..) => cost += op.cost(),
+                // Reads at random crowd out the processor's own prefetching.
+                Op::CheckIndex { .. } => return false,
                 ref op if op.blocks().is_empty() => cost += 1,
                 _ => return false,
             }

@@ -67,114 +67,137 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, const f32 *
         i64 v47 = 128L * v7;
         bool v48 = v32 <= 16L;
         i64 v49 = v48 ? v47 : v46;
-        i64 v51 = v16 * v7;
-        f32x8 v55 = ALL_f32x8(v22);
-        i64 v57 = v19 * v7;
-        f32x8 v61 = ALL_f32x8(v25);
-        i64 v63 = v18 * v7;
-        f32x8 v67 = ALL_f32x8(v28);
-        i64 v69 = v17 * v7;
-        f32x8 v73 = ALL_f32x8(v31);
+        bool v50 = v7 == v32;
+        bool v51 = v50 & v39;
+        i64 v52 = 8L - v7;
+        i64 v53 = v16 - v16;
+        i64 v54 = v51 ? v52 : 0L;
+        i64 v55 = v53 * v54;
+        i64 v57 = v51 ? 3L : 0L;
+        i64 v61 = v16 * v7;
+        f32x8 v67 = ALL_f32x8(v22);
+        i64 v69 = v19 - v16;
+        i64 v70 = v69 * v54;
+        i64 v72 = v19 * v7;
+        f32x8 v77 = ALL_f32x8(v25);
+        i64 v79 = v18 - v16;
+        i64 v80 = v79 * v54;
+        i64 v82 = v18 * v7;
+        f32x8 v87 = ALL_f32x8(v28);
+        i64 v89 = v17 - v16;
+        i64 v90 = v89 * v54;
+        i64 v92 = v17 * v7;
+        f32x8 v97 = ALL_f32x8(v31);
         for (i64 v37 = v0; v37 < v35; v37 += 8) {
-          i64 v50 = v6 + v37;
-          i64 v52 = v50 + v51;
-          i64 v53 = v52 + v49;
-          __builtin_prefetch(&input0[v53]);
-          f32x8 v54 = *(f32x8_stored *)&input0[v52];
-          f32x8 v56 = v54 / v55;
-          i64 v58 = v50 + v57;
-          i64 v59 = v58 + v49;
-          __builtin_prefetch(&input0[v59]);
-          f32x8 v60 = *(f32x8_stored *)&input0[v58];
-          f32x8 v62 = v60 / v61;
-          i64 v64 = v50 + v63;
-          i64 v65 = v64 + v49;
-          __builtin_prefetch(&input0[v65]);
-          f32x8 v66 = *(f32x8_stored *)&input0[v64];
+          i64 v56 = v37 - v0;
+          i64 v58 = v56 * v57;
+          i64 v59 = v55 + v58;
+          i64 v60 = v6 + v37;
+          i64 v62 = v60 + v61;
+          i64 v63 = v62 + v49;
+          i64 v64 = v63 + v59;
+          __builtin_prefetch(&input0[v64]);
+          f32x8 v66 = *(f32x8_stored *)&input0[v62];
           f32x8 v68 = v66 / v67;
-          i64 v70 = v50 + v69;
-          i64 v71 = v70 + v49;
-          __builtin_prefetch(&input0[v71]);
-          f32x8 v72 = *(f32x8_stored *)&input0[v70];
-          f32x8 v74 = v72 / v73;
-          i64 v75 = v9 + v37;
-          f32x8 v76 = *(f32x8_stored *)&output0[v75];
-          f32x8 v77 = max_f32x8(v76, v56);
-          f32x8 v78 = max_f32x8(v77, v62);
-          f32x8 v79 = max_f32x8(v78, v68);
-          f32x8 v80 = max_f32x8(v79, v74);
-          *(f32x8_stored *)&output0[v75] = v80;
+          i64 v71 = v70 + v58;
+          i64 v73 = v60 + v72;
+          i64 v74 = v73 + v49;
+          i64 v75 = v74 + v71;
+          __builtin_prefetch(&input0[v75]);
+          f32x8 v76 = *(f32x8_stored *)&input0[v73];
+          f32x8 v78 = v76 / v77;
+          i64 v81 = v80 + v58;
+          i64 v83 = v60 + v82;
+          i64 v84 = v83 + v49;
+          i64 v85 = v84 + v81;
+          __builtin_prefetch(&input0[v85]);
+          f32x8 v86 = *(f32x8_stored *)&input0[v83];
+          f32x8 v88 = v86 / v87;
+          i64 v91 = v90 + v58;
+          i64 v93 = v60 + v92;
+          i64 v94 = v93 + v49;
+          i64 v95 = v94 + v91;
+          __builtin_prefetch(&input0[v95]);
+          f32x8 v96 = *(f32x8_stored *)&input0[v93];
+          f32x8 v98 = v96 / v97;
+          i64 v99 = v9 + v37;
+          f32x8 v100 = *(f32x8_stored *)&output0[v99];
+          f32x8 v101 = max_f32x8(v100, v68);
+          f32x8 v102 = max_f32x8(v101, v78);
+          f32x8 v103 = max_f32x8(v102, v88);
+          f32x8 v104 = max_f32x8(v103, v98);
+          *(f32x8_stored *)&output0[v99] = v104;
         }
       }
-      i64 v83 = v16 * v7;
-      i64 v87 = v19 * v7;
-      i64 v91 = v18 * v7;
-      i64 v95 = v17 * v7;
-      for (i64 v81 = v35; v81 < v1; v81 += 1) {
-        i64 v82 = v6 + v81;
-        i64 v84 = v82 + v83;
-        f32 v85 = input0[v84];
-        f32 v86 = v85 / v22;
-        i64 v88 = v82 + v87;
-        f32 v89 = input0[v88];
-        f32 v90 = v89 / v25;
-        i64 v92 = v82 + v91;
-        f32 v93 = input0[v92];
-        f32 v94 = v93 / v28;
-        i64 v96 = v82 + v95;
-        f32 v97 = input0[v96];
-        f32 v98 = v97 / v31;
-        i64 v99 = v9 + v81;
-        f32 v100 = output0[v99];
-        f32 v101 = v100 != v100 ? v100 + v100 : v100 > v86 ? v100 : v86;
-        f32 v102 = v101 != v101 ? v101 + v101 : v101 > v90 ? v101 : v90;
-        f32 v103 = v102 != v102 ? v102 + v102 : v102 > v94 ? v102 : v94;
-        f32 v104 = v103 != v103 ? v103 + v103 : v103 > v98 ? v103 : v98;
-        output0[v99] = v104;
+      i64 v107 = v16 * v7;
+      i64 v111 = v19 * v7;
+      i64 v115 = v18 * v7;
+      i64 v119 = v17 * v7;
+      for (i64 v105 = v35; v105 < v1; v105 += 1) {
+        i64 v106 = v6 + v105;
+        i64 v108 = v106 + v107;
+        f32 v109 = input0[v108];
+        f32 v110 = v109 / v22;
+        i64 v112 = v106 + v111;
+        f32 v113 = input0[v112];
+        f32 v114 = v113 / v25;
+        i64 v116 = v106 + v115;
+        f32 v117 = input0[v116];
+        f32 v118 = v117 / v28;
+        i64 v120 = v106 + v119;
+        f32 v121 = input0[v120];
+        f32 v122 = v121 / v31;
+        i64 v123 = v9 + v105;
+        f32 v124 = output0[v123];
+        f32 v125 = v124 != v124 ? v124 + v124 : v124 > v110 ? v124 : v110;
+        f32 v126 = v125 != v125 ? v125 + v125 : v125 > v114 ? v125 : v114;
+        f32 v127 = v126 != v126 ? v126 + v126 : v126 > v118 ? v126 : v118;
+        f32 v128 = v127 != v127 ? v127 + v127 : v127 > v122 ? v127 : v122;
+        output0[v123] = v128;
       }
     }
-    for (i64 v105 = v15; v105 < v3; v105 += 1) {
-      i64 v106 = v8 + v105;
-      f32 v107 = input1[v106];
-      f32 v108 = __builtin_sqrtf(v107);
+    for (i64 v129 = v15; v129 < v3; v129 += 1) {
+      i64 v130 = v8 + v129;
+      f32 v131 = input1[v130];
+      f32 v132 = __builtin_sqrtf(v131);
       if (v36) {
-        i64 v110 = 4L * v7;
-        bool v111 = v32 <= 1024L;
-        i64 v112 = v111 ? v110 : 512L;
-        i64 v113 = 8L * v7;
-        bool v114 = v32 <= 256L;
-        i64 v115 = v114 ? v113 : v112;
-        i64 v116 = 32L * v7;
-        bool v117 = v32 <= 64L;
-        i64 v118 = v117 ? v116 : v115;
-        i64 v119 = 128L * v7;
-        bool v120 = v32 <= 16L;
-        i64 v121 = v120 ? v119 : v118;
-        i64 v123 = v105 * v7;
-        f32x8 v127 = ALL_f32x8(v108);
-        for (i64 v109 = v0; v109 < v35; v109 += 8) {
-          i64 v122 = v6 + v109;
-          i64 v124 = v122 + v123;
-          i64 v125 = v124 + v121;
-          __builtin_prefetch(&input0[v125]);
-          f32x8 v126 = *(f32x8_stored *)&input0[v124];
-          f32x8 v128 = v126 / v127;
-          i64 v129 = v9 + v109;
-          f32x8 v130 = *(f32x8_stored *)&output0[v129];
-          f32x8 v131 = max_f32x8(v130, v128);
-          *(f32x8_stored *)&output0[v129] = v131;
+        i64 v134 = 4L * v7;
+        bool v135 = v32 <= 1024L;
+        i64 v136 = v135 ? v134 : 512L;
+        i64 v137 = 8L * v7;
+        bool v138 = v32 <= 256L;
+        i64 v139 = v138 ? v137 : v136;
+        i64 v140 = 32L * v7;
+        bool v141 = v32 <= 64L;
+        i64 v142 = v141 ? v140 : v139;
+        i64 v143 = 128L * v7;
+        bool v144 = v32 <= 16L;
+        i64 v145 = v144 ? v143 : v142;
+        i64 v147 = v129 * v7;
+        f32x8 v151 = ALL_f32x8(v132);
+        for (i64 v133 = v0; v133 < v35; v133 += 8) {
+          i64 v146 = v6 + v133;
+          i64 v148 = v146 + v147;
+          i64 v149 = v148 + v145;
+          __builtin_prefetch(&input0[v149]);
+          f32x8 v150 = *(f32x8_stored *)&input0[v148];
+          f32x8 v152 = v150 / v151;
+          i64 v153 = v9 + v133;
+          f32x8 v154 = *(f32x8_stored *)&output0[v153];
+          f32x8 v155 = max_f32x8(v154, v152);
+          *(f32x8_stored *)&output0[v153] = v155;
         }
       }
-      i64 v134 = v105 * v7;
-      for (i64 v132 = v35; v132 < v1; v132 += 1) {
-        i64 v133 = v6 + v132;
-        i64 v135 = v133 + v134;
-        f32 v136 = input0[v135];
-        f32 v137 = v136 / v108;
-        i64 v138 = v9 + v132;
-        f32 v139 = output0[v138];
-        f32 v140 = v139 != v139 ? v139 + v139 : v139 > v137 ? v139 : v137;
-        output0[v138] = v140;
+      i64 v158 = v129 * v7;
+      for (i64 v156 = v35; v156 < v1; v156 += 1) {
+        i64 v157 = v6 + v156;
+        i64 v159 = v157 + v158;
+        f32 v160 = input0[v159];
+        f32 v161 = v160 / v132;
+        i64 v162 = v9 + v156;
+        f32 v163 = output0[v162];
+        f32 v164 = v163 != v163 ? v163 + v163 : v163 > v161 ? v163 : v161;
+        output0[v162] = v164;
       }
     }
   }
@@ -184,3 +207,20 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, const f32 *
 int girih_kernel(void *const *buffers, const i64 *words, i64 *details, const u8 *cancelled, Host *host) {
   return run(buffers[0], buffers[1], buffers[2], words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7], words[8], words[9], details, cancelled, host);
 }
+
+stack backtrace:
+   0: __rustc::rust_begin_unwind
+             at /rustc/59807616e1fa2540724bfbac14d7976d7e4a3860/library/std/src/panicking.rs:689:5
+   1: core::panicking::panic_fmt
+             at /rustc/59807616e1fa2540724bfbac14d7976d7e4a3860/library/core/src/panicking.rs:80:14
+   2: check
+             at ./tests/source.rs:36:5
+   3: the_contiguous_axis_goes_innermost_and_the_rest_is_lifted
+             at ./tests/source.rs:46:5
+   4: {closure#0}
+             at ./tests/source.rs:45:63
+   5: call_once<source::the_contiguous_axis_goes_innermost_and_the_rest_is_lifted::{closure_env#0}, ()>
+             at /rustc/59807616e1fa2540724bfbac14d7976d7e4a3860/library/core/src/ops/function.rs:250:5
+   6: <fn() -> core::result::Result<(), alloc::string::String> as core::ops::function::FnOnce<()>>::call_once
+             at /rustc/59807616e1fa2540724bfbac14d7976d7e4a3860/library/core/src/ops/function.rs:250:5
+note: Some details are omitted, run with `RUST_BACKTRACE=full` for a verbose backtrace.

@@ -5,6 +5,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use super::thrift::varint;
 use crate::convert::little_endian;
 
+/// A repeated run of at most so many values is written as a block of this length.
 const SHORT_RUN: usize = 32;
 
 /// The start of a run.
