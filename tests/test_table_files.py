@@ -263,3 +263,21 @@ def test_one_large_row_group_is_read_within_the_limit(tmp_path, form):
     run_within(64, work, path, tmp_path / "out.parquet", setup="import pyarrow")
     assert pq.read_table(tmp_path / "out.parquet")["n"].equals(stored["n"].take(np.arange(1, rows, 10)))
     path.unlink()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_threads_change_no_bit_where_decoded_blocks_barely_fit(tmp_path, suffix):
+    random, path = np.random.default_rng(0), tmp_path / f"numbers.{suffix}"
+    table = pa.table({name: random.standard_normal(600_000) * 10 ** random.uniform(0, 6, 600_000) for name in "abcd"})
+    if suffix == "csv":
+        pyarrow.csv.write_csv(table, path)
+    else:
+        pq.write_table(table, path, row_group_size=150_000)
+
+    def totals(memory, threads):
+        with gr.options(memory=memory, threads=threads):
+            sums = (gr.col("a") * gr.col("b")).sum(), (gr.col("c") + gr.col("d")).sum()
+            return gr.table.open(path).select(*sums).compute().to_pylist()
+
+    for memory in ["16MB", "24MB", "48MB"]:
+        assert totals(memory, 1) == totals(memory, 3) == totals(memory, 8)

@@ -16,7 +16,11 @@ use crate::OpenOptions;
 /// What is kept between reads takes at most one part in so many of the memory limit.
 const KEPT_SHARE: usize = 8;
 const KEPT_BYTES_WITHOUT_A_LIMIT: usize = 32 << 20;
-/// Where what was decoded is kept, the planner is told that no chunk is longer than this.
+/// Plans must not depend on the number of threads. So each thread declares as much of that as it would have among the fewer of
+/// these, and the cache is relied on only if it has room for the greater number.
+const FEW_THREADS: usize = 2;
+const MANY_THREADS: usize = 8;
+/// Where it is relied on, the planner is told that no chunk is longer than this.
 const KEPT_CHUNK_ROWS: usize = 8192;
 
 #[derive(Debug)]
@@ -101,12 +105,13 @@ impl Stack {
         }
         let wanted = costs.iter().map(|cost| cost.kept_bytes).fold(0, usize::saturating_add);
         let ahead = costs.iter().map(|cost| cost.ahead_bytes).fold(wanted, usize::saturating_add);
-        let allowed = self.most_kept_bytes / self.threads;
-        let kept = if ahead <= allowed { ahead } else { wanted.min(allowed) };
-        (selection.cache, selection.reads_ahead) = (Cache::new(kept, self.threads), ahead <= allowed);
+        let kept = ahead.min(self.most_kept_bytes / FEW_THREADS);
+        let capacity = kept.min(self.most_kept_bytes / self.threads);
+        (selection.cache, selection.reads_ahead) = (Cache::new(capacity, self.threads), capacity == ahead);
+        let is_relied_on = wanted <= self.most_kept_bytes / MANY_THREADS;
         let share = selection.rows() as f64 / self.rows.max(1) as f64;
         let access = |cost: &Cost| {
-            let chunk_rows = if kept >= wanted { cost.chunk_rows.min(KEPT_CHUNK_ROWS) } else { cost.chunk_rows };
+            let chunk_rows = if is_relied_on { cost.chunk_rows.min(KEPT_CHUNK_ROWS) } else { cost.chunk_rows };
             let decoding = (chunk_rows > 0).then(|| Decoding {
                 chunk: [chunk_rows].into_iter().collect(),
                 is_regular: false,
