@@ -74,6 +74,8 @@ pub(crate) struct Kernels {
     pub cached_bytes: usize,
     /// [`outer::multiply`] on packed panels, by vectors less one.
     pub packed: [Kernel; VECTORS],
+    /// [`outer::multiply_across`].
+    pub across: Kernel,
     /// [`outer::multiply`] at any strides, by rows less one and vectors less one.
     pub strided: [[Kernel; VECTORS]; MOST_ROWS],
     /// [`triangle::multiply`], for AVX2. With more registers, narrow blocks have enough sums as they are.
@@ -121,6 +123,13 @@ impl Kernels {
             rows: S::ROWS,
             cached_bytes: S::CACHED_BYTES,
             packed: by_rows!(true: 1 2 3 4 5 6 7 8)[S::ROWS - 1],
+            across: match S::ROWS {
+                3 => outer::multiply_across::<S, T, 3>,
+                4 => outer::multiply_across::<S, T, 4>,
+                6 => outer::multiply_across::<S, T, 6>,
+                8 => outer::multiply_across::<S, T, 8>,
+                _ => panic!("no target has so many rows"),
+            },
             strided: by_rows!(false: 1 2 3 4 5 6 7 8),
             triangle: if S::ROWS == 4 { Some(triangle::multiply::<S, T, 4>) } else { None },
             dot: [dot_row::<S, T, 1>(), dot_row::<S, T, 2>(), dot_row::<S, T, 3>(), dot_row::<S, T, 4>()],

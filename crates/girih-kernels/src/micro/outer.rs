@@ -33,6 +33,33 @@ pub(super) unsafe fn multiply<S: Target, T: Float, const ROWS: usize, const VECT
     )
 }
 
+/// Computes the blocks of whole packed panels that lie side by side. With short sums, a call for each would take a good part of
+/// the time.
+///
+/// # Safety
+/// As for [`multiply`] if `PACKED`. The right operand is the first panel, and the output has the columns of all.
+pub(super) unsafe fn multiply_across<S: Target, T: Float, const ROWS: usize>(blocks: &Block) {
+    S::enter(
+        #[inline(always)]
+        |simd| {
+            let (&Block { mut product, mut ahead, .. }, width) = (blocks, super::VECTORS * lanes::<S, T>());
+            let (count, depth) = (product.out.columns / width, product.depth());
+            product.out.columns = width;
+            for _ in 0..count {
+                let block = Block { product, overlap: 0, ahead: ahead.advance(depth) };
+                let mut sums = Sums::<S, T, ROWS, { super::VECTORS }, true>::new(simd, &block);
+                // SAFETY: the caller's promise, for one of the panels.
+                unsafe {
+                    sums.add_all_terms(&block.product);
+                    sums.finish(&block);
+                }
+                product.out.data = product.out.at(0, width);
+                product.right.data = product.right.data.wrapping_add(depth * width * size_of::<T>());
+            }
+        },
+    )
+}
+
 /// The sums so far, and where the next term's operands are.
 struct Sums<S: Target, T: Float, const ROWS: usize, const VECTORS: usize, const PACKED: bool> {
     simd: S,

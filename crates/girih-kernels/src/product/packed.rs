@@ -136,23 +136,22 @@ fn sweep(job: &Job, rows: Span, columns: Span, left: &Panels, right: &Panels) {
         for block_rows in panel_rows.chunks(kernels.rows) {
             let left = left_panel.with_rows(within(block_rows, panel_rows));
             let first = job.first_column(block_rows.start);
-            let mut run = |wanted: Span, right: Matrix, vectors: usize| {
-                let product = Product { out: out.with_rows(block_rows).with_columns(wanted), left, right, update };
-                let block = Block { product, overlap: 0, ahead: ahead.advance(depth) };
-                // SAFETY: the panels are padded to whole blocks, and no other task has this part of the output.
-                unsafe { kernels.packed[vectors - 1](&block) }
-            };
-            // With short sums, this loop is a good part of the work.
-            let mut start = columns.start;
+            let mut start = columns.start + first.saturating_sub(columns.start) / width * width;
             while start < columns.end {
                 let (panel, right) = (Span { start, end: start + width }, right.from(start - columns.start).0);
-                let wanted = Span { start: first.max(start), end: columns.end.min(panel.end) };
-                if wanted == panel {
-                    run(panel, right, VECTORS);
-                } else if wanted.start < wanted.end {
-                    run(wanted, right.with_columns(within(wanted, panel)), kernels.vectors(wanted.len()));
-                }
-                start = panel.end;
+                let part = Span { start: first.max(start).min(columns.end), end: columns.end.min(panel.end) };
+                let count = if part == panel { (columns.end - start) / width } else { 1 };
+                let (kernel, wanted, right) = match part.len() {
+                    0 => break,
+                    _ if part == panel => (kernels.across, Span { start, end: start + count * width }, right),
+                    length => {
+                        (kernels.packed[kernels.vectors(length) - 1], part, right.with_columns(within(part, panel)))
+                    }
+                };
+                let product = Product { out: out.with_rows(block_rows).with_columns(wanted), left, right, update };
+                // SAFETY: the panels are padded to whole blocks, and no other task has this part of the output.
+                unsafe { kernel(&Block { product, overlap: 0, ahead: ahead.advance(count * depth) }) }
+                start += count * width;
             }
         }
     }
