@@ -207,20 +207,3 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, const f32 *
 int girih_kernel(void *const *buffers, const i64 *words, i64 *details, const u8 *cancelled, Host *host) {
   return run(buffers[0], buffers[1], buffers[2], words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7], words[8], words[9], details, cancelled, host);
 }
-
-stack backtrace:
-   0: __rustc::rust_begin_unwind
-             at /rustc/59807616e1fa2540724bfbac14d7976d7e4a3860/library/std/src/panicking.rs:689:5
-   1: core::panicking::panic_fmt
-             at /rustc/59807616e1fa2540724bfbac14d7976d7e4a3860/library/core/src/panicking.rs:80:14
-   2: check
-             at ./tests/source.rs:36:5
-   3: the_contiguous_axis_goes_innermost_and_the_rest_is_lifted
-             at ./tests/source.rs:46:5
-   4: {closure#0}
-             at ./tests/source.rs:45:63
-   5: call_once<source::the_contiguous_axis_goes_innermost_and_the_rest_is_lifted::{closure_env#0}, ()>
-             at /rustc/59807616e1fa2540724bfbac14d7976d7e4a3860/library/core/src/ops/function.rs:250:5
-   6: <fn() -> core::result::Result<(), alloc::string::String> as core::ops::function::FnOnce<()>>::call_once
-             at /rustc/59807616e1fa2540724bfbac14d7976d7e4a3860/library/core/src/ops/function.rs:250:5
-note: Some details are omitted, run with `RUST_BACKTRACE=full` for a verbose backtrace.
