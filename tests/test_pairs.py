@@ -138,7 +138,9 @@ def test_any_mask_of_a_vast_product_takes_one_pass():
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("mode", ["largest", "smallest"])
-@pytest.mark.parametrize(("shape", "axis"), [((70_000,), 0), ((30, 2100), 1), ((2100, 30), 0), ((3, 400, 5), 1)])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((70_000,), 0), ((30, 2100), 1), ((2100, 30), 0), ((100, 1100), 0), ((3, 400, 5), 1)]
+)
 def test_top_k_is_the_start_of_a_stable_sort(shape, axis, mode, dtype):
     values = sample(dtype, *shape)
     if dtype.startswith("f"):
@@ -148,6 +150,34 @@ def test_top_k_is_the_start_of_a_stable_sort(shape, axis, mode, dtype):
         found, positions = gr.compute(*gr.top_k(x, 11, axis=axis, mode=mode))
     check_same(positions, gr.argsort(x, axis=axis, descending=mode == "largest").compute().take(range(11), axis))
     check_same(found, np.take_along_axis(values, positions, axis))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+@pytest.mark.parametrize(
+    "extremes",
+    [
+        np.float32([-np.inf, -1e-45, -0.0, 0, 1e-45, np.inf]),
+        np.float64([-np.inf, np.finfo("f8").min, np.finfo("f8").max, np.inf, np.nan]),
+        np.int64([-(2**63), 1 - 2**63, 2**63 - 2, 2**63 - 1]),
+        np.uint64([0, 1, 2**64 - 2, 2**64 - 1]),
+    ],
+    ids=lambda extremes: extremes.dtype.name,
+)
+def test_top_k_of_rising_falling_and_level_rows_at_the_ends_of_a_range(extremes, mode, order):
+    ranks = np.sort(np.random.default_rng(0).integers(0, len(extremes), (12, 3000)))
+    ranks = np.concatenate([ranks, ranks[:, ::-1], np.arange(len(extremes)).repeat(3000).reshape(-1, 3000)])
+    for rows in (ranks, ranks[12:], np.roll(ranks, 5, axis=1)):
+        x = gr.asarray(np.array(extremes[rows], order=order))
+        expected = gr.argsort(x, descending=mode == "largest")[:, :9]
+        check_same(gr.top_k(x, 9, mode=mode).indices, expected.compute())
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2, 3, 4, 40])
+def test_a_row_is_never_its_own_partner_wherever_it_ranks(rows):
+    X = np.arange(rows, dtype=float)[:, None] // 2
+    found = gr.linalg.pairs(X, "dot", top_k=3).compute()
+    check_same(stored(found), best(X @ X.T, ~np.eye(rows, dtype=bool), 3))
 
 
 def test_entries_are_listed_with_names_that_stay_text(tmp_path):

@@ -176,6 +176,12 @@ impl Pass {
         computed.chain(&self.updates)
     }
 
+    /// Whether a mirror image of `array` is copied, so that its rows are contiguous. Heaps are as quick without that.
+    pub fn copies_mirror(&self, graph: &Graph, array: ArrayId) -> bool {
+        let needs_rows = |call: &Call| !graph[call.node].is_best() && graph[call.node].inputs.contains(&array);
+        self.calls().any(needs_rows) || self.emits.iter().any(|emit| emit.origin == array)
+    }
+
     /// The position of the emit in whose memory this box can be computed.
     pub fn emit_of(&self, array: ArrayId, region: &Region) -> Option<usize> {
         self.emits.iter().position(|emit| emit.origin == array && emit.region == *region)

@@ -1,42 +1,51 @@
 //! The best few elements of each row, from tiles that come in any order.
 //!
-//! Each row has a heap with the worst of its best on top. Once that is good, nearly every stretch of a tile is dismissed by
-//! one vector comparison. A tie goes to the lower position, so the outcome does not depend on the order of the tiles.
+//! Each row has a [`Heap`]. Once the worst in that is good, nearly every stretch of a tile is dismissed by one vector
+//! comparison. The stretches run along the rows or down the columns, whichever are contiguous. A tie goes to the lower
+//! position, so the outcome does not depend on the order of the tiles.
 
-use girih_tile::{DType, Element, Result, Scalar, Span, Tile, TileMut};
+use std::marker::PhantomData;
 
-use super::keys::Coding;
+use girih_tile::{DType, Result, Scalar, Span, Tile, TileMut};
+
+use super::heap::{Heap, Ranked};
 use crate::Context;
-use crate::matrix::Matrix;
+use crate::instructions::vectorised;
+use crate::matrix::{Matrix, piece};
 use crate::micro::read;
 
 /// Elements that are compared at once.
 const STRETCH: usize = 16;
-/// A row is gone through in pieces of this length.
+/// A tile is gone through in pieces with at most this many rows and columns.
 const PIECE: usize = 1024;
 /// Elements between two looks at the cancellation.
 const PROMPT_ELEMENTS: usize = 1 << 20;
 
-/// Matrices with a heap in each row: the elements, which are float32 or of a 64-bit type, and their int64 positions.
+/// Row-major matrices with a heap in each row: the elements, which are float32 or of a 64-bit type, and their int64 positions.
 pub struct Best<'a> {
     pub heaps: &'a mut [TileMut],
     pub greatest: bool,
 }
 
-/// Evaluates `$body` with `$element` as the type of the heaps.
-macro_rules! with_element {
-    ($best:expr, $element:ident => $body:expr) => {
+/// Evaluates `$body` with `$heaps` as the [`Heaps`] of their type and direction.
+macro_rules! with_heaps {
+    ($best:expr, $heaps:ident => $body:expr) => {
         match $best.heaps[0].dtype() {
-            DType::F32 => with_element!(@ f32, $element, $body),
-            DType::F64 => with_element!(@ f64, $element, $body),
-            DType::I64 => with_element!(@ i64, $element, $body),
-            _ => with_element!(@ u64, $element, $body),
+            DType::F32 => with_heaps!(@ f32, $best, $heaps, $body),
+            DType::F64 => with_heaps!(@ f64, $best, $heaps, $body),
+            DType::I64 => with_heaps!(@ i64, $best, $heaps, $body),
+            _ => with_heaps!(@ u64, $best, $heaps, $body),
         }
     };
-    (@ $ty:ty, $element:ident, $body:expr) => {{
-        type $element = $ty;
-        $body
-    }};
+    (@ $ty:ty, $best:expr, $heaps:ident, $body:expr) => {
+        if $best.greatest {
+            let mut $heaps = Heaps::<$ty, true>::new($best.heaps)?;
+            $body
+        } else {
+            let mut $heaps = Heaps::<$ty, false>::new($best.heaps)?;
+            $body
+        }
+    };
 }
 
 impl Best<'_> {
@@ -53,170 +62,192 @@ impl Best<'_> {
 
     /// Takes in a tile of the heaps' type, whose rows they have.
     pub fn offer(&mut self, tile: &Tile, context: &Context<'_>) -> Result<()> {
-        assert!(tile.dtype() == self.heaps[0].dtype());
-        let (matrix, rows, columns) = (Matrix::reading(tile)?, tile.region()[0], tile.region()[1]);
-        let first = rows.start - self.heaps[0].region()[0].start;
-        for band in Span::new(0, rows.len()).chunks((PROMPT_ELEMENTS / columns.len().max(1)).max(1)) {
-            for part in Span::new(0, columns.len()).chunks(PROMPT_ELEMENTS) {
-                context.cancellation.check()?;
-                for row in band.start..band.end {
-                    // SAFETY: the matrix is the tile's, which has these elements, of the heaps' type.
-                    with_element!(self, T => unsafe { self.heap::<T>(first + row).scan(matrix, row, part, columns.start) });
+        let first = tile.region()[0].start - self.heaps[0].region()[0].start;
+        with_heaps!(self, heaps => heaps.offer(tile, first, context))
+    }
+
+    /// Takes in other heaps for the same rows.
+    pub fn merge(&mut self, others: &mut [TileMut], context: &Context<'_>) -> Result<()> {
+        with_heaps!(self, heaps => {
+            let mut others = Heaps::new(others)?;
+            (0..heaps.values.rows).try_for_each(|row| context.cancellation.check().map(|()| heaps.row(row).merge(&others.row(row))))
+        })
+    }
+
+    /// Puts each row in order, the best first. It is a heap no more.
+    pub fn finish(&mut self, context: &Context<'_>) -> Result<()> {
+        with_heaps!(self, heaps => {
+            (0..heaps.values.rows).try_for_each(|row| context.cancellation.check().map(|()| heaps.row(row).sort()))
+        })
+    }
+}
+
+/// A view of [`Best::heaps`] whose rows cost nothing to find.
+struct Heaps<'a, T, const GREATEST: bool> {
+    values: Matrix,
+    positions: Matrix,
+    tiles: PhantomData<&'a mut T>,
+}
+
+impl<'a, T: Ranked, const GREATEST: bool> Heaps<'a, T, GREATEST> {
+    fn new(tiles: &'a mut [TileMut]) -> Result<Self> {
+        let [values, positions] = tiles else { unreachable!("heaps have elements and positions") };
+        assert!(values.dtype() == T::DTYPE && positions.dtype() == DType::I64 && values.shape() == positions.shape());
+        let (values, positions) = (Matrix::writing(values)?, Matrix::writing(positions)?);
+        assert!(values.has_contiguous_rows() && positions.has_contiguous_rows());
+        Ok(Self { values, positions, tiles: PhantomData })
+    }
+
+    #[inline(always)]
+    fn row(&mut self, row: usize) -> Heap<'_, T, GREATEST> {
+        assert!(row < self.values.rows);
+        // SAFETY: both tiles are borrowed, and have this row, whose elements are contiguous and of these types.
+        unsafe {
+            Heap {
+                values: std::slice::from_raw_parts_mut(self.values.at(row, 0).cast(), self.values.columns),
+                positions: std::slice::from_raw_parts_mut(self.positions.at(row, 0).cast(), self.values.columns),
+            }
+        }
+    }
+
+    /// The tile's first row goes to the heap number `first`.
+    fn offer(&mut self, tile: &Tile, first: usize, context: &Context<'_>) -> Result<()> {
+        assert!(tile.dtype() == T::DTYPE);
+        let (matrix, origin) = (Matrix::reading(tile)?, tile.region()[1].start);
+        let is_turned = matrix.row_stride == matrix.size as isize && matrix.rows >= STRETCH;
+        let band_rows = if is_turned { PIECE } else { (PROMPT_ELEMENTS / matrix.columns.max(1)).max(1) };
+        for band in Span::new(0, matrix.rows).chunks(band_rows) {
+            for part in Span::new(0, matrix.columns).chunks(PROMPT_ELEMENTS) {
+                let (block, first) = (matrix.with_rows(band).with_columns(part), first + band.start);
+                let origin = (origin + part.start) as i64;
+                // SAFETY: the block is a part of the tile, whose type was checked.
+                unsafe {
+                    match is_turned {
+                        true => self.scan_columns(block, first, origin, context)?,
+                        false => context.cancellation.check().map(|()| self.scan_rows(block, first, origin))?,
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    /// Takes in other heaps for the same rows.
-    pub fn merge(&mut self, others: &mut [TileMut], context: &Context<'_>) -> Result<()> {
-        let mut others = Best { heaps: others, greatest: self.greatest };
-        for row in 0..self.heaps[0].shape()[0] {
-            context.cancellation.check()?;
-            with_element!(self, T => self.heap::<T>(row).merge(&others.heap(row)));
-        }
-        Ok(())
-    }
-
-    /// Puts each row in order, the best first. It is a heap no more.
-    pub fn finish(&mut self, context: &Context<'_>) -> Result<()> {
-        for row in 0..self.heaps[0].shape()[0] {
-            context.cancellation.check()?;
-            with_element!(self, T => self.heap::<T>(row).sort());
-        }
-        Ok(())
-    }
-
-    fn heap<T: Ranked>(&mut self, row: usize) -> Heap<'_, T> {
-        let [values, positions] = self.heaps else { unreachable!("heaps have elements and positions") };
-        Heap { values: values.row_mut(row), positions: positions.row_mut(row), greatest: self.greatest }
-    }
-}
-
-trait Ranked: Element + PartialOrd {
-    fn bits(self) -> u64;
-}
-
-macro_rules! ranked {
-    ($($ty:ty: $bits:expr),*) => {$(
-        impl Ranked for $ty {
-            #[inline(always)]
-            fn bits(self) -> u64 {
-                $bits(self)
-            }
-        }
-    )*};
-}
-
-ranked!(f32: |value| f32::to_bits(value).into(), f64: f64::to_bits, i64: i64::cast_unsigned, u64: u64::from);
-
-struct Heap<'a, T> {
-    values: &'a mut [T],
-    positions: &'a mut [i64],
-    greatest: bool,
-}
-
-impl<T: Ranked> Heap<'_, T> {
-    /// The better an element, the less this is.
-    #[inline(always)]
-    fn rank(&self, value: T, position: i64) -> u128 {
-        u128::from(Coding::new(T::DTYPE, self.greatest).key(value.bits())) << 64 | u128::from(position as u64)
-    }
-
-    #[inline(always)]
-    fn rank_at(&self, slot: usize) -> u128 {
-        self.rank(self.values[slot], self.positions[slot])
-    }
-
-    /// Offers a part of a row of `matrix`, whose first column has the position `origin`.
+    /// The columns of a block that is not empty, in pieces. They come backwards if the first row improves along them, since
+    /// such data would otherwise go through the heap, element by element.
     ///
     /// # Safety
-    /// Those elements must be readable, and of type `T`.
-    unsafe fn scan(&mut self, matrix: Matrix, row: usize, part: Span, origin: usize) {
+    /// The block's elements must be readable, and of type `T`.
+    #[inline(always)]
+    unsafe fn pieces(block: Matrix) -> impl Iterator<Item = Span> {
         // SAFETY: the caller's promise.
-        let element = |column: usize| unsafe { read::<T>(matrix.at(row, column)) };
-        // Rising data would otherwise go through the heap, element by element.
-        let (count, is_backwards) =
-            (part.len().div_ceil(PIECE), (element(part.start) < element(part.end - 1)) == self.greatest);
-        for number in 0..count {
-            let start = part.start + PIECE * if is_backwards { count - 1 - number } else { number };
-            let (length, position) = (PIECE.min(part.end - start), (origin + start) as i64);
-            if matrix.column_stride == size_of::<T>() as isize {
-                // SAFETY: these elements of the part are adjacent.
-                self.scan_slice(unsafe { std::slice::from_raw_parts(matrix.at(row, start).cast(), length) }, position);
-                continue;
-            }
-            for first in (0..length).step_by(STRETCH) {
-                let stretch: [T; STRETCH] = std::array::from_fn(|at| element(start + (first + at).min(length - 1)));
-                self.scan_slice(&stretch[..STRETCH.min(length - first)], position + first as i64);
-            }
-        }
+        let [first, last] = [0, block.columns - 1].map(|column| unsafe { read::<T>(block.at(0, column)) });
+        let (count, is_backwards) = (block.columns.div_ceil(PIECE), Heap::<T, GREATEST>::misses(first, last));
+        (0..count).map(move |at| piece(block.columns, PIECE, if is_backwards { count - 1 - at } else { at }))
     }
 
-    fn scan_slice(&mut self, mut values: &[T], mut position: i64) {
-        #[inline(always)]
-        fn losing<T: Copy>(values: &[T], loses: impl Fn(T) -> bool) -> usize {
-            let all_lose = |stretch: &&[T; STRETCH]| stretch.iter().fold(true, |all, &value| all & loses(value));
-            STRETCH * values.as_chunks().0.iter().take_while(all_lose).count()
-        }
-        while !values.is_empty() {
-            let (worst, loses_ties) = (self.values[0], position > self.positions[0]);
-            let start = match (self.greatest, loses_ties) {
-                (true, true) => losing(values, |value| value <= worst),
-                (true, false) => losing(values, |value| value < worst),
-                (false, true) => losing(values, |value| value >= worst),
-                (false, false) => losing(values, |value| value > worst),
-            };
-            let end = values.len().min(start + STRETCH);
-            self.offer_all(&values[start..end], position + start as i64);
-            (values, position) = (&values[end..], position + end as i64);
-        }
+    /// Offers a block whose first element is for the heap `first`, and has the position `origin`.
+    ///
+    /// # Safety
+    /// As for [`Self::pieces`].
+    unsafe fn scan_rows(&mut self, block: Matrix, first: usize, origin: i64) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for row in 0..block.rows {
+                    let (mut heap, line) = (self.row(first + row), block.row(row));
+                    // SAFETY: the caller's promise.
+                    for piece in unsafe { Self::pieces(line) } {
+                        let (line, origin) = (line.with_columns(piece), origin + piece.start as i64);
+                        let mut bars = [heap.bar(origin); STRETCH];
+                        // SAFETY: as above.
+                        unsafe {
+                            for_each_stretch(
+                                line,
+                                #[inline(always)]
+                                |start, count, values| {
+                                    let mut hopeful = Self::hopeful(values, &bars, count);
+                                    if hopeful != 0 {
+                                        while hopeful != 0 {
+                                            let at = hopeful.trailing_zeros() as usize;
+                                            heap.offer(values[at % STRETCH], origin + (start + at) as i64);
+                                            hopeful &= hopeful - 1;
+                                        }
+                                        bars = [heap.bar(origin + (start + STRETCH) as i64); STRETCH];
+                                    }
+                                },
+                            );
+                        }
+                    }
+                }
+            },
+        );
     }
 
+    /// As [`Self::scan_rows`], for a block of at most [`PIECE`] rows, a column at a time.
+    unsafe fn scan_columns(&mut self, block: Matrix, first: usize, origin: i64, context: &Context<'_>) -> Result<()> {
+        let mut bars = [[self.row(first).bar(origin); STRETCH]; PIECE / STRETCH];
+        // SAFETY: the caller's promise.
+        for piece in unsafe { Self::pieces(block) } {
+            context.cancellation.check()?;
+            for (row, bar) in bars.as_flattened_mut()[..block.rows].iter_mut().enumerate() {
+                *bar = self.row(first + row).bar(origin + piece.start as i64);
+            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    for column in piece.start..piece.end {
+                        let position = origin + column as i64;
+                        // SAFETY: as above.
+                        unsafe {
+                            for_each_stretch(
+                                block.transposed().row(column),
+                                #[inline(always)]
+                                |start, count, values| {
+                                    let bars = &mut bars[start / STRETCH];
+                                    let mut hopeful = Self::hopeful(values, bars, count);
+                                    while hopeful != 0 {
+                                        let at = hopeful.trailing_zeros() as usize % STRETCH;
+                                        let mut heap = self.row(first + start + at);
+                                        heap.offer(values[at], position);
+                                        (bars[at], hopeful) = (heap.bar(position + 1), hopeful & (hopeful - 1));
+                                    }
+                                },
+                            );
+                        }
+                    }
+                },
+            );
+        }
+        Ok(())
+    }
+
+    /// A bit for each of the first `count` values that does not miss its bar.
     #[inline(always)]
-    fn offer_all(&mut self, values: &[T], first: i64) {
-        let (worst, greatest) = (self.values[0], self.greatest);
-        let loses = |value: T| if greatest { value < worst } else { value > worst };
-        let mut hopeful =
-            values.iter().enumerate().fold(0u32, |bits, (at, &value)| bits | u32::from(!loses(value)) << at);
-        while hopeful != 0 {
-            let at = hopeful.trailing_zeros();
-            self.offer(values[at as usize], first + i64::from(at));
-            hopeful &= hopeful - 1;
+    fn hopeful(values: &[T; STRETCH], bars: &[T; STRETCH], count: usize) -> u32 {
+        let misses = Heap::<T, GREATEST>::misses;
+        if (0..STRETCH).fold(true, |all, at| all & misses(values[at], bars[at])) {
+            return 0;
         }
+        // Otherwise the optimiser shares these loads with those above, and breaks up the vectors of both.
+        let (values, bars) = std::hint::black_box((values, bars));
+        (0..STRETCH).fold(0, |bits, at| bits | u32::from(!misses(values[at], bars[at])) << at) & ((1 << count) - 1)
     }
+}
 
-    #[inline(always)]
-    fn offer(&mut self, value: T, position: i64) {
-        if self.rank(value, position) < self.rank_at(0) {
-            self.replace_worst(value, position, self.values.len());
-        }
+/// Visits the stretches of a matrix of one row, each with its start and its length. A short one repeats its last element.
+///
+/// # Safety
+/// The elements must be readable, and of type `T`.
+#[inline(always)]
+unsafe fn for_each_stretch<T: Copy>(line: Matrix, mut visit: impl FnMut(usize, usize, &[T; STRETCH])) {
+    let whole = if line.has_contiguous_rows() { line.columns / STRETCH } else { 0 };
+    for start in (0..whole).map(|stretch| stretch * STRETCH) {
+        // SAFETY: these elements are the line's, and adjacent.
+        visit(start, STRETCH, unsafe { &*line.data.cast::<T>().add(start).cast() });
     }
-
-    /// In the heap of the first `length` slots.
-    fn replace_worst(&mut self, value: T, position: i64, length: usize) {
-        let (rank, mut slot) = (self.rank(value, position), 0);
-        while 2 * slot + 1 < length {
-            let (left, right) = (2 * slot + 1, (2 * slot + 2).min(length - 1));
-            let worse = std::hint::select_unpredictable(self.rank_at(right) > self.rank_at(left), right, left);
-            if self.rank_at(worse) <= rank {
-                break;
-            }
-            (self.values[slot], self.positions[slot]) = (self.values[worse], self.positions[worse]);
-            slot = worse;
-        }
-        (self.values[slot], self.positions[slot]) = (value, position);
-    }
-
-    fn merge(&mut self, other: &Heap<'_, T>) {
-        other.values.iter().zip(&*other.positions).rev().for_each(|(&value, &position)| self.offer(value, position));
-    }
-
-    fn sort(&mut self) {
-        for last in (1..self.values.len()).rev() {
-            let (value, position) = (self.values[last], self.positions[last]);
-            (self.values[last], self.positions[last]) = (self.values[0], self.positions[0]);
-            self.replace_worst(value, position, last);
-        }
+    for start in (whole * STRETCH..line.columns).step_by(STRETCH) {
+        // SAFETY: the column is one of the line's.
+        let values = std::array::from_fn(|at| unsafe { read(line.at(0, (start + at).min(line.columns - 1))) });
+        visit(start, STRETCH.min(line.columns - start), &values);
     }
 }

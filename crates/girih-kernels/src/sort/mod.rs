@@ -7,6 +7,7 @@
 
 mod best;
 mod first;
+mod heap;
 mod keys;
 mod radix;
 #[cfg(test)]

@@ -248,7 +248,11 @@ impl<'a> Lane<'a> {
                     continue;
                 }
                 Action::Mirror(array, region) => {
-                    self.promise(&mut boxes, *array, region, Origin::Mirror(target(*array, region)))?;
+                    let origin = match pass.copies_mirror(graph, *array) {
+                        true => Origin::Mirror(target(*array, region)),
+                        false => Origin::View(*array, region.select(&[1, 0]), [1, 0].into_iter().collect()),
+                    };
+                    self.promise(&mut boxes, *array, region, origin)?;
                     continue;
                 }
                 Action::Compute(Call { node, domain, .. }) | Action::Chunked(node, domain) => (*node, domain),

@@ -111,7 +111,7 @@ impl Pairs {
         let narrow = index_dtype(&shape[0].max(shape[1]).into());
         let [rows, columns] = shape.map(|length| Array::arange(0, length, 1).astype(narrow));
         let rows = rows.expand_dims(1);
-        let mut is_allowed = if others.is_none() { rows.not_equal(&columns) } else { true.into() };
+        let mut is_allowed = Array::from(true);
         if let Some(labels) = &self.groups {
             if let Some((labels, length)) =
                 labels.iter().zip(shape).find(|(labels, length)| labels.shape() != Ok(&[*length]))
@@ -125,7 +125,11 @@ impl Pairs {
         }
         let is_wanted = |scores: &Array, rows: &Array, columns: &Array| {
             let is_near = least.map_or(true.into(), |least| scores.greater_equal(least));
-            if self.upper { is_near & rows.less(columns) } else { is_near }
+            match (self.upper, others) {
+                (true, _) => is_near & rows.less(columns),
+                (false, None) => is_near & rows.not_equal(columns),
+                (false, Some(_)) => is_near,
+            }
         };
         let is_measured = self.metric == Metric::Euclidean && !data.is_sparse() && !second.is_sparse();
         let kept = |[rows, columns, mut scores]: [Array; 3]| {
@@ -147,9 +151,14 @@ impl Pairs {
             }
             (None, _) => self.values(&scores.entries_where(&(is_allowed & is_wanted(&scores, &rows, &columns)))),
             (Some(count), _) => {
-                let is_masked = others.is_none() || self.groups.is_some();
-                let allowed = if is_masked { is_allowed.select(&scores, f64::NEG_INFINITY) } else { scores };
-                let (best, columns) = allowed.top_k(count.min(shape[1]), 1, true);
+                let allowed =
+                    if self.groups.is_some() { is_allowed.select(&scores, f64::NEG_INFINITY) } else { scores };
+                let count = count.min(shape[1]);
+                let (best, columns) = if others.is_none() && count > 0 {
+                    best_off_diagonal(&allowed, count)?
+                } else {
+                    allowed.top_k(count, 1, true)
+                };
                 kept([rows.broadcast_to(best.shape()?), columns, best].map(|array| array.flatten()))
             }
         };
@@ -208,6 +217,20 @@ impl Pairs {
             _ => scores.clip(-1.0, 1.0),
         }
     }
+}
+
+/// Each row's greatest `count` scores off the diagonal, and their columns. Taking one more and dropping the row's own
+/// costs less than masking every score.
+fn best_off_diagonal(scores: &Array, count: usize) -> Result<(Array, Array)> {
+    let side = scores.shape()?[0];
+    let taken = (count + 1).min(side);
+    let (best, columns) = scores.top_k(taken, 1, true);
+    let [rows, places] = [side, taken].map(|length| Array::arange(0, length, 1));
+    let own_place = columns.equal(rows.expand_dims(1)).select(&places, taken).min(1);
+    let kept = |array: &Array| {
+        places.at(..-1).less(own_place.expand_dims(1)).select(array.at((.., ..-1)), array.at((.., 1..)))
+    };
+    Ok((kept(&best), kept(&columns)))
 }
 
 /// The most that a float64 sum of so many terms can be wrong by, as a share. Equal terms are all rounded the same way.
