@@ -1,6 +1,7 @@
 """Graphs against NetworkX and SciPy."""
 
 import gzip
+import re
 import signal
 import time
 from collections import Counter
@@ -468,3 +469,14 @@ def test_ctrl_c_stops_a_search():
     time.sleep(2)
     process.send_signal(signal.SIGINT)
     assert finish(process) == ("stopped\n", "")
+
+
+@pytest.mark.parametrize("size", [870_318, 1_268_776])
+def test_a_round_of_pagerank_is_cut_between_its_bands(size):
+    """Two tiles that shared a band would each go through all its edges."""
+    src, dst = np.random.default_rng(0).integers(0, size, (2, 4 * size))
+    graph = gr.graph.from_edges(src, dst, size=size)
+    ranks = gr.graph.pagerank(graph, tol=0, max_iter=20)
+    count, length = map(int, re.search(r"x 32768\n +(\d+) tiles of (\d+)", str(gr.explain(ranks))).groups())
+    assert count > 8
+    assert length % 32768 == 0

@@ -183,9 +183,11 @@ impl Pricer<'_> {
                     (tiles, passing) = (tiles + bytes, passing.max(workspace));
                 }
                 Action::Mirror(array, region) => {
-                    tiles += tile_bytes(*array, region);
                     tally.usage.entry(graph[*array].producer).or_default().volume += tally.times * volume(region);
-                    price.seconds += MEMORY_WRITE.0 * volume(region) * graph[*array].dtype.size() as f64;
+                    if pass.copies_mirror(graph, *array) {
+                        tiles += tile_bytes(*array, region);
+                        price.seconds += MEMORY_WRITE.0 * volume(region) * graph[*array].dtype.size() as f64;
+                    }
                 }
                 Action::Compute(call) => {
                     tiles += outputs(call.node, &call.domain, &mut tally);
@@ -261,14 +263,15 @@ impl Pricer<'_> {
             Action::Fetch(array, region)
                 if self.places[array.0] == Some(Place::Memory) && readers.get(array).is_some_and(|read| read.1) =>
             {
-                volume(region) * self.graph[*array].dtype.size() as f64
+                self.walked_share(pass, *array, region) * volume(region) * self.graph[*array].dtype.size() as f64
             }
             _ => 0.0,
         };
         pass.actions.iter().map(bytes).sum()
     }
 
-    /// The share of a box that a pass goes through. Segments are given all of an array in memory, but read only their own part.
+    /// The share of a box that a pass goes through. Segments and gathers are given all of an array in memory, but read
+    /// only their own part.
     fn walked_share(&self, pass: &Pass, array: ArrayId, region: &Region) -> f64 {
         if self.places[array.0] != Some(Place::Memory)
             || volume(region) < CACHE_BYTES
@@ -279,10 +282,15 @@ impl Pricer<'_> {
         let share = |call: &Call| {
             let node = &self.graph[call.node];
             let position = node.inputs.iter().position(|&input| input == array)?;
+            let read = call.inputs(self.graph).find(|&(input, _)| input == array).map(|(_, read)| volume(read));
             let uses =
                 node.pattern().filter(|_| node.ragged.is_empty()).and_then(|own| own.kernel.index_uses().get(position));
-            let is_segment = uses.and_then(|uses| uses.first()).is_some_and(|index| index.class == IndexClass::Segment);
-            Some(if is_segment { volume(&call.domain) / node.volume().max(1) as f64 } else { 1.0 })
+            let follows_data =
+                uses.and_then(|uses| uses.first()).is_some_and(|index| index.class != IndexClass::Affine);
+            Some(match follows_data {
+                true => volume(&call.domain) / node.volume().max(1) as f64,
+                false => read.filter(|&read| read > 0.0).map_or(1.0, |read| read / volume(region)),
+            })
         };
         pass.calls().filter_map(share).reduce(f64::max).unwrap_or(1.0)
     }

@@ -77,7 +77,8 @@ impl Reach {
         lengths.chain(self.stacked_rows(graph, axis)).fold(graph[root].granule_along(axis), usize::max)
     }
 
-    /// The length of the scanned file's chunks along `axis` of the root, if that goes through all of the file's.
+    /// The length along `axis` of the root of what two tiles would both read or compute, if they were cut within it: a
+    /// chunk of the scanned file, where the axis goes through all of the file's, or a row that is flattened.
     pub fn chunk_along(&self, graph: &Graph, axis: usize, extent: usize) -> usize {
         let chunk = |file: ArrayId| {
             let Work::Argument(Form::File(access)) = &graph.producer(file).work else { return None };
@@ -86,7 +87,18 @@ impl Reach {
                 access.decoding.as_ref().filter(|how| how.is_regular && graph[file].shape[along] == extent)?;
             Some(decoding.chunk[along].max(1))
         };
-        self.scanned.and_then(chunk).unwrap_or(1)
+        self.scanned
+            .and_then(chunk)
+            .or_else(|| self.flattened_row(graph, axis).filter(|&row| row < extent))
+            .unwrap_or(1)
+    }
+
+    /// The length of the rows that a pattern computes by nested loops, if `axis` of the root goes along one after another.
+    fn flattened_row(&self, graph: &Graph, axis: usize) -> Option<usize> {
+        let nested = self.nodes.iter().filter(|&&node| graph[node].pattern().is_some_and(|own| own.kernel.is_nested()));
+        nested
+            .flat_map(|&node| &graph[node].outputs)
+            .find_map(|array| (self.arrays.get(array)?[..] == [1 << axis; 2]).then(|| graph[*array].shape[1].max(1)))
     }
 
     /// The height of the matrices that a named node computes, if `axis` of the root goes down them one after another.

@@ -41,7 +41,7 @@ pub(super) struct Group {
     pub extents: Shape,
     /// For each of its axes, the length of which a tile's should be a multiple.
     pub granules: Shape,
-    /// For each, the length of a file's chunks, of which a longer tile should be a multiple too.
+    /// For each, the length of a file's chunks or of a flattened row, of which a longer tile should be a multiple too.
     pub chunks: Shape,
     /// Whether any of its nodes runs over the lines of a sparse matrix.
     pub is_ragged: bool,

@@ -253,7 +253,7 @@ impl<'a> Search<'a> {
         }
 
         let (mut price, mut usage) = (Price::default(), FxHashMap::default());
-        for (starts, times) in samples(&grid, &self.group.granules) {
+        for (starts, times) in samples(&grid, self.group) {
             let step =
                 self.pricer.step(&grid.goals_from(graph, starts, true), &chunks, Tally { usage: &mut usage, times });
             price.add(&step, times);
@@ -261,7 +261,7 @@ impl<'a> Search<'a> {
         }
         let (tasks, cost) = match self.division {
             Some(division) => {
-                let load = division.load(self.pricer, &grid, &chunks, &self.group.granules);
+                let load = division.load(self.pricer, &grid, &chunks, self.group);
                 price.device_bytes = load.bytes + load.common_bytes() as f64;
                 let (tasks, cost) = self.tasks(grid.step_count(), &division.price(&price, &usage, &load));
                 (tasks, cost * division.crowding(&load))
@@ -319,11 +319,14 @@ fn cut(Length { extent, granule, chunk }: Length, halvings: u32) -> usize {
 
 /// The starts of a few whole tiles that show the worst of a grid, each with the number of steps that it stands for.
 /// Boxes that merge on the diagonal or at the start lie apart at the far corners.
-pub(super) fn samples(grid: &Grid, granules: &[usize]) -> Vec<(Shape, f64)> {
+pub(super) fn samples(grid: &Grid, Group { granules, chunks, .. }: &Group) -> Vec<(Shape, f64)> {
     let axes = || 0..grid.extents.len();
+    let unit = |axis: usize| {
+        if grid.tile[axis].is_multiple_of(chunks[axis]) { granules[axis].max(chunks[axis]) } else { granules[axis] }
+    };
     let last = |axis: usize| match grid.extents[axis].saturating_sub(grid.tile[axis]) {
         0 => 0,
-        start => (start - start % granules[axis]).max(granules[axis]),
+        start => (start - start % unit(axis)).max(unit(axis)),
     };
     let tiles: f64 = axes().map(|axis| (grid.extents[axis] as f64 / grid.tile[axis] as f64).max(1.0)).product();
     let first = Shape::from_elem(0, grid.extents.len());

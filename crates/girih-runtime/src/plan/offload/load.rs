@@ -8,6 +8,7 @@ use super::{LEAST_FEEDERS, Nodes, Offer};
 use crate::demand::{Action, Call, Chunks, Demand, Pass};
 use crate::graph::{ArrayId, Graph, NodeId, Work};
 use crate::plan::cost::{Price, Pricer, Usage, volume};
+use crate::plan::schedule::Group;
 use crate::plan::stage::Grid;
 use crate::plan::tiling::samples;
 
@@ -148,9 +149,9 @@ impl<'a> Division<'a> {
     }
 
     /// That of a whole stage.
-    pub fn load(&self, pricer: &Pricer<'_>, grid: &Grid, chunks: &Chunks, granules: &[usize]) -> Load {
+    pub fn load(&self, pricer: &Pricer<'_>, grid: &Grid, chunks: &Chunks, group: &Group) -> Load {
         let (demand, mut load) = (pricer.demand(chunks), Load::default());
-        for (starts, times) in samples(grid, granules) {
+        for (starts, times) in samples(grid, group) {
             let step = self.pass(&demand, &demand.pass(&grid.goals_from(pricer.graph, starts, true)));
             (load.bytes, load.common) = (load.add(step, times).max(load.bytes), load.common.max(step.common));
         }

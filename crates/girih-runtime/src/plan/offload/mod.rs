@@ -230,7 +230,7 @@ impl Weigher<'_> {
         let stage = stage.map_err(|_| {
             format!("{NO_ROOM} the {} of `device_memory` and the host's limit", format_bytes(offer.memory as u64))
         })?;
-        let load = division.load(pricer, &stage.grid, &stage.chunks, &group.granules);
+        let load = division.load(pricer, &stage.grid, &stage.chunks, group);
         let offload = Offload {
             offer: *offer,
             nodes: nodes.clone(),
@@ -262,7 +262,7 @@ impl Weigher<'_> {
     /// How long one device takes for the stage, and the time that its feeders spend on that.
     fn seconds(&self, stage: &Stage, nodes: &Nodes) -> (f64, f64) {
         let division = Division::new(self.pricer, self.offer, nodes);
-        let load = division.load(self.pricer, &stage.grid, &stage.chunks, &self.group.granules);
+        let load = division.load(self.pricer, &stage.grid, &stage.chunks, self.group);
         (
             division.seconds(&stage.price, &stage.usage, &load),
             division.feeding_seconds(&stage.price, &stage.usage, &load),
