@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use girih_formats::table::{Strings, Visit};
+use girih_formats::table::{Strings, Visit, pick_entries};
 use girih_tile::{Access, DType, Decoding, IoContext, Order, Result, Span, TileMut, TileSource};
 
 use crate::Pool;
@@ -69,13 +69,7 @@ pub(crate) fn fill_by_batches<T: bytemuck::Pod>(
             Some((entries, picks)) => {
                 values.resize(entries.len, T::zeroed());
                 fill(entries, &mut values);
-                // A loop that checks its indices is not unrolled unless its length is fixed.
-                let (values, (groups, last)) = (&values[..], target.as_chunks_mut::<8>());
-                let (pick_groups, last_picks) = picks.as_chunks::<8>();
-                for (group, picks) in groups.iter_mut().zip(pick_groups) {
-                    group.iter_mut().zip(picks).for_each(|(value, &pick)| *value = values[pick as usize]);
-                }
-                last.iter_mut().zip(last_picks).for_each(|(value, &pick)| *value = values[pick as usize]);
+                pick_entries(&values, picks, target).expect("a batch picks only entries that it has");
             }
             None => fill(Rows::of(batch), target),
         }

@@ -27,5 +27,7 @@ pub use self::files::open;
 pub use self::memory::{from_batches, strings_of};
 pub use self::reopening::{reopen, take_own_options};
 pub use self::sink::{TableSink, create};
-pub use self::source::{ColumnSource, Condition, Projection, StringBatch, Strings, TableSource, Values, Visit, Within};
+pub use self::source::{
+    ColumnSource, Condition, Projection, StringBatch, Strings, TableSource, Values, Visit, Within, pick_entries,
+};
 pub use self::types::{DataType, Field, MOST_DIGITS, TimeUnit};

@@ -88,3 +88,19 @@ pub struct StringBatch<'a> {
     /// If set, the rows are the strings at these positions, which are all in range.
     pub picks: Option<&'a [u32]>,
 }
+
+/// Fills `target` with the entries at the first of these positions. Fails if one is out of range.
+#[inline]
+pub fn pick_entries<T: Copy>(entries: &[T], picks: &[u32], target: &mut [T]) -> Option<()> {
+    // A loop that may stop early is not unrolled unless its length is fixed.
+    let (groups, rest) = target.as_chunks_mut::<8>();
+    for (group, picks) in groups.iter_mut().zip(picks.as_chunks::<8>().0) {
+        for (value, &pick) in group.iter_mut().zip(picks) {
+            *value = *entries.get(pick as usize)?;
+        }
+    }
+    for (value, &pick) in rest.iter_mut().zip(&picks[8 * groups.len()..]) {
+        *value = *entries.get(pick as usize)?;
+    }
+    Some(())
+}

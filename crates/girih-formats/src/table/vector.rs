@@ -51,8 +51,9 @@ impl Selection {
     }
 
     fn part_ahead(&self, part: Part) -> Option<usize> {
-        let next = self.parts.partition_point(|(own, _)| (own.shard, own.number) <= (part.shard, part.number));
-        self.parts.get(next).filter(|(own, _)| self.reads_ahead && own.shard == part.shard).map(|(own, _)| own.number)
+        let parts = if self.reads_ahead { &self.parts[..] } else { &[] };
+        let next = parts.partition_point(|(own, _)| (own.shard, own.number) <= (part.shard, part.number));
+        parts.get(next).filter(|(own, _)| own.shard == part.shard).map(|(own, _)| own.number)
     }
 
     /// Each part that has some of these rows, with those rows as it counts them.

@@ -140,13 +140,14 @@ fn sweep(job: &Job, rows: Span, columns: Span, left: &Panels, right: &Panels) {
             while start < columns.end {
                 let (panel, right) = (Span { start, end: start + width }, right.from(start - columns.start).0);
                 let part = Span { start: first.max(start).min(columns.end), end: columns.end.min(panel.end) };
-                let count = if part == panel { (columns.end - start) / width } else { 1 };
-                let (kernel, wanted, right) = match part.len() {
-                    0 => break,
-                    _ if part == panel => (kernels.across, Span { start, end: start + count * width }, right),
-                    length => {
-                        (kernels.packed[kernels.vectors(length) - 1], part, right.with_columns(within(part, panel)))
-                    }
+                if part.is_empty() {
+                    break;
+                }
+                let (kernel, count, wanted, right) = if part == panel {
+                    let count = (columns.end - start) / width;
+                    (kernels.across, count, Span { start, end: start + count * width }, right)
+                } else {
+                    (kernels.packed[kernels.vectors(part.len()) - 1], 1, part, right.with_columns(within(part, panel)))
                 };
                 let product = Product { out: out.with_rows(block_rows).with_columns(wanted), left, right, update };
                 // SAFETY: the panels are padded to whole blocks, and no other task has this part of the output.

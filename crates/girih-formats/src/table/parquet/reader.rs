@@ -14,6 +14,7 @@ use crate::parquet::chunk::{NO_DICTIONARY, StoredChunk};
 use crate::parquet::header::{Header, PageKind};
 use crate::parquet::hybrid::Runs;
 use crate::table::memory::{PICKS, at_least_one};
+use crate::table::pick_entries;
 use crate::table::shard::{Extent, Read};
 use crate::table::storage::expand;
 use crate::table::{StringBatch, Visit};
@@ -86,7 +87,7 @@ impl Reader<'_> {
                     self.with_keys(portion, values.start, |runs| {
                         for (piece, dense) in values.chunks(KEYS).zip(dense.chunks_mut(KEYS * size)) {
                             runs.read(piece.start, &mut keys[..piece.len()]).ok_or(TOO_FEW)?;
-                            with_size!(size, SIZE => gather::<SIZE>(entries, &keys, dense)).ok_or(BAD_KEY)?;
+                            with_size!(size, SIZE => pick_entries(entries.as_chunks::<SIZE>().0, &keys, dense.as_chunks_mut().0)).ok_or(BAD_KEY)?;
                         }
                         Ok(())
                     })?;
@@ -240,20 +241,6 @@ impl Portion {
         let (first, count) = (all.slice(0, self.rows.start).count_set_bits(), present.count_set_bits());
         (Some(present), Span::new(first, first + count))
     }
-}
-
-fn gather<const SIZE: usize>(entries: &[u8], keys: &[u32], target: &mut [u8]) -> Option<()> {
-    let (entries, (groups, rest)) = (entries.as_chunks::<SIZE>().0, target.as_chunks_mut().0.as_chunks_mut::<8>());
-    // A loop that may stop early is not unrolled unless its length is fixed.
-    for (group, keys) in groups.iter_mut().zip(keys.as_chunks::<8>().0) {
-        for (value, &key) in group.iter_mut().zip(keys) {
-            *value = *entries.get(key as usize)?;
-        }
-    }
-    for (value, &key) in rest.iter_mut().zip(&keys[8 * groups.len()..]) {
-        *value = *entries.get(key as usize)?;
-    }
-    Some(())
 }
 
 /// Moves the `count` values at the start of `target` to the rows that are present.

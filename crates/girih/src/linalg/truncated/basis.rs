@@ -1,13 +1,13 @@
 //! Orthonormal rows that grow a block at a time, by Gram-Schmidt with reorthogonalisation.
 
-use crate::linalg::{eigh, gram_rows, svd};
+use crate::linalg::{eigh, gram, gram_rows, svd};
 use crate::ml::squared_lengths;
 use crate::run::Rehearsal;
 use crate::shorthands::persisted;
 use crate::{Array, DType, Result};
 
-/// A Gram matrix shows the directions well enough if its least eigenvalue is at least this share of the greatest.
-const CLEARLY_INDEPENDENT: f64 = 1e-10;
+/// A Gram matrix shows the directions well enough if its greatest eigenvalue is less than this many times its least.
+const WIDEST_SQUARES: f64 = 1e10;
 
 #[derive(Clone)]
 pub(super) struct Basis {
@@ -58,13 +58,12 @@ impl Basis {
 
     /// The [`directions`] of rows outside the basis. Their Gram matrix takes a fraction of the time, and mostly serves.
     fn computed_directions(&self, rows: Array) -> Result<(Vec<f64>, Array)> {
-        if rows.shape()?[0] <= self.room() {
-            let (squares, rotation) = descending_eigenpairs(&gram_rows(&rows))?;
-            if squares[squares.len() - 1] > CLEARLY_INDEPENDENT * squares[0].max(f64::MIN_POSITIVE.sqrt()) {
-                let values: Vec<_> = squares.into_iter().map(f64::sqrt).collect();
-                let scaled = rotation / Array::from_vec(values.clone(), &[values.len(), 1]);
-                return Ok((values, scaled.matmul(rows).persist()?));
-            }
+        if rows.shape()?[0] <= self.room()
+            && let Some((squares, rotation)) = by_gram(&rows.transpose(), WIDEST_SQUARES)?
+        {
+            let values: Vec<_> = squares.into_iter().map(f64::sqrt).collect();
+            let scaled = rotation / Array::from_vec(values.clone(), &[values.len(), 1]);
+            return Ok((values, scaled.matmul(rows).persist()?));
         }
         let [values, directions] = persisted(directions(&rows))?;
         Ok((values.compute()?.to_vec(), directions))
@@ -85,6 +84,17 @@ fn directions(rows: &Array) -> [Array; 2] {
 pub(crate) fn nearest_orthonormal(rows: &Array) -> Array {
     let (values, vectors) = eigh(&gram_rows(rows));
     (&vectors / values.sqrt()).matmul(vectors.transpose()).matmul(rows)
+}
+
+/// The squares of the singular values, and the right vectors, unless the squares are spread by a ratio of `widest`, or so
+/// small that their terms may have underflowed.
+pub(super) fn by_gram(matrix: &Array, widest: f64) -> Result<Option<(Vec<f64>, Array)>> {
+    let shape = matrix.shape()?;
+    if !(1..=shape[0]).contains(&shape[1]) {
+        return Ok(None);
+    }
+    let (squares, rotation) = descending_eigenpairs(&gram(matrix))?;
+    Ok((widest * squares[shape[1] - 1] > squares[0].max(f64::MIN_POSITIVE.sqrt())).then_some((squares, rotation)))
 }
 
 /// The eigenvalues of a symmetric matrix, descending and none below zero, and its eigenvectors as computed rows.

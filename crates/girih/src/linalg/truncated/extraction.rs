@@ -2,12 +2,12 @@
 //! gives the left factor and the values, and turns the basis into the right factor. Where the values are all of one size, the
 //! projection's Gram matrix gives the same for far less.
 
-use super::basis::descending_eigenpairs;
+use super::basis::by_gram;
 use super::goal::Goal;
 use super::subject::{Outcome, Subject};
 use super::{LowRank, Method};
 use crate::array::epsilon;
-use crate::linalg::{gram, svd, svdvals};
+use crate::linalg::{svd, svdvals};
 use crate::ml::squared_lengths;
 use crate::shorthands::vector;
 use crate::{Array, DType, Result};
@@ -80,10 +80,11 @@ impl Extraction {
                 (squared_lengths(&lost).sum(..).compute()?.item()?.as_f64(), subject.passes + 1);
         }
         let projected = kept[0].astype(DType::F64);
-        let (squares, rotation) = match basis.as_ref().map(|_| by_gram(&projected)).transpose()?.flatten() {
-            Some((squares, rotation)) => (squares, Some(rotation)),
-            None => (svdvals(&projected).square().compute()?.to_vec(), None),
-        };
+        let (squares, rotation) =
+            match basis.as_ref().map(|_| by_gram(&projected, WIDEST_SQUARES)).transpose()?.flatten() {
+                Some((squares, rotation)) => (squares, Some(rotation)),
+                None => (svdvals(&projected).square().compute()?.to_vec(), None),
+            };
         // Rounding to a narrower type adds an error of its own.
         let rounding =
             if subject.dtype == subject.working { 0.0 } else { epsilon(subject.dtype).powi(2) / 4.0 * total };
@@ -112,16 +113,6 @@ impl Extraction {
         let (rotation, values) = (rotation.at(..rank), vector(self.squares[..rank].to_vec()).sqrt());
         [self.projected.matmul(rotation.transpose() / &values), values, rotation.matmul(basis)]
     }
-}
-
-/// The squares of the singular values, and the right vectors, unless they would lose digits.
-fn by_gram(matrix: &Array) -> Result<Option<(Vec<f64>, Array)>> {
-    let shape = matrix.shape()?;
-    if !(1..=shape[0]).contains(&shape[1]) {
-        return Ok(None);
-    }
-    let (squares, rotation) = descending_eigenpairs(&gram(matrix))?;
-    Ok((WIDEST_SQUARES * squares[shape[1] - 1] > squares[0]).then_some((squares, rotation)))
 }
 
 pub(super) fn factors(projected: &Array, basis: Option<&Array>, rank: usize) -> [Array; 3] {

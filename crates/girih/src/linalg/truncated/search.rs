@@ -205,6 +205,9 @@ impl<'a> Search<'a> {
         let projected = Rehearsal::stand_in(&[rows, if basis.is_some() { rank } else { width }], DType::F64);
         let factors = extraction::factors(&projected, basis.as_ref(), rank).map(|factor| factor.astype(dtype));
         rehearsal.persist("the factors", &factors)?;
+        if basis.is_some() {
+            rehearsal.note("where the values turn out to be of like size, a Gram matrix takes the place of each QR");
+        }
         rehearsal.note(&format!("the method is {method}"));
         if let Goal::Tolerance(_) = self.goal {
             rehearsal.note("the rank depends on the data, and these plans are for the least");
