@@ -169,3 +169,30 @@ def test_a_chain_of_rolls_is_planned_a_few_steps_at_a_time(shifts):
     values = normal(32, 32)
     check_near(smoothed(gr, gr.asarray(values)).compute(), smoothed(np, values))
     assert sum(stage["runs"] for stage in gr.last_run().to_dict()["stages"]) >= 200 / 6
+
+
+@pytest.mark.parametrize("shape", [(20_000_000,), (2_000_000, 10)])
+def test_a_few_items_of_a_large_array_are_gathered_in_one_tile(shape):
+    gr.asarray(np.zeros(shape))[np.arange(0, 64_000, 1000)].compute()
+    assert gr.last_run().to_dict()["tiles"] == {"cpu": 1}
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("name", ["sort", "argsort", "cumulative_sum"])
+def test_work_along_whole_lines_of_a_symmetric_product_is_done_once(name, axis):
+    X = np.random.default_rng(0).integers(-9, 9, (1500, 16)).astype(float)
+    own, copy = gr.asarray(X), gr.asarray(X.copy())
+    symmetric, general = (getattr(gr, name)(own @ other.T, axis=axis) for other in (own, copy))
+    assert gr.explain(symmetric).flops <= 1.5 * gr.explain(general).flops
+    np.testing.assert_array_equal(symmetric.compute(), general.compute())
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [lambda xp, X: xp.sort(xp.sort(X, axis=0), axis=1), lambda xp, X: xp.sort(X, axis=0) - xp.sort(X, axis=1)],
+    ids=["in turn", "side by side"],
+)
+def test_a_matrix_beyond_the_limit_is_sorted_along_both_axes(formula):
+    values, weights = normal(1500, 1400), normal(1400)
+    with gr.options(memory="8MB"):
+        check_near(formula(gr, gr.asarray(values)) @ weights, formula(np, values) @ weights, 1e-10)

@@ -59,7 +59,7 @@ def top_k(
 ) -> TopKResult:
     """The `k` greatest or least elements along `axis`, best first, and their positions.
 
-    They are the first `k` of `sort` and `argsort`, but a long axis is read twice and not sorted.
+    They are the first `k` of `sort` and `argsort`, but a long axis is read once and not sorted.
 
     >>> gr.compute(*gr.top_k([5, 9, 1, 7], 2))
     (array([9, 7]), array([1, 3]))

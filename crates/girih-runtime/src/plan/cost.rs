@@ -6,9 +6,9 @@
 mod calls;
 mod sparse;
 
-use girih_ir::IndexClass;
+use girih_ir::{IndexClass, IndexUse};
 use girih_kernels::ProductOutline;
-use girih_tile::{Decoding, DenseFile, Order, Region, SPARE_ELEMENTS, Span, Traffic};
+use girih_tile::{CACHE_LINE, Decoding, DenseFile, Order, Region, SPARE_ELEMENTS, Span, Traffic};
 use rustc_hash::FxHashMap;
 
 use super::{Place, Storage};
@@ -285,12 +285,14 @@ impl Pricer<'_> {
             let read = call.inputs(self.graph).find(|&(input, _)| input == array).map(|(_, read)| volume(read));
             let uses =
                 node.pattern().filter(|_| node.ragged.is_empty()).and_then(|own| own.kernel.index_uses().get(position));
-            let follows_data =
-                uses.and_then(|uses| uses.first()).is_some_and(|index| index.class != IndexClass::Affine);
-            Some(match follows_data {
-                true => volume(&call.domain) / node.volume().max(1) as f64,
-                false => read.filter(|&read| read > 0.0).map_or(1.0, |read| read / volume(region)),
-            })
+            let follows_data = |index: Option<&IndexUse>| index.is_some_and(|index| index.class != IndexClass::Affine);
+            let Some(uses) = uses.filter(|uses| follows_data(uses.first())) else {
+                return Some(read.filter(|&read| read > 0.0).map_or(1.0, |read| read / volume(region)));
+            };
+            // An operation brings in at most one cache line, or one element of a row that is read along.
+            let elements = if follows_data(uses.last()) { CACHE_LINE / self.graph[array].dtype.size() } else { 1 };
+            let most = call.operations * elements as f64 / volume(region);
+            Some(most.min(volume(&call.domain) / node.volume().max(1) as f64))
         };
         pass.calls().filter_map(share).reduce(f64::max).unwrap_or(1.0)
     }

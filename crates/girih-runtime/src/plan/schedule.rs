@@ -282,7 +282,9 @@ impl Scheduler<'_> {
             _ => root.accumulates && !self.graph[root.node].is_commutative(),
         };
         let is_free = !group.roots.iter().any(minds_order);
-        group.twins = group.twins.filter(|&(rows, columns)| is_free && group.extents[rows] == group.extents[columns]);
+        // Twin tiles are square. Those that cut a granule, such as a row that is sorted, would each compute all of it.
+        let outline = |axis: usize| (group.extents[axis], group.granules[axis]);
+        group.twins = group.twins.filter(|&(rows, columns)| is_free && outline(rows) == outline(columns));
         group
     }
 }

@@ -70,6 +70,8 @@ impl Storage {
                 || !node.is_tiled()
                 || matches!(node.work, Work::Store(_))
                 || node.kept.is_empty()
+                // A consumer that needs whole lines across the sorted ones would need all at once.
+                || frugal && matches!(node.work, Work::Runs(_))
                 || chain.0 >= MOST_LOCAL_LINKS
                 || chain.1 >= MOST_LOCAL_REDUCTIONS
                 || each > 1 && reads * each >= MOST_BOXES

@@ -321,12 +321,12 @@ fn cut(Length { extent, granule, chunk }: Length, halvings: u32) -> usize {
 /// Boxes that merge on the diagonal or at the start lie apart at the far corners.
 pub(super) fn samples(grid: &Grid, Group { granules, chunks, .. }: &Group) -> Vec<(Shape, f64)> {
     let axes = || 0..grid.extents.len();
-    let unit = |axis: usize| {
-        if grid.tile[axis].is_multiple_of(chunks[axis]) { granules[axis].max(chunks[axis]) } else { granules[axis] }
-    };
     let last = |axis: usize| match grid.extents[axis].saturating_sub(grid.tile[axis]) {
         0 => 0,
-        start => (start - start % unit(axis)).max(unit(axis)),
+        start if granules[axis] == 1 && start >= chunks[axis] && grid.tile[axis].is_multiple_of(chunks[axis]) => {
+            start - start % chunks[axis]
+        }
+        start => (start - start % granules[axis]).max(granules[axis]),
     };
     let tiles: f64 = axes().map(|axis| (grid.extents[axis] as f64 / grid.tile[axis] as f64).max(1.0)).product();
     let first = Shape::from_elem(0, grid.extents.len());
