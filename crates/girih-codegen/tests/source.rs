@@ -14,7 +14,8 @@ fn kernel(file: &Path) -> Kernel {
 }
 
 fn snapshot(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/snapshots").join(name)
+    // Asked for as the test runs, since checkouts that share a target folder also share this binary.
+    Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("tests/snapshots").join(name)
 }
 
 /// Every scalar is offered as `size`.

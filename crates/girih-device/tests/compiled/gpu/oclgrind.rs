@@ -119,11 +119,11 @@ fn a_kernel_with_the_wrong_threads_is_seen_to_stray() {
 
 fn build_plugin() -> &'static str {
     const PLUGIN: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/sectors.so");
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compiled/gpu/sectors.cpp");
     if !is_child() {
+        let source = std::env::var("CARGO_MANIFEST_DIR").unwrap() + "/tests/compiled/gpu/sectors.cpp";
         let mut compiler = Command::new(std::env::var("CXX").unwrap_or("c++".into()));
         let options = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fno-rtti", "-DCL_TARGET_OPENCL_VERSION=300"];
-        assert!(compiler.args(options).args([source, "-o", PLUGIN, "-loclgrind"]).status().unwrap().success());
+        assert!(compiler.args(options).args([source.as_str(), "-o", PLUGIN, "-loclgrind"]).status().unwrap().success());
     }
     PLUGIN
 }
