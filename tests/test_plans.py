@@ -1,6 +1,7 @@
 """Passes over the data, repeatability, explanations and reports."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -184,6 +185,9 @@ def test_work_along_whole_lines_of_a_symmetric_product_is_done_once(name, axis):
     own, copy = gr.asarray(X), gr.asarray(X.copy())
     symmetric, general = (getattr(gr, name)(own @ other.T, axis=axis) for other in (own, copy))
     assert gr.explain(symmetric).flops <= 1.5 * gr.explain(general).flops
+    # Operations do not show a line that is sorted again, but tiles do. A scan down columns goes by blocks of 64 rows.
+    length = int(re.findall(r"tiles? of (\d+) x (\d+) in", str(gr.explain(symmetric)))[-1][axis])
+    assert length % (64 if (name, axis) == ("cumulative_sum", 0) else len(X)) == 0
     np.testing.assert_array_equal(symmetric.compute(), general.compute())
 
 
