@@ -1,7 +1,9 @@
 """Commands that are killed, and what the next one makes of what they left."""
 
+import fcntl
 import json
 import os
+import shutil
 import signal
 import time
 
@@ -171,13 +173,23 @@ def test_other_work_takes_nothing_from_it(job, tmp_path):
     check_finished(tmp_path, X)
 
 
+def pause(arguments, checkpoint):
+    """A command that is held still while it uses its checkpoint. Like `stop`, it tries again if that finishes first."""
+    for _ in range(10):
+        shutil.rmtree(checkpoint, ignore_errors=True)
+        job = start(COMMAND, *arguments, "--resume", "--threads", 1)
+        wait_for(job, checkpoint, "plans/*/stage-?")
+        job.send_signal(signal.SIGSTOP)
+        if job.poll() is None and any(checkpoint.glob("plans/*/stage-?")):
+            return job
+        job.send_signal(signal.SIGCONT)
+        finish(job)
+    pytest.fail("it always finished first")
+
+
 def test_a_checkpoint_is_for_one_job_and_takes_no_other_folder(job, tmp_path):
     arguments, X, checkpoint = job
-    for path in checkpoint.glob("plans/*/*"):
-        path.unlink()
-    first = start(COMMAND, *arguments, "--resume", "--threads", 1)
-    assert wait_for(first, checkpoint, "plans/*/stage-?")
-    first.send_signal(signal.SIGSTOP)
+    first = pause(arguments, checkpoint)
     errors = girih(*arguments, "--resume", status=1)[1]
     first.send_signal(signal.SIGCONT)
     finish(first)
@@ -190,14 +202,29 @@ def test_a_checkpoint_is_for_one_job_and_takes_no_other_folder(job, tmp_path):
     assert (checkpoint / "mine").read_text() == "precious"
 
 
+def is_claimed(path):
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def has_content(path):
+    return any(path.iterdir()) if path.is_dir() else path.stat().st_size > 0
+
+
+@pytest.mark.parametrize("is_ready", [is_claimed, has_content])
 @pytest.mark.parametrize("name", ["g.zarr", "g.h5ad"])
-def test_what_a_dead_writer_left_is_cleared_and_a_live_one_is_not(files, tmp_path, name):
+def test_what_a_dead_writer_left_is_cleared_and_a_live_one_is_not(files, tmp_path, name, is_ready):
     job = start(
         COMMAND, "gram", files / "tall.npy", "--rows", "--memory", "64MB", "--threads", 1, "-o", tmp_path / name
     )
     try:
-        assert wait_for(job, tmp_path, ".girih-*.partial/*" if name == "g.zarr" else ".girih-*.partial")
-        time.sleep(0.2)
+        assert wait_for(job, tmp_path, ".girih-*.partial", is_ready)
         job.send_signal(signal.SIGSTOP)
         gr.save(tmp_path / "other.npy", np.ones(3))
         assert len(list(tmp_path.glob(".girih-*.partial"))) == 1

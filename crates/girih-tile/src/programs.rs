@@ -14,6 +14,8 @@ use tempfile::TempDir;
 
 use crate::Cancellation;
 
+pub(crate) const PRIVATE_FOLDER_MODE: u32 = 0o700;
+
 /// A program that has run for long is asked less often whether it has ended.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);
@@ -36,11 +38,7 @@ pub fn is_executable(program: &Path) -> bool {
 
 /// A temporary folder for a program's files, which no other user can enter.
 pub fn private_folder(parent: &Path, prefix: &str) -> io::Result<TempDir> {
-    named_private_folder(parent, tempfile::Builder::new().prefix(prefix))
-}
-
-pub(crate) fn named_private_folder(parent: &Path, name: &mut tempfile::Builder<'_, '_>) -> io::Result<TempDir> {
-    name.permissions(Permissions::from_mode(0o700)).tempdir_in(parent)
+    tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(PRIVATE_FOLDER_MODE)).tempdir_in(parent)
 }
 
 /// Runs `command` on `input`, with its temporary files in `folder`. A cancellation kills it and all that it has started,

@@ -1,9 +1,8 @@
 //! A Zarr store that is written under a hidden name, then put in place in one step.
 
 use std::collections::VecDeque;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use girih_tile::leftovers::{self, hidden};
@@ -29,11 +28,9 @@ pub struct StagedFolder {
 impl StagedFolder {
     pub fn create(path: &Path) -> Result<Self> {
         let destination = Destination::resolve_store(path)?;
-        let created = hidden().permissions(Permissions::from_mode(NEW_FOLDER_MODE)).tempdir_in(&destination.folder);
-        let hidden = created.map_err(|error| Error::io(path, error))?;
-        let handle = File::open(hidden.path()).map_err(|error| Error::io(path, error))?;
-        leftovers::claim(&handle);
         leftovers::clear(&destination.folder);
+        let created = leftovers::folder_in(&destination.folder, NEW_FOLDER_MODE);
+        let (hidden, handle) = created.map_err(|error| Error::io(path, error))?;
         if let Some(existing) = &destination.existing {
             // Some file systems have no modes.
             let _ = fs::set_permissions(hidden.path(), existing.permissions());

@@ -31,19 +31,22 @@ impl StagedFile {
     pub fn create(path: &Path) -> Result<Self> {
         let destination = Destination::resolve(path)?;
         match nameless::create(&destination.folder) {
-            Some(file) => Self::new(file, None, destination),
+            Some(file) => {
+                // It may be given a hidden name later.
+                leftovers::claim(&file);
+                Self::new(file, None, destination)
+            }
             None => Self::create_named(destination),
         }
     }
 
     pub fn create_named(destination: Destination) -> Result<Self> {
-        let created = hidden().permissions(Permissions::from_mode(NEW_FILE_MODE)).tempfile_in(&destination.folder);
+        let created = leftovers::file_in(&destination.folder, NEW_FILE_MODE);
         let (file, name) = created.map_err(|error| Error::io(&destination.path, error))?.into_parts();
         Self::new(file, Some(name), destination)
     }
 
     fn new(file: File, hidden_name: Option<TempPath>, destination: Destination) -> Result<Self> {
-        leftovers::claim(&file);
         leftovers::clear(&destination.folder);
         if let Some(existing) = &destination.existing {
             // Only root may give a file away, and some file systems have neither owners nor modes.
