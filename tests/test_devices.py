@@ -240,8 +240,8 @@ def test_ctrl_c_stops_a_device():
     process = start_script("""
         X = gr.asarray(np.broadcast_to(1.0, (2_000_000, 1000)))
         with gr.options(device="opencl", device_memory="64MB"):
-            print("started", flush=True)
             try:
+                print("started", flush=True)
                 (X.T @ X).compute()
             except KeyboardInterrupt:
                 print((gr.arange(4) * 2).compute().sum())

@@ -458,8 +458,8 @@ def test_a_graph_larger_than_the_limit(tmp_path):
 def test_ctrl_c_stops_a_search():
     script = """
         g = gr.graph.from_edges(gr.arange(1_000_000), gr.arange(1_000_000) + 1)
-        print("started", flush=True)
         try:
+            print("started", flush=True)
             gr.graph.betweenness(g).compute()
         except KeyboardInterrupt:
             print("stopped", flush=True)

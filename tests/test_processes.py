@@ -39,8 +39,8 @@ def test_ctrl_c_stops_a_call_and_leaves_no_trace(tmp_path, name):
     output.write_text("old")
     script = f"""
         {ENDLESS[name]}
-        print("started", flush=True)
         try:
+            print("started", flush=True)
             with gr.options(memory="32MB", spill_dir=arguments[1]):
                 gr.save(arguments[0], result)
         except KeyboardInterrupt:
