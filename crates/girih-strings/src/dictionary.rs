@@ -10,6 +10,8 @@ use crate::batches::{Layout, Rows};
 
 /// A string of at most so many bytes is its own tag.
 const SHORT: usize = 7;
+/// The low byte of any other tag. That of a short string is one more than its length.
+const HASHED: u8 = u8::MAX;
 /// Short strings are looked up so many at a time.
 const GROUP: usize = 8;
 
@@ -62,7 +64,7 @@ impl Dictionary {
         let (mask, mut slot) = (self.slots.len() - 1, self.first_slot(tag));
         loop {
             match self.slots[slot & mask] {
-                (own, at) if own == tag && (tag >> 63 == 0 || is_same(&self.texts[at as usize])) => return Ok(at),
+                (own, at) if own == tag && (tag as u8 != HASHED || is_same(&self.texts[at as usize])) => return Ok(at),
                 (0, _) => return Err(slot & mask),
                 _ => slot += 1,
             }
@@ -71,7 +73,8 @@ impl Dictionary {
 
     #[inline(always)]
     fn first_slot(&self, tag: u64) -> usize {
-        (tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (self.slots.len() - 1)
+        // Only the highest bits of the product depend on every byte.
+        (tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - self.slots.len().trailing_zeros())) as usize
     }
 
     /// Sets the codes from `start` on, and gives the first row whose string it lacks. Its positions must fit the codes.
@@ -163,7 +166,7 @@ fn tag(bytes: &[u8]) -> u64 {
         0 => short_tag(0, 0),
         1..4 => short_tag(byte(0) | byte(length / 2) | byte(length - 1), length),
         4..=SHORT => short_tag(four(0) | four(length - 4) << (8 * (length - 4)), length),
-        _ => FxBuildHasher.hash_one(bytes) | 1 << 63,
+        _ => FxBuildHasher.hash_one(bytes) << 8 | u64::from(HASHED),
     }
 }
 
@@ -173,12 +176,13 @@ fn short_tag(word: u64, length: usize) -> u64 {
     // Reading the mask is quicker than shifting it into place.
     const MASKS: [u64; SHORT + 1] =
         [0, 0xff, 0xffff, 0xff_ffff, 0xffff_ffff, 0xff_ffff_ffff, 0xffff_ffff_ffff, 0xff_ffff_ffff_ffff];
-    word & MASKS[length] | mark(length)
+    marked((word & MASKS[length]) << 8, length)
 }
 
+/// From a word that has the string after a zero byte.
 #[inline(always)]
-fn mark(length: usize) -> u64 {
-    (length as u64 + 1) << 56
+fn marked(word: u64, length: usize) -> u64 {
+    word + length as u64 + 1
 }
 
 /// For a group of rows, the tag of each that is short. A view has a length, and then such a string, padded with zeros.
@@ -187,10 +191,10 @@ fn tags_of_views(views: &[[u8; 16]], first: usize) -> Option<impl Fn(usize) -> O
     let views: &[_; GROUP] = views[first..].first_chunk()?;
     prefetch_after(views);
     Some(|row: usize| {
-        let (length, rest) = views[row].split_first_chunk()?;
-        let (length, word) = (u32::from_le_bytes(*length) as usize, u64::from_le_bytes(*rest.first_chunk()?));
-        // Should the padding be anything else, the tag is that of no string.
-        (length <= SHORT).then(|| word & (u64::MAX >> 8) | mark(length))
+        let length = u32::from_le_bytes(*views[row].first_chunk()?) as usize;
+        // This starts with the length's high byte. Should the padding not be zeros, the tag is that of no string.
+        let word = u64::from_le_bytes(*views[row][3..].first_chunk()?);
+        (length <= SHORT).then(|| marked(word, length))
     })
 }
 
@@ -210,6 +214,7 @@ fn tags_by_offsets<Offset: OffsetSizeTrait>(
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
     use std::sync::Arc;
 
     use arrow_array::{ArrayRef, LargeStringArray, StringArray, StringViewArray};
@@ -224,6 +229,18 @@ mod tests {
         let dictionary = Dictionary::new(texts.iter().map(String::as_str));
         assert!(texts.iter().zip(0..).all(|(text, position)| dictionary.find(text) == Some(position)));
         assert_eq!(dictionary.find("b"), None);
+    }
+
+    #[test]
+    fn strings_that_differ_in_one_byte_are_spread_over_the_slots() {
+        for at in 0..SHORT + 3 {
+            let text = |byte: u8| {
+                format!("{}{}{}", "x".repeat(at), char::from(byte), "x".repeat(SHORT.saturating_sub(at + 1)))
+            };
+            let dictionary = Dictionary::new((b'0'..=b'z').map(text));
+            let slots = dictionary.texts().iter().map(|text| dictionary.first_slot(tag(text.as_bytes())));
+            assert!(slots.collect::<BTreeSet<_>>().len() > dictionary.texts().len() / 2, "at byte {at}");
+        }
     }
 
     #[test]
