@@ -96,6 +96,11 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// Whether the results of `pattern` go past the cache.
+    pub fn streams_outputs(&self, pattern: &Pattern) -> bool {
+        self.specialisation.streams_outputs && !self.is_nested(pattern)
+    }
+
     pub fn has_pages(&self) -> bool {
         !self.specialisation.paged.is_empty()
     }

@@ -34,7 +34,7 @@ pub use error::{Error, Result};
 pub use half::f16;
 pub use pages::Pages;
 pub use pool::TilePool;
-pub use prefetch::{CACHE_LINE, prefetch, prefetch_after};
+pub use prefetch::{CACHE_LINE, STRANDS, prefetch, prefetch_after};
 pub use process::PerProcess;
 pub use region::{Order, Region, Span};
 pub use scalar::Scalar;

@@ -1,7 +1,9 @@
-//! Hints to the processor about memory that will soon be read.
+//! Helps the processor to fetch memory before it is read.
 
 /// In bytes.
 pub const CACHE_LINE: usize = 64;
+/// A core gets half as much again from memory if it reads in so many places at once, since each has a prefetcher of its own.
+pub const STRANDS: usize = 4;
 
 /// Asks for the line at any `address` to be brought into the first-level cache if `NEAR`, or else the second.
 #[inline(always)]

@@ -10,6 +10,7 @@ use super::Lowerer;
 use super::arrays::Destination;
 use super::emit::Place;
 use super::nest::Bounds;
+use super::pace::Pace;
 use super::sinks::Feed;
 use crate::loops::{BufferId, Expression, Operand, Storage, Variable};
 
@@ -95,12 +96,12 @@ impl Lowerer<'_> {
     pub fn sifting(
         &mut self,
         bounds: Bounds,
-        is_long: bool,
+        pace: Pace,
         feeds: &mut [Feed<'_>],
         fill: impl FnOnce(&mut Self, &mut [Feed<'_>], Bounds) -> Result<()>,
     ) -> Result<()> {
         self.in_strips(bounds, STRIP, |this, strip| {
-            if is_long {
+            if pace == Pace::Watchful {
                 this.stop_if_cancelled();
             }
             for feed in feeds.iter_mut().filter(|feed| feed.levels.is_sifted) {

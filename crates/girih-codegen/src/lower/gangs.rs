@@ -6,7 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::Lowerer;
 use super::emit::Place;
+use super::jam::Rounds;
 use super::nest::{Bounds, Nest};
+use super::pace::Pace;
 use super::sinks::Feed;
 use crate::loops::{Buffer, Expression, Operand, Statement, Storage};
 use crate::schedule::{Feeding, Gang, Tail};
@@ -40,7 +42,7 @@ impl Lowerer<'_> {
         depth: usize,
         gang: &Gang,
         bounds: Bounds,
-        is_long: bool,
+        pace: Pace,
     ) -> Result<Bounds> {
         let (lanes, skipped) = (i64::from(gang.lanes), self.skipped_to_align(nest, feeds, depth, gang, bounds));
         let aligned = Bounds { start: self.binary(BinaryOp::Add, bounds.start, skipped), ..bounds };
@@ -50,7 +52,7 @@ impl Lowerer<'_> {
         let has_gangs = if is_padded { true.into() } else { self.binary(BinaryOp::Less, full.start, full.end) };
         let run = |this: &mut Self, lane: Lane| {
             feeds.iter_mut().for_each(|feed| this.start_lanes(feed, depth, lane));
-            this.in_stretches(if is_padded { bounds } else { full }, is_long, |this, stretch| {
+            this.in_stretches(if is_padded { bounds } else { full }, pace, |this, stretch| {
                 this.repeat(stretch, lanes, |this, first| {
                     let step = match is_padded {
                         true if gang.tail == Tail::Sliding => this.sliding_step(first, bounds, lane),
@@ -105,7 +107,7 @@ impl Lowerer<'_> {
         let only_writes = gang.tail == Tail::Overlapped && gang.sinks.iter().all(|own| *own == Feeding::Together);
         let length = self.binary(BinaryOp::Subtract, bounds.end, bounds.start);
         let is_long = self.binary(BinaryOp::LessEqual, LEAST_ALIGNED_GANGS * i64::from(gang.lanes), length);
-        if !only_writes || is_long == false.into() || !self.copies.is_empty() || feeds.is_empty() {
+        if !only_writes || is_long == false.into() || feeds.is_empty() {
             return 0.into();
         }
         self.set_index(nest, depth, bounds.start);
@@ -249,7 +251,7 @@ impl Lowerer<'_> {
             saved.push((value, view.buffer));
         }
         let mut round = |this: &mut Self, position: Operand, copies: i64| {
-            this.jammed(index, position, copies, |this| {
+            this.jammed(index, Rounds::adjacent(position, copies), |this| {
                 this.in_each_copy(|this| {
                     let lane = this.binary(BinaryOp::Subtract, this.scalar(index), step.position);
                     for &(value, buffer) in &saved {

@@ -11,20 +11,34 @@ use super::Lowerer;
 use super::prefetch::Jam;
 use crate::loops::{Expression, Loop, Operand, Statement, Variable};
 
+/// The indices of the rounds that run as one.
+#[derive(Clone, Copy)]
+pub(super) struct Rounds {
+    pub first: Operand,
+    pub count: i64,
+    pub spacing: Operand,
+}
+
+impl Rounds {
+    pub fn adjacent(first: Operand, count: i64) -> Self {
+        Self { first, count, spacing: 1.into() }
+    }
+}
+
 impl Lowerer<'_> {
-    /// Calls `fill` with `count` copies of the round, in which `index` counts from `first`.
+    /// Calls `fill` with a copy of the round for each of these values of `index`.
     pub fn jammed(
         &mut self,
         index: Value,
-        first: Operand,
-        count: i64,
+        Rounds { first, count, spacing }: Rounds,
         fill: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        for offset in (0..count).rev() {
+        for copy in (0..count).rev() {
+            let offset = self.binary(BinaryOp::Multiply, spacing, copy);
             // Not folded, since a constant index could give one copy fewer statements than the others.
-            let position = self.define(Expression::Binary(BinaryOp::Add, first, offset.into()));
+            let position = self.define(Expression::Binary(BinaryOp::Add, first, offset));
             self.scalars.insert(index, position.into());
-            self.copies.splice(..0, (offset > 0).then(|| self.scalars.clone()));
+            self.copies.splice(..0, (copy > 0).then(|| self.scalars.clone()));
         }
         let outer = self.jam.replace(Jam { index, first, count });
         fill(self)?;

@@ -14,6 +14,7 @@ pub(crate) mod gpu;
 mod jam;
 mod nest;
 mod nodes;
+mod pace;
 mod prefetch;
 mod sinks;
 mod sort;

@@ -5,13 +5,12 @@ use girih_tile::Result;
 
 use super::Lowerer;
 use super::arrays::{Destination, unsupported};
+use super::jam::Rounds;
+use super::pace::Pace;
 use super::prefetch::OpenLoop;
 use super::sinks::Feed;
 use crate::loops::Operand;
 use crate::schedule::{Company, Run, Schedule};
-
-/// The rounds of a nested loop between two looks for a cancellation. Any number of lanes divides it.
-const STRETCH: i64 = 1 << 14;
 
 /// The indices `start..end` of one loop.
 #[derive(Clone, Copy)]
@@ -96,18 +95,12 @@ impl Lowerer<'_> {
         }
         let axis = nest.schedule.order[level];
         match level + 1 == nest.bounds.len() && feeds.iter().any(|feed| feed.levels.is_sifted) {
-            true => self.sifting(nest.bounds[axis], self.is_long(nest, level), feeds, |this, feeds, strip| {
-                this.open_loop(nest, feeds, level, strip, false)
+            true => self.sifting(nest.bounds[axis], self.pace(nest, level), feeds, |this, feeds, strip| {
+                this.open_loop(nest, feeds, level, strip, Pace::AtOnce)
             })?,
-            false => self.open_loop(nest, feeds, level, nest.bounds[axis], self.is_long(nest, level))?,
+            false => self.open_loop(nest, feeds, level, nest.bounds[axis], self.pace(nest, level))?,
         }
         feeds.iter_mut().filter(|feed| feed.levels.home == level).try_for_each(|feed| self.release(feed))
-    }
-
-    /// The planner keeps the kernel's own box short, but a nested loop can run for any time. A GPU cannot be asked to stop.
-    fn is_long(&self, nest: Nest<'_>, depth: usize) -> bool {
-        let bound = self.facts.bound(nest.pattern.domain[nest.schedule.order[depth]]);
-        self.facts.is_nested(nest.pattern) && bound.is_none() && self.thread.is_none()
     }
 
     fn open_loop(
@@ -116,55 +109,51 @@ impl Lowerer<'_> {
         feeds: &mut [Feed<'_>],
         depth: usize,
         bounds: Bounds,
-        is_long: bool,
+        pace: Pace,
     ) -> Result<()> {
         let (run, length) = (&nest.schedule.runs[depth], self.binary(BinaryOp::Subtract, bounds.end, bounds.start));
         let (index, start) = (nest.index(self.program, depth), bounds.start);
-        let is_unaided = self.keeps_up_unaided(&nest.schedule.levels[depth + 1]);
-        self.open_loops.push(OpenLoop { index, start, length, width: run.width(), takes_turns: false, is_unaided });
+        let is_unaided = self.keeps_up_unaided(nest.pattern, &nest.schedule.levels[depth + 1]);
+        let (width, strands) = (run.width(), pace.strands());
+        self.open_loops.push(OpenLoop { index, start, length, width, strands, takes_turns: false, is_unaided });
         let singly = match *run {
-            Run::Serial => Some((bounds, is_long)),
+            Run::Serial => Some((bounds, pace)),
             Run::Unrolled => {
                 let rounds = bounds.end.as_index().expect("an unrolled loop has a known extent");
-                (0..rounds).try_for_each(|position| self.round(nest, feeds, depth, position.into(), 1))?;
+                (0..rounds).try_for_each(|position| self.round(nest, feeds, depth, position.into()))?;
                 None
             }
             Run::Jammed(copies) => {
                 let (groups, rest) = self.split(bounds, copies);
-                self.in_stretches(groups, is_long, |this, stretch| {
-                    this.repeat(stretch, copies, |this, first| this.round(nest, feeds, depth, first, copies))
-                })?;
+                self.in_groups(groups, copies, pace, |this, rounds| this.rounds(nest, feeds, depth, rounds))?;
                 match rest.start.as_index().zip(rest.end.as_index()).filter(|(start, end)| start < end) {
-                    Some((start, end)) => self.round(nest, feeds, depth, rest.start, end - start).map(|()| None)?,
-                    None => Some((rest, false)),
+                    Some((start, end)) => {
+                        self.rounds(nest, feeds, depth, Rounds::adjacent(rest.start, end - start)).map(|()| None)?
+                    }
+                    None => Some((rest, Pace::AtOnce)),
                 }
             }
-            Run::Gang(ref gang) => Some((self.gang_loop(nest, feeds, depth, gang, bounds, is_long)?, false)),
+            Run::Gang(ref gang) => Some((self.gang_loop(nest, feeds, depth, gang, bounds, pace)?, Pace::AtOnce)),
         };
-        if let Some((rest, is_long)) = singly {
-            self.in_stretches(rest, is_long, |this, stretch| {
-                this.repeat(stretch, 1, |this, position| this.round(nest, feeds, depth, position, 1))
+        if let Some((rest, pace)) = singly {
+            self.in_stretches(rest, pace, |this, stretch| {
+                this.repeat(stretch, 1, |this, position| this.round(nest, feeds, depth, position))
             })?;
         }
         self.open_loops.pop();
         Ok(())
     }
 
-    /// So many neighbouring rounds of a loop, as one.
-    fn round(
-        &mut self,
-        nest: Nest<'_>,
-        feeds: &mut [Feed<'_>],
-        depth: usize,
-        first: Operand,
-        copies: i64,
-    ) -> Result<()> {
-        if copies == 1 {
-            self.set_index(nest, depth, first);
-            return self.level(nest, feeds, depth + 1);
+    fn round(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], depth: usize, position: Operand) -> Result<()> {
+        self.set_index(nest, depth, position);
+        self.level(nest, feeds, depth + 1)
+    }
+
+    fn rounds(&mut self, nest: Nest<'_>, feeds: &mut [Feed<'_>], depth: usize, rounds: Rounds) -> Result<()> {
+        match rounds.count {
+            1 => self.round(nest, feeds, depth, rounds.first),
+            _ => self.jammed(nest.index(self.program, depth), rounds, |this| this.level(nest, feeds, depth + 1)),
         }
-        let index = nest.index(self.program, depth);
-        self.jammed(index, first, copies, |this| this.level(nest, feeds, depth + 1))
     }
 
     pub fn set_index(&mut self, nest: Nest<'_>, depth: usize, position: Operand) {
@@ -181,34 +170,5 @@ impl Lowerer<'_> {
         };
         let middle = self.binary(BinaryOp::Add, start, covered);
         (Bounds { start, end: middle }, Bounds { start: middle, end })
-    }
-
-    /// Cuts a long loop into stretches, and looks for a cancellation before each.
-    pub fn in_stretches(
-        &mut self,
-        bounds: Bounds,
-        is_long: bool,
-        fill: impl FnOnce(&mut Self, Bounds) -> Result<()>,
-    ) -> Result<()> {
-        if !is_long {
-            return fill(self, bounds);
-        }
-        self.in_strips(bounds, STRETCH, |this, stretch| {
-            this.stop_if_cancelled();
-            fill(this, stretch)
-        })
-    }
-
-    pub fn in_strips(
-        &mut self,
-        bounds: Bounds,
-        length: i64,
-        fill: impl FnOnce(&mut Self, Bounds) -> Result<()>,
-    ) -> Result<()> {
-        self.repeat(bounds, length, |this, start| {
-            let end = this.binary(BinaryOp::Add, start, length);
-            let end = this.binary(BinaryOp::Minimum, end, bounds.end);
-            fill(this, Bounds { start, end })
-        })
     }
 }

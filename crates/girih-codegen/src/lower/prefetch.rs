@@ -13,6 +13,7 @@ pub(super) const CACHE_LINE: i64 = girih_tile::CACHE_LINE as i64;
 /// How far ahead a stream is asked for along a long row, and at most across short ones.
 const BYTES_ALONG: i64 = 2048;
 const BYTES_ACROSS: i64 = 8192;
+const LEAST_ROWS_AHEAD: i64 = 2;
 /// Short rows are taken to have the least of these sizes that they can, which saves a division for each.
 const ROW_BYTES: [i64; 4] = [4096, 1024, 256, 64];
 /// How far beyond the start of a row of entries the next ones are asked for, in cache lines.
@@ -31,6 +32,8 @@ pub(super) struct OpenLoop {
     pub length: Operand,
     /// The rounds that go side by side, or at least start together.
     pub width: i64,
+    /// The strands that it runs as. Each goes that much slower, and so looks less far ahead.
+    pub strands: i64,
     /// Whether its lanes are now running the loops within it in turn.
     pub takes_turns: bool,
     /// Whether its body [keeps up unaided](Lowerer::keeps_up_unaided).
@@ -47,7 +50,7 @@ pub(super) struct Jam {
 
 impl Lowerer<'_> {
     /// Whether a loop with this body does little but read several arrays.
-    pub fn keeps_up_unaided(&self, nodes: &[NodeId]) -> bool {
+    pub fn keeps_up_unaided(&self, pattern: &Pattern, nodes: &[NodeId]) -> bool {
         let (mut reads, mut cost) = (0, 0);
         for &node in nodes {
             match self.program[node].op {
@@ -60,7 +63,8 @@ impl Lowerer<'_> {
                 _ => return false,
             }
         }
-        self.jam.is_none() && reads >= MANY_STREAMS && cost <= LIGHT_COST * reads
+        let has_long_rows = self.jam.is_none() || self.facts.streams_outputs(pattern);
+        has_long_rows && reads >= MANY_STREAMS && cost <= LIGHT_COST * reads
     }
 
     /// Called before each read. A stream is a read that moves with every loop around it, and with a gang's lanes through
@@ -78,14 +82,15 @@ impl Lowerer<'_> {
             return;
         }
         let (view, size) = (self.arrays[&array].clone(), self.program.dtype(array).size() as i64);
-        let (mut distance, mut shift) = (Operand::from(BYTES_ALONG / size), Operand::from(0));
+        let (mut distance, mut shift) = (Operand::from(BYTES_ALONG / inner.strands / size), Operand::from(0));
         if let [.., outer, _] = self.open_loops[..]
             && let Some(axis) = axis_of(&outer)
         {
             // The rows of a tile need not follow each other in memory.
             for bytes in ROW_BYTES {
+                let rows = (outer.width.max(BYTES_ACROSS / bytes) / outer.strands).max(LEAST_ROWS_AHEAD);
                 // The gang has just read these rows for its own nodes. Looking further leaves each pass half of the fetching.
-                let rows = outer.width.max(BYTES_ACROSS / bytes) + if outer.takes_turns { outer.width / 2 } else { 0 };
+                let rows = rows + if outer.takes_turns { outer.width / 2 } else { 0 };
                 let across = self.binary(BinaryOp::Multiply, rows, view.strides[axis]);
                 let is_short = self.binary(BinaryOp::LessEqual, inner.length, bytes / size);
                 distance = self.select(is_short, across, distance);
@@ -104,7 +109,9 @@ impl Lowerer<'_> {
     /// Jammed rows are read a column at a time, but memory is quicker when it is asked in order. If the rows follow each other
     /// and have at most `longest` elements, this is the distance from a copy's read to the place that has its turn in that order.
     fn shift_to_address_order(&mut self, [outer, inner]: [OpenLoop; 2], stride: Operand, longest: i64) -> Operand {
-        let Some(jam) = self.jam.filter(|jam| jam.index == outer.index && jam.count > 1) else { return 0.into() };
+        let Some(jam) = self.jam.filter(|jam| jam.index == outer.index && jam.count > 1 && outer.strands == 1) else {
+            return 0.into();
+        };
         let is_dense = self.binary(BinaryOp::Equal, stride, inner.length);
         let is_short = self.binary(BinaryOp::LessEqual, inner.length, longest);
         let applies = self.binary(BinaryOp::And, is_dense, is_short);

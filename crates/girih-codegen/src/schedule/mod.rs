@@ -9,30 +9,24 @@
 //! its distance from the start of the loop, so results are repeatable. Failing a gang, a few rounds of a loop may be
 //! jammed together, so that the loops inside them use each value that they load several times.
 
+mod body;
 mod gang;
 mod spread;
 
-use girih_ir::{NodeId, Op, Pattern, Sink, SinkKind, Value};
-use rustc_hash::FxHashMap;
+use girih_ir::{NodeId, Pattern, Sink, SinkKind};
 
+use self::body::Body;
 pub(crate) use self::gang::{Feeding, Gang, Tail};
 pub(crate) use self::spread::Staging;
 use crate::facts::Facts;
 
-/// Costs in additions of vectors, as `UnaryOp::cost` counts them.
-const STRIDED_READ_COST: u32 = 16;
-const STRIDED_WRITE_COST: u32 = 24;
-const NESTED_LOOP_COST: u32 = 200;
-/// What a scalar step costs in the same units, and a round's share in starting a short loop.
-const SCALAR_COST: u32 = 4;
-const SHORT_LOOP_COST: u32 = 8;
-/// The rounds of a strided innermost loop whose cache lines stay near until the loops around it have used them up.
-const STRIP: i64 = 64;
-const STRIP_OF_SHORT_ROWS: i64 = 256;
 /// With two vectors of lanes, this many rounds keep eight sums going, which hides the time of a multiply-add.
 const JAMMED_ROUNDS: i64 = 4;
 /// The most statements in a round that is jammed.
 const LARGEST_JAMMED: usize = 100;
+/// A strand's turn has so many gangs of an innermost loop, or at least so many rows. It gains little beyond a kilobyte.
+const GANGS_IN_A_TURN: i64 = 4;
+const ROWS_IN_A_TURN: i64 = 2;
 
 pub(crate) struct Schedule {
     /// The axes, from the outermost loop to the innermost.
@@ -44,6 +38,8 @@ pub(crate) struct Schedule {
     pub sinks: Vec<SinkLevels>,
     /// An axis that is cut, outside all loops, into strips of this length.
     pub strips: Option<(usize, i64)>,
+    /// Whether the rounds may run in any order, and would gain by reading in more places at once.
+    pub has_strands: bool,
 }
 
 /// What runs beside a pattern.
@@ -115,7 +111,8 @@ impl Schedule {
         };
         let sinks = pattern.sinks.iter().map(sink_levels).collect();
         let strips = last.and_then(|axis| Some((axis, body.strip(axis)?)));
-        let mut schedule = Self { order, runs: Vec::new(), levels, sinks, strips };
+        let has_strands = strips.is_none() && body.suits_strands();
+        let mut schedule = Self { order, runs: Vec::new(), levels, sinks, strips, has_strands };
         for depth in (0..rank).rev() {
             let run =
                 if facts.is_unrolled(pattern) { Run::Unrolled } else { schedule.run(facts, pattern, depth, company) };
@@ -128,6 +125,18 @@ impl Schedule {
     pub fn partial_results(&self, position: usize) -> Option<u8> {
         match self.runs.last()? {
             Run::Gang(gang) if gang.sinks[position] == Feeding::InLanes => Some(gang.lanes),
+            _ => None,
+        }
+    }
+
+    /// The indices in a turn, if the loop at `depth` runs in strands. Rows may be short or long, so both of the last two loops
+    /// do, unless the rows are read side by side anyway.
+    pub fn strand_turn(&self, depth: usize) -> Option<i64> {
+        let is_alone = self.runs[..depth].iter().all(|run| run.width() == 1);
+        match &self.runs[depth..] {
+            _ if !self.has_strands || !is_alone => None,
+            [Run::Gang(gang)] => Some(GANGS_IN_A_TURN * i64::from(gang.lanes)),
+            [rows, _] => Some(rows.width().max(ROWS_IN_A_TURN)),
             _ => None,
         }
     }
@@ -172,8 +181,10 @@ impl Schedule {
                 let last = self.order[depth + 1];
                 let is_column_fold = |sink: &Sink| matches!(&sink.kind, SinkKind::Fold { kept, .. } if kept.contains(&last) && !kept.contains(&axis));
                 let is_write = |sink: &Sink| sink.kind == SinkKind::Write;
+                // Memory is quicker with several rows at once, and those of a stencil then share what they load.
+                let waits_for_memory = facts.streams_outputs(pattern) && gang.tail == Tail::Overlapped;
                 pattern.sinks.iter().all(|sink| is_column_fold(sink) || is_write(sink))
-                    && (shares_loops || gang.tail == Tail::Scalar)
+                    && (shares_loops || gang.tail == Tail::Scalar || waits_for_memory)
             }
             _ => false,
         };
@@ -205,92 +216,4 @@ fn can_go_last(sink: &Sink, axis: usize, rank: usize) -> bool {
 
 fn mask(axes: &[usize]) -> u64 {
     axes.iter().fold(0, |mask, axis| mask | 1 << axis)
-}
-
-/// A pattern's body, with a bit for each axis on which a node or a value depends.
-struct Body<'a> {
-    facts: &'a Facts<'a>,
-    pattern: &'a Pattern,
-    nodes: Vec<(NodeId, u64)>,
-    values: FxHashMap<Value, u64>,
-}
-
-impl<'a> Body<'a> {
-    fn new(facts: &'a Facts<'a>, pattern: &'a Pattern) -> Self {
-        let block = &facts.program[pattern.body];
-        let values = block.parameters.iter().enumerate().map(|(axis, &index)| (index, 1 << axis)).collect();
-        let mut body = Self { facts, pattern, nodes: Vec::new(), values };
-        for &node in &block.nodes {
-            let axes = body.axes_of(&facts.program.free_values(node));
-            body.values.extend(facts.program[node].results.iter().map(|&result| (result, axes)));
-            body.nodes.push((node, axes));
-        }
-        body
-    }
-
-    fn axes_of<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> u64 {
-        values.into_iter().filter_map(|value| self.values.get(value)).fold(0, |all, axes| all | axes)
-    }
-
-    /// The cost of one round of the innermost loop, were it over `axis`.
-    fn cost(&self, axis: usize) -> u32 {
-        let node_cost = |&(node, _): &(NodeId, u64)| match &self.facts.program[node].op {
-            Op::Unary(op, _) => op.cost(),
-            Op::Binary(op, ..) => op.cost(),
-            Op::Pattern(_) | Op::While { .. } | Op::Copy(_) | Op::Named(..) => NESTED_LOOP_COST,
-            _ => 1,
-        };
-        let steps: u32 = self.nodes.iter().filter(|(_, axes)| axes >> axis & 1 == 1).map(node_cost).sum();
-        let strided = self.strided_cost(axis);
-        match self.strip(axis) {
-            _ if self.facts.is_short(self.pattern, axis) => SCALAR_COST * steps + SHORT_LOOP_COST + strided,
-            Some(STRIP_OF_SHORT_ROWS) => steps + strided / SCALAR_COST,
-            _ if self.has_short_rows(axis) => SCALAR_COST * steps + SHORT_LOOP_COST + strided,
-            _ => steps + strided,
-        }
-    }
-
-    fn strided_cost(&self, axis: usize) -> u32 {
-        let moves = |axes: u64| axes >> axis & 1 == 1;
-        let is_strided_read = |&&(node, _): &&(NodeId, u64)| match &self.facts.program[node].op {
-            Op::Read { array, index } => {
-                let across = index.iter().enumerate().filter(|&(at, _)| Some(at) != self.facts.unit_axis(*array));
-                moves(self.axes_of(across.map(|(_, position)| position)))
-            }
-            _ => false,
-        };
-        let is_strided_sink = |sink: &&Sink| match &sink.kind {
-            SinkKind::Fold { kept, .. } => kept.contains(&axis) && kept.last() != Some(&axis),
-            SinkKind::KeyedFold { key, kept, .. } => {
-                moves(self.axes_of([key])) || kept.contains(&axis) && kept.last() != Some(&axis)
-            }
-            _ => axis + 1 != self.pattern.domain.len(),
-        };
-        let writes: usize = self.pattern.sinks.iter().filter(is_strided_sink).map(|sink| sink.values.len()).sum();
-        STRIDED_READ_COST * self.nodes.iter().filter(is_strided_read).count() as u32
-            + STRIDED_WRITE_COST * writes as u32
-    }
-
-    /// Whether a loop over `axis` would stride over the rows of a short axis.
-    fn has_short_rows(&self, axis: usize) -> bool {
-        let mut others = (0..self.pattern.domain.len()).filter(|&other| other != axis);
-        others.any(|other| self.facts.is_short(self.pattern, other)) && self.strided_cost(axis) > 0
-    }
-
-    /// The length of the strips that an innermost loop over `axis` needs, if it can have them.
-    fn strip(&self, axis: usize) -> Option<i64> {
-        let keeps_order = |sink: &Sink| match &sink.kind {
-            SinkKind::Write => true,
-            SinkKind::Fold { kept, fold } => fold.commutative || kept.contains(&axis),
-            SinkKind::Scan { axis: along, .. } => *along != axis,
-            _ => false,
-        };
-        // What does not move with the axis is computed again for each strip.
-        let is_cheap =
-            |&(node, axes): &(NodeId, u64)| axes >> axis & 1 == 1 || self.facts.program[node].op.blocks().is_empty();
-        let is_needed =
-            self.pattern.domain.len() > 1 && !self.facts.is_nested(self.pattern) && self.strided_cost(axis) > 0;
-        let length = if self.has_short_rows(axis) { STRIP_OF_SHORT_ROWS } else { STRIP };
-        (is_needed && self.pattern.sinks.iter().all(keeps_order) && self.nodes.iter().all(is_cheap)).then_some(length)
-    }
 }

@@ -58,100 +58,135 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
   bool v10 = v2 < v3;
   bool v11 = v9 & v10;
   if (v11) {
-    i64 v16 = v3 - v2;
-    i64 v18 = v16 & (-8L);
-    i64 v19 = v2 + v18;
-    bool v20 = v2 < v19;
-    i64 v94 = v20 ? v2 : v3;
-    for (i64 v13 = v0; v13 < v1; v13 += 1) {
-      i64 v14 = v8 + v13;
-      f64 v15 = output0[v14];
-      if (v20) {
-        f64x4 v21 = ALL_f64x4(0.0);
-        f64x4 v22 = v21;
-        f64x4 v23 = v21;
-        i64 v25 = 2L * v7;
-        bool v26 = v16 <= 1024L;
-        i64 v27 = v26 ? v25 : 512L;
-        i64 v28 = 8L * v7;
-        bool v29 = v16 <= 256L;
-        i64 v30 = v29 ? v28 : v27;
-        i64 v31 = 32L * v7;
-        bool v32 = v16 <= 64L;
-        i64 v33 = v32 ? v31 : v30;
-        i64 v34 = 128L * v7;
-        bool v35 = v16 <= 16L;
-        i64 v36 = v35 ? v34 : v33;
-        i64 v37 = v13 * v7;
-        i64 v38 = v6 + v37;
-        for (i64 v24 = v2; v24 < v19; v24 += 8) {
-          i64 v39 = v38 + v24;
-          i64 v40 = v39 + v36;
-          __builtin_prefetch(&input0[v40]);
-          f32x8 v41 = *(f32x8_stored *)&input0[v39];
-          f32x4 v42 = pick_f32x8_0_1_2_3(v41, v41);
-          f64x4 v43 = f64x4_from_f32x4(v42);
-          f32x4 v44 = pick_f32x8_4_5_6_7(v41, v41);
-          f64x4 v45 = f64x4_from_f32x4(v44);
-          f64x4 v46 = v22;
-          f64x4 v47 = v23;
-          f64x4 v48 = v46 + v43;
-          f64x4 v49 = v47 + v45;
-          v22 = v48;
-          v23 = v49;
+    i64 v12 = v1 - v0;
+    i64 v13 = v12 & (-8L);
+    bool v14 = 64L <= v12;
+    i64 v15 = v14 ? v13 : 0L;
+    i64 v16 = v15 >> ((u64)2L < 64 ? 2L : 64 - 1);
+    i64 v32 = v3 - v2;
+    i64 v34 = v32 & (-8L);
+    i64 v35 = v2 + v34;
+    bool v36 = v2 < v35;
+    i64 v126 = v36 ? v2 : v3;
+    for (i64 v17 = 0L; v17 < v12; v17 += 2) {
+      i64 v18 = v17 >> ((u64)1L < 64 ? 1L : 64 - 1);
+      i64 v19 = v18 & 3L;
+      i64 v20 = v18 >> ((u64)2L < 64 ? 2L : 64 - 1);
+      i64 v21 = v19 * v16;
+      i64 v22 = v20 * 2L;
+      i64 v23 = v21 + v22;
+      bool v24 = v17 < v15;
+      i64 v25 = v24 ? v23 : v17;
+      i64 v26 = v0 + v25;
+      i64 v27 = v26 + 2L;
+      i64 v28 = v27 < v1 ? v27 : v1;
+      for (i64 v29 = v26; v29 < v28; v29 += 1) {
+        i64 v30 = v8 + v29;
+        f64 v31 = output0[v30];
+        if (v36) {
+          f64x4 v37 = ALL_f64x4(0.0);
+          f64x4 v38 = v37;
+          f64x4 v39 = v37;
+          i64 v40 = v35 - v2;
+          i64 v41 = v40 & (-128L);
+          bool v42 = 1024L <= v40;
+          i64 v43 = v42 ? v41 : 0L;
+          i64 v44 = v43 >> ((u64)2L < 64 ? 2L : 64 - 1);
+          i64 v58 = 2L * v7;
+          bool v59 = v32 <= 1024L;
+          i64 v60 = v59 ? v58 : 128L;
+          bool v61 = v32 <= 256L;
+          i64 v62 = v61 ? v58 : v60;
+          i64 v63 = 8L * v7;
+          bool v64 = v32 <= 64L;
+          i64 v65 = v64 ? v63 : v62;
+          i64 v66 = 32L * v7;
+          bool v67 = v32 <= 16L;
+          i64 v68 = v67 ? v66 : v65;
+          i64 v69 = v29 * v7;
+          i64 v70 = v6 + v69;
+          for (i64 v45 = 0L; v45 < v40; v45 += 32) {
+            i64 v46 = v45 >> ((u64)5L < 64 ? 5L : 64 - 1);
+            i64 v47 = v46 & 3L;
+            i64 v48 = v46 >> ((u64)2L < 64 ? 2L : 64 - 1);
+            i64 v49 = v47 * v44;
+            i64 v50 = v48 * 32L;
+            i64 v51 = v49 + v50;
+            bool v52 = v45 < v43;
+            i64 v53 = v52 ? v51 : v45;
+            i64 v54 = v2 + v53;
+            i64 v55 = v54 + 32L;
+            i64 v56 = v55 < v35 ? v55 : v35;
+            for (i64 v57 = v54; v57 < v56; v57 += 8) {
+              i64 v71 = v70 + v57;
+              i64 v72 = v71 + v68;
+              __builtin_prefetch(&input0[v72]);
+              f32x8 v73 = *(f32x8_stored *)&input0[v71];
+              f32x4 v74 = pick_f32x8_0_1_2_3(v73, v73);
+              f64x4 v75 = f64x4_from_f32x4(v74);
+              f32x4 v76 = pick_f32x8_4_5_6_7(v73, v73);
+              f64x4 v77 = f64x4_from_f32x4(v76);
+              f64x4 v78 = v38;
+              f64x4 v79 = v39;
+              f64x4 v80 = v78 + v75;
+              f64x4 v81 = v79 + v77;
+              v38 = v80;
+              v39 = v81;
+            }
+          }
+          bool v82 = v35 < v3;
+          if (v82) {
+            i64 v83 = v3 - 8L;
+            i64 v90 = v70 + v83;
+            i64 v91 = v90 + v68;
+            __builtin_prefetch(&input0[v91]);
+            f32x8 v92 = *(f32x8_stored *)&input0[v90];
+            f32x4 v93 = pick_f32x8_0_1_2_3(v92, v92);
+            f64x4 v94 = f64x4_from_f32x4(v93);
+            f32x4 v95 = pick_f32x8_4_5_6_7(v92, v92);
+            f64x4 v96 = f64x4_from_f32x4(v95);
+            f64x4 v97 = v38;
+            f64x4 v98 = v39;
+            f64x4 v99 = v97 + v94;
+            f64x4 v100 = v98 + v96;
+            i64x4 v101 = ALL_i64x4(v35);
+            i64x4 v102 = (i64x4){0L, 1L, 2L, 3L};
+            i64x4 v103 = (i64x4){4L, 5L, 6L, 7L};
+            i64x4 v104 = ALL_i64x4(v83);
+            i64x4 v105 = v102 + v104;
+            i64x4 v106 = v103 + v104;
+            i64x4 v107 = (i64x4)(v101 <= v105);
+            i64x4 v108 = (i64x4)(v101 <= v106);
+            f64x4 v109 = select_f64x4(v107, v99, v97);
+            f64x4 v110 = select_f64x4(v108, v100, v98);
+            v38 = v109;
+            v39 = v110;
+          }
+          f64x4 v111 = v38;
+          f64x4 v112 = v39;
+          f64x4 v113 = v111 + v112;
+          f64x4 v115 = pick_f64x4_2_3_0_1(v113, v113);
+          f64x4 v117 = v113 + v115;
+          f64x4 v119 = pick_f64x4_1_0_3_2(v117, v117);
+          f64x4 v121 = v117 + v119;
+          f64 v123 = v121[0];
+          f64 v124 = v31;
+          f64 v125 = v124 + v123;
+          v31 = v125;
         }
-        bool v50 = v19 < v3;
-        if (v50) {
-          i64 v51 = v3 - 8L;
-          i64 v58 = v38 + v51;
-          i64 v59 = v58 + v36;
-          __builtin_prefetch(&input0[v59]);
-          f32x8 v60 = *(f32x8_stored *)&input0[v58];
-          f32x4 v61 = pick_f32x8_0_1_2_3(v60, v60);
-          f64x4 v62 = f64x4_from_f32x4(v61);
-          f32x4 v63 = pick_f32x8_4_5_6_7(v60, v60);
-          f64x4 v64 = f64x4_from_f32x4(v63);
-          f64x4 v65 = v22;
-          f64x4 v66 = v23;
-          f64x4 v67 = v65 + v62;
-          f64x4 v68 = v66 + v64;
-          i64x4 v69 = ALL_i64x4(v19);
-          i64x4 v70 = (i64x4){0L, 1L, 2L, 3L};
-          i64x4 v71 = (i64x4){4L, 5L, 6L, 7L};
-          i64x4 v72 = ALL_i64x4(v51);
-          i64x4 v73 = v70 + v72;
-          i64x4 v74 = v71 + v72;
-          i64x4 v75 = (i64x4)(v69 <= v73);
-          i64x4 v76 = (i64x4)(v69 <= v74);
-          f64x4 v77 = select_f64x4(v75, v67, v65);
-          f64x4 v78 = select_f64x4(v76, v68, v66);
-          v22 = v77;
-          v23 = v78;
+        i64 v128 = v29 * v7;
+        i64 v129 = v6 + v128;
+        for (i64 v127 = v2; v127 < v126; v127 += 1) {
+          i64 v130 = v129 + v127;
+          f32 v131 = input0[v130];
+          f64 v132 = (f64)v131;
+          f64 v133 = v31;
+          f64 v134 = v133 + v132;
+          v31 = v134;
         }
-        f64x4 v79 = v22;
-        f64x4 v80 = v23;
-        f64x4 v81 = v79 + v80;
-        f64x4 v83 = pick_f64x4_2_3_0_1(v81, v81);
-        f64x4 v85 = v81 + v83;
-        f64x4 v87 = pick_f64x4_1_0_3_2(v85, v85);
-        f64x4 v89 = v85 + v87;
-        f64 v91 = v89[0];
-        f64 v92 = v15;
-        f64 v93 = v92 + v91;
-        v15 = v93;
+        f64 v135 = v31;
+        output0[v30] = v135;
       }
-      i64 v96 = v13 * v7;
-      i64 v97 = v6 + v96;
-      for (i64 v95 = v2; v95 < v94; v95 += 1) {
-        i64 v98 = v97 + v95;
-        f32 v99 = input0[v98];
-        f64 v100 = (f64)v99;
-        f64 v101 = v15;
-        f64 v102 = v101 + v100;
-        v15 = v102;
-      }
-      f64 v103 = v15;
-      output0[v14] = v103;
     }
   }
   return 0;

@@ -39,6 +39,48 @@ fn known_extents_are_unrolled_or_cut_into_lanes() {
 }
 
 #[test]
+fn strands_take_each_index_once() {
+    let patterns = [
+        "%r = pattern [%n] (%i) { %e = read %keys[%i] %e = add %e, %i write %e }",
+        "%r = pattern [%n] (%i) { %e = read %keys[%i] %e = add %e, %i fold %e kept [] COUNT }",
+        "%r = pattern [%n] (%i) { %e = read %y[%i, %zero] %e = exp %e %f = cast int64 %e fold %f kept [] COUNT }",
+        "%r, %s = pattern [%n] (%i) { %e = read %keys[%i] %e = cast float64 %e fold %e, %i kept [] FIRST_LEAST }",
+        "%r = pattern [%n] (%i) { %e = read %keys[%i] %e = multiply %e, %i fold %e kept [] LATEST }",
+        "%r = pattern [%n, %d] (%i, %j) { %e = read %x[%i, %j] write %e }",
+        "%r = pattern [%n, %d] (%i, %j) { %e = read %cube[%zero, %i, %j] %e = cast int64 %e %e = add %e, %i fold %e kept [1] COUNT }",
+        "%r, %s = pattern [%n, %d] (%i, %j) { %e = read %cube[%zero, %i, %j] %e = cast int64 %e %e = add %e, %j
+            fold %e kept [0] COUNT fold %e kept [] COUNT }",
+    ];
+    for pattern in patterns {
+        let first = Case::new(pattern, SIZES[0], ROWS);
+        let compiled = compile(&first, &Specialisation { scalars: Vec::new(), ..first.offer() }).unwrap();
+        for sizes in [[8192, 1, 5], [9001, 2, 5], [63, 19, 5], [64, 19, 5], [77, 40, 5], [3, 8192, 5], [5, 9001, 5]] {
+            check(&Case::new(pattern, sizes, ROWS), &compiled);
+        }
+    }
+}
+
+#[test]
+fn rows_that_go_past_the_cache_are_jammed_at_any_alignment() {
+    let patterns = [
+        "%r = pattern [%n, %d] (%i, %j) { %e = read %y[%i, %j] %f = read %w[%j] %e = add %e, %f write %e }",
+        "%r = pattern [%n, %d] (%i, %j) { %z = read %y[%i, %zero] %z = floor %z %z = exp %z %z = floor %z
+            %e = read %y[%i, %j] %e = add %e, %z write %e }",
+        "%r, %s = pattern [%n, %d] (%i, %j) { %e = read %y[%i, %j] %f = read %x[%i, %j] %g = read %h[%i, %j]
+            %c = read %cube[%zero, %i, %j] %c = cast float64 %c %g = cast float32 %g
+            %e = add %e, %c %f = add %f, %g write %e write %f }",
+    ];
+    for pattern in patterns {
+        let first = Case::new(pattern, SIZES[0], ROWS);
+        let offer = Specialisation { scalars: Vec::new(), streams_outputs: true, ..first.offer() };
+        let compiled = compile(&first, &offer).unwrap();
+        for sizes in [[3, 5, 5], [9, 33, 5], [8, 512, 5], [37, 601, 5], [6, 1030, 5]] {
+            check(&Case::new(pattern, sizes, ROWS), &compiled);
+        }
+    }
+}
+
+#[test]
 fn many_sinks_share_a_loop_in_any_layout() {
     let pattern = "%r1, %r2, %r3, %r4, %r5, %r6, %r7, %r8, %r9 = pattern [%n, %d] (%i, %j) {
         %e = read %x[%i, %j] %f = read %y[%i, %j] %g = read %m[%j] %key = read %keys[%i] %big = less %g, %e

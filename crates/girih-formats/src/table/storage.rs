@@ -2,7 +2,7 @@
 
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType as Arrow;
-use girih_tile::DType;
+use girih_tile::{DType, STRANDS};
 
 use super::{DataType, data_type_of};
 use crate::columnar::{decimal_form, decimal_value};
@@ -61,16 +61,17 @@ pub fn each<const FROM: usize, const TO: usize>(
     target: &mut [u8],
     convert: impl Fn(&[u8; FROM]) -> [u8; TO],
 ) {
-    const RUN: usize = 4;
+    const TURN: usize = 8;
     let (source, target) = (source.as_chunks::<FROM>().0, target.as_chunks_mut::<TO>().0);
-    let half = source.len().min(target.len()) / (2 * RUN) * RUN;
-    let (earlier, later) = target.split_at_mut(half);
-    // Memory gives two streams sooner than one.
-    let runs = |source, target| <[_]>::as_chunks::<RUN>(source).0.iter().zip(<[_]>::as_chunks_mut::<RUN>(target).0);
-    for (one, other) in runs(source, earlier).zip(runs(&source[half..], later)) {
-        [one, other].into_iter().for_each(|(from, to)| *to = from.each_ref().map(&convert));
+    let (from, to) = (source.as_chunks::<TURN>().0, target.as_chunks_mut::<TURN>().0);
+    let turns = from.len().min(to.len()) / STRANDS;
+    for turn in 0..turns {
+        for at in (0..STRANDS).map(|strand| strand * turns + turn) {
+            to[at].iter_mut().zip(&from[at]).for_each(|(to, from)| *to = convert(from));
+        }
     }
-    source[2 * half..].iter().zip(&mut target[2 * half..]).for_each(|(from, to)| *to = convert(from));
+    let done = STRANDS * turns * TURN;
+    source[done..].iter().zip(&mut target[done..]).for_each(|(from, to)| *to = convert(from));
 }
 
 /// Fills `target` with a byte for each bit.
@@ -97,7 +98,7 @@ mod tests {
 
     #[test]
     fn every_value_is_converted_at_any_length() {
-        for length in 0..40 {
+        for length in 0..110 {
             let source: Vec<_> = (0..length).flat_map(|value: i128| (value - 9).to_le_bytes()).collect();
             let mut target = vec![0xee; source.len() / 2];
             convert(&Arrow::Decimal128(15, 2), &source, &mut target);
