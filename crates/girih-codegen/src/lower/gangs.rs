@@ -105,7 +105,7 @@ impl Lowerer<'_> {
         bounds: Bounds,
     ) -> Operand {
         let only_writes = gang.tail == Tail::Overlapped && gang.sinks.iter().all(|own| *own == Feeding::Together);
-        let length = self.binary(BinaryOp::Subtract, bounds.end, bounds.start);
+        let length = self.length(bounds);
         let is_long = self.binary(BinaryOp::LessEqual, LEAST_ALIGNED_GANGS * i64::from(gang.lanes), length);
         if !only_writes || is_long == false.into() || feeds.is_empty() {
             return 0.into();

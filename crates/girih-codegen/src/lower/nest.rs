@@ -93,12 +93,12 @@ impl Lowerer<'_> {
                 self.hold(feed)?;
             }
         }
-        let axis = nest.schedule.order[level];
+        let (axis, pace) = (nest.schedule.order[level], self.pace(nest, level));
         match level + 1 == nest.bounds.len() && feeds.iter().any(|feed| feed.levels.is_sifted) {
-            true => self.sifting(nest.bounds[axis], self.pace(nest, level), feeds, |this, feeds, strip| {
+            true => self.sifting(nest.bounds[axis], pace, feeds, |this, feeds, strip| {
                 this.open_loop(nest, feeds, level, strip, Pace::AtOnce)
             })?,
-            false => self.open_loop(nest, feeds, level, nest.bounds[axis], self.pace(nest, level))?,
+            false => self.open_loop(nest, feeds, level, nest.bounds[axis], pace)?,
         }
         feeds.iter_mut().filter(|feed| feed.levels.home == level).try_for_each(|feed| self.release(feed))
     }
@@ -111,11 +111,18 @@ impl Lowerer<'_> {
         bounds: Bounds,
         pace: Pace,
     ) -> Result<()> {
-        let (run, length) = (&nest.schedule.runs[depth], self.binary(BinaryOp::Subtract, bounds.end, bounds.start));
+        let (run, length) = (&nest.schedule.runs[depth], self.length(bounds));
         let (index, start) = (nest.index(self.program, depth), bounds.start);
         let is_unaided = self.keeps_up_unaided(nest.pattern, &nest.schedule.levels[depth + 1]);
-        let (width, strands) = (run.width(), pace.strands());
-        self.open_loops.push(OpenLoop { index, start, length, width, strands, takes_turns: false, is_unaided });
+        self.open_loops.push(OpenLoop {
+            index,
+            start,
+            length,
+            width: run.width(),
+            pace,
+            takes_turns: false,
+            is_unaided,
+        });
         let singly = match *run {
             Run::Serial => Some((bounds, pace)),
             Run::Unrolled => {
@@ -159,6 +166,10 @@ impl Lowerer<'_> {
     pub fn set_index(&mut self, nest: Nest<'_>, depth: usize, position: Operand) {
         let index = nest.index(self.program, depth);
         self.copies.iter_mut().chain([&mut self.scalars]).for_each(|scalars| _ = scalars.insert(index, position));
+    }
+
+    pub fn length(&mut self, bounds: Bounds) -> Operand {
+        self.binary(BinaryOp::Subtract, bounds.end, bounds.start)
     }
 
     /// The whole groups of `size` indices, and the rest. Unless the bounds are constants, `size` is a power of two.

@@ -6,34 +6,50 @@ use girih_tile::Result;
 use super::Lowerer;
 use super::jam::Rounds;
 use super::nest::{Bounds, Nest};
+use crate::loops::Operand;
 
 /// The rounds of a nested loop between two looks for a cancellation. Any number of lanes divides it.
 const STRETCH: i64 = 1 << 14;
 const STRANDS: i64 = girih_tile::STRANDS as i64;
 /// Shorter strands would share pages, and are then slower than one.
 const LEAST_TURNS: i64 = 8;
+/// So are strands of longer rows, whose turns break each stream without keeping the others going.
+const LONGEST_ROW: i64 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pace {
     AtOnce,
     /// In stretches, with a look for a cancellation before each.
     Watchful,
-    /// In strands, which take so many in turn.
-    Stranded(i64),
+    /// In strands, which take `turn` indices at a time, if the launch's sizes suit them. Jammed rounds always do.
+    Stranded {
+        turn: i64,
+        suits_sizes: Operand,
+    },
 }
 
 impl Pace {
     pub fn strands(self) -> i64 {
-        if matches!(self, Self::Stranded(_)) { STRANDS } else { 1 }
+        if matches!(self, Self::Stranded { .. }) { STRANDS } else { 1 }
     }
 }
 
 impl Lowerer<'_> {
     /// The planner keeps the kernel's own box short, but a nested loop can run for any time. A GPU cannot be asked to stop.
-    pub fn pace(&self, nest: Nest<'_>, depth: usize) -> Pace {
+    pub fn pace(&mut self, nest: Nest<'_>, depth: usize) -> Pace {
         let bound = self.facts.bound(nest.pattern.domain[nest.schedule.order[depth]]);
-        let is_long = self.facts.is_nested(nest.pattern) && bound.is_none() && self.thread.is_none();
-        if is_long { Pace::Watchful } else { nest.schedule.strand_turn(depth).map_or(Pace::AtOnce, Pace::Stranded) }
+        if self.facts.is_nested(nest.pattern) && bound.is_none() && self.thread.is_none() {
+            return Pace::Watchful;
+        }
+        let Some(turn) = nest.schedule.strand_turn(depth) else { return Pace::AtOnce };
+        let length = self.length(nest.bounds[nest.schedule.order[depth]]);
+        let mut suits_sizes = self.binary(BinaryOp::LessEqual, LEAST_TURNS * STRANDS * turn, length);
+        if let Some(&inner) = nest.schedule.order.get(depth + 1) {
+            let row = self.length(nest.bounds[inner]);
+            let is_short = self.binary(BinaryOp::LessEqual, row, LONGEST_ROW);
+            suits_sizes = self.binary(BinaryOp::And, suits_sizes, is_short);
+        }
+        Pace::Stranded { turn, suits_sizes }
     }
 
     /// Calls `fill` on each of the stretches that `pace` cuts a loop into.
@@ -49,7 +65,7 @@ impl Lowerer<'_> {
                 this.stop_if_cancelled();
                 fill(this, stretch)
             }),
-            Pace::Stranded(turn) => self.in_strands(bounds, turn, fill),
+            Pace::Stranded { turn, suits_sizes } => self.in_strands(bounds, turn, suits_sizes, fill),
         }
     }
 
@@ -79,7 +95,7 @@ impl Lowerer<'_> {
                 this.repeat(stretch, count, |this, first| fill(this, Rounds::adjacent(first, count)))
             });
         }
-        let length = self.binary(BinaryOp::Subtract, bounds.end, bounds.start);
+        let length = self.length(bounds);
         let spacing = self.binary(BinaryOp::FloorDivide, length, count);
         let end = self.binary(BinaryOp::Add, bounds.start, spacing);
         self.repeat(Bounds { end, ..bounds }, 1, |this, first| fill(this, Rounds { first, count, spacing }))
@@ -90,13 +106,13 @@ impl Lowerer<'_> {
         &mut self,
         bounds: Bounds,
         turn: i64,
+        suits_sizes: Operand,
         fill: impl FnOnce(&mut Self, Bounds) -> Result<()>,
     ) -> Result<()> {
         use BinaryOp::*;
-        let (length, strand_bits) = (self.binary(Subtract, bounds.end, bounds.start), i64::from(STRANDS.ilog2()));
+        let (length, strand_bits) = (self.length(bounds), i64::from(STRANDS.ilog2()));
         let shared = self.binary(And, length, -STRANDS * turn);
-        let is_long = self.binary(LessEqual, LEAST_TURNS * STRANDS * turn, length);
-        let shared = self.select(is_long, shared, 0.into());
+        let shared = self.select(suits_sizes, shared, 0.into());
         let strand_length = self.binary(ShiftRight, shared, strand_bits);
         self.repeat(Bounds::below(length), turn, |this, done| {
             let turns = this.binary(ShiftRight, done, i64::from(turn.ilog2()));

@@ -7,6 +7,7 @@ use girih_ir::{BinaryOp, NodeId, Op, Pattern, Value};
 
 use super::Lowerer;
 use super::emit::Place;
+use super::pace::Pace;
 use crate::loops::{Operand, Statement};
 
 pub(super) const CACHE_LINE: i64 = girih_tile::CACHE_LINE as i64;
@@ -32,8 +33,8 @@ pub(super) struct OpenLoop {
     pub length: Operand,
     /// The rounds that go side by side, or at least start together.
     pub width: i64,
-    /// The strands that it runs as. Each goes that much slower, and so looks less far ahead.
-    pub strands: i64,
+    /// A strand goes more slowly than a whole loop, and so looks less far ahead.
+    pub pace: Pace,
     /// Whether its lanes are now running the loops within it in turn.
     pub takes_turns: bool,
     /// Whether its body [keeps up unaided](Lowerer::keeps_up_unaided).
@@ -82,13 +83,16 @@ impl Lowerer<'_> {
             return;
         }
         let (view, size) = (self.arrays[&array].clone(), self.program.dtype(array).size() as i64);
-        let (mut distance, mut shift) = (Operand::from(BYTES_ALONG / inner.strands / size), Operand::from(0));
+        let (mut distance, mut shift) = (Operand::from(BYTES_ALONG / size), Operand::from(0));
+        if let Pace::Stranded { suits_sizes, .. } = inner.pace {
+            distance = self.select(suits_sizes, (BYTES_ALONG / inner.pace.strands() / size).into(), distance);
+        }
         if let [.., outer, _] = self.open_loops[..]
             && let Some(axis) = axis_of(&outer)
         {
             // The rows of a tile need not follow each other in memory.
             for bytes in ROW_BYTES {
-                let rows = (outer.width.max(BYTES_ACROSS / bytes) / outer.strands).max(LEAST_ROWS_AHEAD);
+                let rows = (outer.width.max(BYTES_ACROSS / bytes) / outer.pace.strands()).max(LEAST_ROWS_AHEAD);
                 // The gang has just read these rows for its own nodes. Looking further leaves each pass half of the fetching.
                 let rows = rows + if outer.takes_turns { outer.width / 2 } else { 0 };
                 let across = self.binary(BinaryOp::Multiply, rows, view.strides[axis]);
@@ -109,7 +113,8 @@ impl Lowerer<'_> {
     /// Jammed rows are read a column at a time, but memory is quicker when it is asked in order. If the rows follow each other
     /// and have at most `longest` elements, this is the distance from a copy's read to the place that has its turn in that order.
     fn shift_to_address_order(&mut self, [outer, inner]: [OpenLoop; 2], stride: Operand, longest: i64) -> Operand {
-        let Some(jam) = self.jam.filter(|jam| jam.index == outer.index && jam.count > 1 && outer.strands == 1) else {
+        let Some(jam) = self.jam.filter(|jam| jam.index == outer.index && jam.count > 1 && outer.pace.strands() == 1)
+        else {
             return 0.into();
         };
         let is_dense = self.binary(BinaryOp::Equal, stride, inner.length);

@@ -63,10 +63,6 @@ impl Lowerer<'_> {
         [quotient, self.binary(BinaryOp::Subtract, dividend, whole)]
     }
 
-    pub(super) fn length(&mut self, bounds: Bounds) -> Operand {
-        self.binary(BinaryOp::Subtract, bounds.end, bounds.start)
-    }
-
     /// The number of indices that the box has on `axes`.
     pub(super) fn volume(&mut self, work: Work<'_>, axes: &[usize]) -> Operand {
         axes.iter().fold(1.into(), |volume, &axis| {
