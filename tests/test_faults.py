@@ -288,6 +288,15 @@ def test_writers_of_one_path_leave_one_whole_output(tmp_path, extension):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_store_may_appear_or_be_replaced_at_any_moment_of_another_save(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        for number in range(100):
+            path = tmp_path / f"{number}.zarr"
+            list(pool.map(gr.save, [path] * 16, [np.full((5, 9), value) for value in range(16)]))
+            assert len(np.unique(np.asarray(gr.open(path)))) == 1
+    assert len(list(tmp_path.iterdir())) == 100
+
+
 def repeated(step, start, times):
     return reduce(lambda value, _: step(value), range(times), start)
 

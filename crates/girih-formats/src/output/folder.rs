@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use girih_tile::leftovers::{self, hidden};
@@ -16,6 +17,8 @@ use super::writeback::Writeback;
 const NEW_FOLDER_MODE: u32 = 0o777;
 /// The files that may be on their way to the disk at once.
 const MOST_UNSYNCED: usize = 8;
+/// Some file systems give a folder a new number each time.
+const MOST_LOOKS: usize = 20;
 
 pub struct StagedFolder {
     /// Removed, with all that is in it, when dropped.
@@ -68,18 +71,33 @@ impl StagedFolder {
         // Not every file system can sync a folder.
         let sync = |folder: &Path| drop(File::open(folder).and_then(|folder| folder.sync_all()));
         sync(self.hidden.path());
-        // Something else may have come there since the writing began.
-        let placed = match fs::symlink_metadata(target) {
+        // Another writer may come at any moment, so the rename is tried first. It replaces nothing but an empty folder.
+        let placed = fs::rename(self.hidden.path(), target).or_else(|error| match fs::symlink_metadata(target) {
             Ok(_) => check_replaceable(target).and_then(|()| exchange(self.hidden.path(), target, folder)),
-            Err(_) => fs::rename(self.hidden.path(), target),
-        };
+            Err(_) => Err(error),
+        });
         placed.map_err(|error| Error::io(path, error))?;
         sync(folder);
         Ok(())
     }
 }
 
+/// A refusal counts only if no other writer replaced the folder while it was looked at.
 pub fn check_replaceable(existing: &Path) -> io::Result<()> {
+    for _ in 1..MOST_LOOKS {
+        // While it is open, no new folder can take its number.
+        let held = existing.is_dir().then(|| File::open(existing).ok()).flatten();
+        let verdict = judge(existing);
+        let numbers =
+            held.as_ref().and_then(|held| Some((held.metadata().ok()?.ino(), existing.metadata().ok()?.ino())));
+        if verdict.is_ok() || numbers.is_none_or(|(before, after)| before == after) {
+            return verdict;
+        }
+    }
+    judge(existing)
+}
+
+fn judge(existing: &Path) -> io::Result<()> {
     let cause = match existing.is_dir() {
         true if crate::zarr::is_array(existing) || fs::read_dir(existing)?.next().is_none() => return Ok(()),
         true if crate::zarr::is_store(existing) => {
