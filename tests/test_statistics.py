@@ -63,8 +63,9 @@ def test_positions_among_missing_values():
 
 def test_a_large_offset_does_no_harm():
     values = np.round(normal(5000, 4) * 1024) / 1024
-    check_near(gr.cov(values + 1e10, rowvar=False), np.cov(values, rowvar=False), 1e-9)
-    check_near(gr.corrcoef(values.T + 1e10), np.corrcoef(values.T), 1e-9)
+    # As in NumPy, the error is the square of the mean's, which is up to 1e-4 by the order of its sum.
+    check_near(gr.cov(values + 1e10, rowvar=False), np.cov(values, rowvar=False), 1e-8)
+    check_near(gr.corrcoef(values.T + 1e10), np.corrcoef(values.T), 1e-8)
     check_near(gr.nanvar(values + 1e10, 0), values.var(0), 1e-6)
 
 
