@@ -7,10 +7,11 @@ use super::Lowerer;
 use super::jam::Rounds;
 use super::nest::{Bounds, Nest};
 use crate::loops::Operand;
+use crate::schedule::Run;
 
 /// The rounds of a nested loop between two looks for a cancellation. Any number of lanes divides it.
 const STRETCH: i64 = 1 << 14;
-const STRANDS: i64 = girih_tile::STRANDS as i64;
+pub(super) const STRANDS: i64 = girih_tile::STRANDS as i64;
 /// Shorter strands would share pages, and are then slower than one.
 const LEAST_TURNS: i64 = 8;
 /// So are strands of longer rows, whose turns break each stream without keeping the others going.
@@ -21,17 +22,11 @@ pub(super) enum Pace {
     AtOnce,
     /// In stretches, with a look for a cancellation before each.
     Watchful,
-    /// In strands, which take `turn` indices at a time, if the launch's sizes suit them. Jammed rounds always do.
+    /// In strands, which take `turn` indices at a time, if the launch's sizes suit them.
     Stranded {
         turn: i64,
         suits_sizes: Operand,
     },
-}
-
-impl Pace {
-    pub fn strands(self) -> i64 {
-        if matches!(self, Self::Stranded { .. }) { STRANDS } else { 1 }
-    }
 }
 
 impl Lowerer<'_> {
@@ -42,6 +37,10 @@ impl Lowerer<'_> {
             return Pace::Watchful;
         }
         let Some(turn) = nest.schedule.strand_turn(depth) else { return Pace::AtOnce };
+        if matches!(nest.schedule.runs[depth], Run::Jammed(_)) {
+            // These rounds run side by side, and so keep every stream going.
+            return Pace::Stranded { turn, suits_sizes: true.into() };
+        }
         let length = self.length(nest.bounds[nest.schedule.order[depth]]);
         let mut suits_sizes = self.binary(BinaryOp::LessEqual, LEAST_TURNS * STRANDS * turn, length);
         if let Some(&inner) = nest.schedule.order.get(depth + 1) {
@@ -50,6 +49,12 @@ impl Lowerer<'_> {
             suits_sizes = self.binary(BinaryOp::And, suits_sizes, is_short);
         }
         Pace::Stranded { turn, suits_sizes }
+    }
+
+    /// Chooses by whether this launch runs a loop in strands.
+    pub fn if_stranded(&mut self, pace: Pace, then: i64, otherwise: i64) -> Operand {
+        let Pace::Stranded { suits_sizes, .. } = pace else { return otherwise.into() };
+        self.select(suits_sizes, then.into(), otherwise.into())
     }
 
     /// Calls `fill` on each of the stretches that `pace` cuts a loop into.
@@ -90,7 +95,7 @@ impl Lowerer<'_> {
         pace: Pace,
         mut fill: impl FnMut(&mut Self, Rounds) -> Result<()>,
     ) -> Result<()> {
-        if pace.strands() == 1 {
+        if !matches!(pace, Pace::Stranded { .. }) {
             return self.in_stretches(bounds, pace, |this, stretch| {
                 this.repeat(stretch, count, |this, first| fill(this, Rounds::adjacent(first, count)))
             });

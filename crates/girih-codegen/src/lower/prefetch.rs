@@ -7,7 +7,7 @@ use girih_ir::{BinaryOp, NodeId, Op, Pattern, Value};
 
 use super::Lowerer;
 use super::emit::Place;
-use super::pace::Pace;
+use super::pace::{Pace, STRANDS};
 use crate::loops::{Operand, Statement};
 
 pub(super) const CACHE_LINE: i64 = girih_tile::CACHE_LINE as i64;
@@ -64,8 +64,9 @@ impl Lowerer<'_> {
                 _ => return false,
             }
         }
-        let has_long_rows = self.jam.is_none() || self.facts.streams_outputs(pattern);
-        has_long_rows && reads >= MANY_STREAMS && cost <= LIGHT_COST * reads
+        // Rows that are jammed for the sake of a fold are often short, which the processor cannot follow.
+        let can_follow = self.jam.is_none() || self.facts.streams_outputs(pattern);
+        can_follow && reads >= MANY_STREAMS && cost <= LIGHT_COST * reads
     }
 
     /// Called before each read. A stream is a read that moves with every loop around it, and with a gang's lanes through
@@ -83,18 +84,16 @@ impl Lowerer<'_> {
             return;
         }
         let (view, size) = (self.arrays[&array].clone(), self.program.dtype(array).size() as i64);
-        let (mut distance, mut shift) = (Operand::from(BYTES_ALONG / size), Operand::from(0));
-        if let Pace::Stranded { suits_sizes, .. } = inner.pace {
-            distance = self.select(suits_sizes, (BYTES_ALONG / inner.pace.strands() / size).into(), distance);
-        }
+        let mut distance = self.if_stranded(inner.pace, BYTES_ALONG / STRANDS / size, BYTES_ALONG / size);
+        let mut shift = Operand::from(0);
         if let [.., outer, _] = self.open_loops[..]
             && let Some(axis) = axis_of(&outer)
         {
             // The rows of a tile need not follow each other in memory.
             for bytes in ROW_BYTES {
-                let rows = (outer.width.max(BYTES_ACROSS / bytes) / outer.pace.strands()).max(LEAST_ROWS_AHEAD);
                 // The gang has just read these rows for its own nodes. Looking further leaves each pass half of the fetching.
-                let rows = rows + if outer.takes_turns { outer.width / 2 } else { 0 };
+                let rows = outer.width.max(BYTES_ACROSS / bytes) + if outer.takes_turns { outer.width / 2 } else { 0 };
+                let rows = self.if_stranded(outer.pace, (rows / STRANDS).max(LEAST_ROWS_AHEAD), rows);
                 let across = self.binary(BinaryOp::Multiply, rows, view.strides[axis]);
                 let is_short = self.binary(BinaryOp::LessEqual, inner.length, bytes / size);
                 distance = self.select(is_short, across, distance);
@@ -113,8 +112,8 @@ impl Lowerer<'_> {
     /// Jammed rows are read a column at a time, but memory is quicker when it is asked in order. If the rows follow each other
     /// and have at most `longest` elements, this is the distance from a copy's read to the place that has its turn in that order.
     fn shift_to_address_order(&mut self, [outer, inner]: [OpenLoop; 2], stride: Operand, longest: i64) -> Operand {
-        let Some(jam) = self.jam.filter(|jam| jam.index == outer.index && jam.count > 1 && outer.pace.strands() == 1)
-        else {
+        let are_adjacent = !matches!(outer.pace, Pace::Stranded { .. });
+        let Some(jam) = self.jam.filter(|jam| jam.index == outer.index && jam.count > 1 && are_adjacent) else {
             return 0.into();
         };
         let is_dense = self.binary(BinaryOp::Equal, stride, inner.length);

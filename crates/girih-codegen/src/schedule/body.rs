@@ -15,7 +15,7 @@ const SHORT_LOOP_COST: u32 = 8;
 /// The rounds of a strided innermost loop whose cache lines stay near until the loops around it have used them up.
 const STRIP: i64 = 64;
 const STRIP_OF_SHORT_ROWS: i64 = 256;
-/// A loop that reads at most so many arrays from end to end runs in strands.
+/// A body runs in strands if at most so many of its reads move with every loop.
 const FEW_STREAMS: usize = 3;
 
 /// A pattern's body, with a bit for each axis on which a node or a value depends.

@@ -70,7 +70,7 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
     i64 v37 = v14 & (-8L);
     i64 v38 = v2 + v37;
     bool v39 = v2 < v38;
-    i64 v129 = v39 ? v2 : v3;
+    i64 v134 = v39 ? v2 : v3;
     for (i64 v20 = 0L; v20 < v12; v20 += 2) {
       i64 v21 = v20 >> ((u64)1L < 64 ? 1L : 64 - 1);
       i64 v22 = v21 & 3L;
@@ -95,19 +95,24 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
           i64 v45 = v35 ? v44 : 0L;
           i64 v46 = v45 >> ((u64)2L < 64 ? 2L : 64 - 1);
           i64 v60 = v35 ? 128L : 512L;
-          i64 v61 = 2L * v7;
-          bool v62 = v14 <= 1024L;
-          i64 v63 = v62 ? v61 : v60;
-          bool v64 = v14 <= 256L;
-          i64 v65 = v64 ? v61 : v63;
-          i64 v66 = 8L * v7;
-          bool v67 = v14 <= 64L;
-          i64 v68 = v67 ? v66 : v65;
-          i64 v69 = 32L * v7;
-          bool v70 = v14 <= 16L;
-          i64 v71 = v70 ? v69 : v68;
-          i64 v72 = v32 * v7;
-          i64 v73 = v6 + v72;
+          i64 v61 = v16 ? 2L : 2L;
+          i64 v62 = v61 * v7;
+          bool v63 = v14 <= 1024L;
+          i64 v64 = v63 ? v62 : v60;
+          i64 v65 = v16 ? 2L : 8L;
+          i64 v66 = v65 * v7;
+          bool v67 = v14 <= 256L;
+          i64 v68 = v67 ? v66 : v64;
+          i64 v69 = v16 ? 8L : 32L;
+          i64 v70 = v69 * v7;
+          bool v71 = v14 <= 64L;
+          i64 v72 = v71 ? v70 : v68;
+          i64 v73 = v16 ? 32L : 128L;
+          i64 v74 = v73 * v7;
+          bool v75 = v14 <= 16L;
+          i64 v76 = v75 ? v74 : v72;
+          i64 v77 = v32 * v7;
+          i64 v78 = v6 + v77;
           for (i64 v47 = 0L; v47 < v43; v47 += 32) {
             i64 v48 = v47 >> ((u64)5L < 64 ? 5L : 64 - 1);
             i64 v49 = v48 & 3L;
@@ -121,74 +126,74 @@ static __attribute__((noinline)) int run(const f32 *restrict input0, f64 *restri
             i64 v57 = v56 + 32L;
             i64 v58 = v57 < v38 ? v57 : v38;
             for (i64 v59 = v56; v59 < v58; v59 += 8) {
-              i64 v74 = v73 + v59;
-              i64 v75 = v74 + v71;
-              __builtin_prefetch(&input0[v75]);
-              f32x8 v76 = *(f32x8_stored *)&input0[v74];
-              f32x4 v77 = pick_f32x8_0_1_2_3(v76, v76);
-              f64x4 v78 = f64x4_from_f32x4(v77);
-              f32x4 v79 = pick_f32x8_4_5_6_7(v76, v76);
-              f64x4 v80 = f64x4_from_f32x4(v79);
-              f64x4 v81 = v41;
-              f64x4 v82 = v42;
-              f64x4 v83 = v81 + v78;
-              f64x4 v84 = v82 + v80;
-              v41 = v83;
-              v42 = v84;
+              i64 v79 = v78 + v59;
+              i64 v80 = v79 + v76;
+              __builtin_prefetch(&input0[v80]);
+              f32x8 v81 = *(f32x8_stored *)&input0[v79];
+              f32x4 v82 = pick_f32x8_0_1_2_3(v81, v81);
+              f64x4 v83 = f64x4_from_f32x4(v82);
+              f32x4 v84 = pick_f32x8_4_5_6_7(v81, v81);
+              f64x4 v85 = f64x4_from_f32x4(v84);
+              f64x4 v86 = v41;
+              f64x4 v87 = v42;
+              f64x4 v88 = v86 + v83;
+              f64x4 v89 = v87 + v85;
+              v41 = v88;
+              v42 = v89;
             }
           }
-          bool v85 = v38 < v3;
-          if (v85) {
-            i64 v86 = v3 - 8L;
-            i64 v93 = v73 + v86;
-            i64 v94 = v93 + v71;
-            __builtin_prefetch(&input0[v94]);
-            f32x8 v95 = *(f32x8_stored *)&input0[v93];
-            f32x4 v96 = pick_f32x8_0_1_2_3(v95, v95);
-            f64x4 v97 = f64x4_from_f32x4(v96);
-            f32x4 v98 = pick_f32x8_4_5_6_7(v95, v95);
-            f64x4 v99 = f64x4_from_f32x4(v98);
-            f64x4 v100 = v41;
-            f64x4 v101 = v42;
-            f64x4 v102 = v100 + v97;
-            f64x4 v103 = v101 + v99;
-            i64x4 v104 = ALL_i64x4(v38);
-            i64x4 v105 = (i64x4){0L, 1L, 2L, 3L};
-            i64x4 v106 = (i64x4){4L, 5L, 6L, 7L};
-            i64x4 v107 = ALL_i64x4(v86);
-            i64x4 v108 = v105 + v107;
-            i64x4 v109 = v106 + v107;
-            i64x4 v110 = (i64x4)(v104 <= v108);
-            i64x4 v111 = (i64x4)(v104 <= v109);
-            f64x4 v112 = select_f64x4(v110, v102, v100);
-            f64x4 v113 = select_f64x4(v111, v103, v101);
-            v41 = v112;
-            v42 = v113;
+          bool v90 = v38 < v3;
+          if (v90) {
+            i64 v91 = v3 - 8L;
+            i64 v98 = v78 + v91;
+            i64 v99 = v98 + v76;
+            __builtin_prefetch(&input0[v99]);
+            f32x8 v100 = *(f32x8_stored *)&input0[v98];
+            f32x4 v101 = pick_f32x8_0_1_2_3(v100, v100);
+            f64x4 v102 = f64x4_from_f32x4(v101);
+            f32x4 v103 = pick_f32x8_4_5_6_7(v100, v100);
+            f64x4 v104 = f64x4_from_f32x4(v103);
+            f64x4 v105 = v41;
+            f64x4 v106 = v42;
+            f64x4 v107 = v105 + v102;
+            f64x4 v108 = v106 + v104;
+            i64x4 v109 = ALL_i64x4(v38);
+            i64x4 v110 = (i64x4){0L, 1L, 2L, 3L};
+            i64x4 v111 = (i64x4){4L, 5L, 6L, 7L};
+            i64x4 v112 = ALL_i64x4(v91);
+            i64x4 v113 = v110 + v112;
+            i64x4 v114 = v111 + v112;
+            i64x4 v115 = (i64x4)(v109 <= v113);
+            i64x4 v116 = (i64x4)(v109 <= v114);
+            f64x4 v117 = select_f64x4(v115, v107, v105);
+            f64x4 v118 = select_f64x4(v116, v108, v106);
+            v41 = v117;
+            v42 = v118;
           }
-          f64x4 v114 = v41;
-          f64x4 v115 = v42;
-          f64x4 v116 = v114 + v115;
-          f64x4 v118 = pick_f64x4_2_3_0_1(v116, v116);
-          f64x4 v120 = v116 + v118;
-          f64x4 v122 = pick_f64x4_1_0_3_2(v120, v120);
-          f64x4 v124 = v120 + v122;
-          f64 v126 = v124[0];
-          f64 v127 = v34;
-          f64 v128 = v127 + v126;
-          v34 = v128;
+          f64x4 v119 = v41;
+          f64x4 v120 = v42;
+          f64x4 v121 = v119 + v120;
+          f64x4 v123 = pick_f64x4_2_3_0_1(v121, v121);
+          f64x4 v125 = v121 + v123;
+          f64x4 v127 = pick_f64x4_1_0_3_2(v125, v125);
+          f64x4 v129 = v125 + v127;
+          f64 v131 = v129[0];
+          f64 v132 = v34;
+          f64 v133 = v132 + v131;
+          v34 = v133;
         }
-        i64 v131 = v32 * v7;
-        i64 v132 = v6 + v131;
-        for (i64 v130 = v2; v130 < v129; v130 += 1) {
-          i64 v133 = v132 + v130;
-          f32 v134 = input0[v133];
-          f64 v135 = (f64)v134;
-          f64 v136 = v34;
-          f64 v137 = v136 + v135;
-          v34 = v137;
+        i64 v136 = v32 * v7;
+        i64 v137 = v6 + v136;
+        for (i64 v135 = v2; v135 < v134; v135 += 1) {
+          i64 v138 = v137 + v135;
+          f32 v139 = input0[v138];
+          f64 v140 = (f64)v139;
+          f64 v141 = v34;
+          f64 v142 = v141 + v140;
+          v34 = v142;
         }
-        f64 v138 = v34;
-        output0[v33] = v138;
+        f64 v143 = v34;
+        output0[v33] = v143;
       }
     }
   }
